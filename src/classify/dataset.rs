@@ -1,0 +1,186 @@
+//! Labelled documents, read once and then gone through as often as training needs.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::labels::{MOST_CLASSES, Names};
+use crate::corpus::{Batch, Batches, Document};
+use crate::parallel;
+use crate::store::{Limits, Scratch, Tape, TapeWriter};
+use crate::text::{Tokeniser, Unit, View, label_key, tidy_label};
+
+const REEL_BYTES: usize = 64 << 10;
+
+/// What is kept in memory about a document.
+#[derive(Clone, Copy)]
+pub(crate) struct Facts {
+    pub class: u16,
+    pub genre: u16,
+    /// The size of the text, without its spaces.
+    pub bytes: u32,
+    /// Shared by duplicates.
+    pub fingerprint: u64,
+    /// A hash of the author's name, or 0 if there is none.
+    pub author: u64,
+    /// Its number among all the documents that were read.
+    pub position: u32,
+}
+
+/// Labelled documents. Their text goes to disk if memory runs short; about 32 bytes for each stay.
+#[derive(Clone)]
+pub struct Dataset {
+    pub(crate) labels: Vec<String>,
+    pub(crate) genres: Vec<String>,
+    /// In the order of reading. A selection has only some of the documents on the reels.
+    pub(crate) facts: Vec<Facts>,
+    reels: Arc<Vec<Reel>>,
+    pub(crate) scratch: Arc<Scratch>,
+}
+
+/// For each document, the lengths of its text and id, and then both.
+struct Reel {
+    first: u32,
+    tape: Tape,
+}
+
+impl Dataset {
+    /// Reads documents, all of which must have a label.
+    pub fn read(corpus: impl Batches, limits: &Limits) -> Result<Self> {
+        let scratch = Scratch::new(limits)?;
+        let (mut labels, mut genres, mut facts) = (Names::default(), Names::default(), Vec::new());
+        let (mut reels, mut reel, mut first) = (Vec::new(), TapeWriter::<u8>::new(&scratch), 0);
+        let raw = View { unit: Unit::Char, tokenise: true, ..View::default() };
+        parallel::in_order(
+            corpus,
+            &mut parallel::per_thread(|| (Tokeniser::new(&raw), Vec::new())),
+            |(tokeniser, buffer), batch| {
+                Ok((batch.texts().map(|text| tokeniser.fingerprint(text, buffer)).collect::<Vec<_>>(), batch))
+            },
+            |(fingerprints, batch)| {
+                for (document, (fingerprint, bytes)) in batch.documents().zip(fingerprints) {
+                    let place = || batch.place(&document);
+                    ensure!(
+                        !tidy_label(document.label).is_empty(),
+                        "{}: the document has no label. Labels come from a column (--label), a __label__, a class folder, or LABEL=FILE",
+                        place()
+                    );
+                    let (class, genre) = (labels.number(document.label), genres.number(document.genre));
+                    for (number, what) in [(class, "label"), (genre, "genre")] {
+                        ensure!(
+                            (number as usize) < MOST_CLASSES,
+                            "{}: there are over {MOST_CLASSES} {what}s, which is the limit; is --{what} the right column?",
+                            place()
+                        );
+                    }
+                    ensure!(
+                        facts.len() < u32::MAX as usize,
+                        "{}: there are over {} documents, which is the limit",
+                        place(),
+                        u32::MAX
+                    );
+                    let author = Some(label_key(document.author))
+                        .filter(|name| !name.is_empty())
+                        .map_or(0, |name| xxh3_64(name.as_bytes()));
+                    facts.push(Facts {
+                        class: class as u16,
+                        genre: genre as u16,
+                        bytes: bytes as u32,
+                        fingerprint,
+                        author,
+                        position: facts.len() as u32,
+                    });
+                    let id = batch.id(&document).to_string();
+                    reel.extend(bytemuck::bytes_of(&[document.text.len() as u32, id.len() as u32]));
+                    reel.extend(document.text);
+                    reel.extend(id.as_bytes());
+                    if reel.len() >= REEL_BYTES {
+                        let tape = std::mem::replace(&mut reel, TapeWriter::new(&scratch)).finish()?;
+                        reels.push(Reel { first: std::mem::replace(&mut first, facts.len() as u32), tape });
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        reels.push(Reel { first, tape: reel.finish()? });
+        ensure!(!facts.is_empty(), "there are no documents");
+        let ((labels, classes), (genres, genre_places)) = (labels.finish(), genres.finish());
+        for facts in &mut facts {
+            (facts.class, facts.genre) = (classes[usize::from(facts.class)], genre_places[usize::from(facts.genre)]);
+        }
+        Ok(Self { labels, genres, facts, reels: Arc::new(reels), scratch })
+    }
+
+    /// The labels, sorted. Those that differ only in letter case or stray spaces are one.
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    /// The number of documents with each label.
+    pub fn class_sizes(&self) -> Vec<u64> {
+        let mut sizes = vec![0; self.labels.len()];
+        self.facts.iter().for_each(|facts| sizes[usize::from(facts.class)] += 1);
+        sizes
+    }
+
+    /// The documents that `keep` accepts, given their index. The text is shared, not copied.
+    pub(crate) fn select(&self, keep: impl Fn(usize, &Facts) -> bool) -> Self {
+        let facts = self
+            .facts
+            .iter()
+            .enumerate()
+            .filter(|(index, facts)| keep(*index, facts))
+            .map(|(_, &facts)| facts)
+            .collect();
+        Self {
+            labels: self.labels.clone(),
+            genres: self.genres.clone(),
+            facts,
+            reels: self.reels.clone(),
+            scratch: self.scratch.clone(),
+        }
+    }
+
+    /// Drops the labels that no document has, and numbers the rest anew.
+    pub(crate) fn without_empty_classes(&self) -> std::borrow::Cow<'_, Self> {
+        let sizes = self.class_sizes();
+        if !sizes.contains(&0) {
+            return std::borrow::Cow::Borrowed(self);
+        }
+        let kept: Vec<_> = (0..sizes.len()).filter(|&class| sizes[class] > 0).collect();
+        let mut data = self.clone();
+        data.labels = kept.iter().map(|&class| self.labels[class].clone()).collect();
+        data.facts
+            .iter_mut()
+            .for_each(|facts| facts.class = kept.partition_point(|&class| class < facts.class.into()) as u16);
+        std::borrow::Cow::Owned(data)
+    }
+
+    /// The text and id of each document. A document's `line` is its index in this dataset.
+    pub(crate) fn batches(&self) -> impl Batches {
+        let read = |(number, reel): (usize, &Reel)| {
+            let end = self.reels.get(number + 1).map_or(u32::MAX, |next| next.first);
+            let [start, end] =
+                [reel.first, end].map(|position| self.facts.partition_point(|facts| facts.position < position));
+            (start < end).then(|| self.read_reel(reel, start..end))
+        };
+        self.reels.iter().enumerate().filter_map(read)
+    }
+
+    fn read_reel(&self, reel: &Reel, indices: std::ops::Range<usize>) -> Result<Batch> {
+        let (mut batch, mut reader, mut position) = (Batch::default(), reel.tape.reader::<u8>(), reel.first);
+        let (mut lengths, mut bytes) = ([0_u32; 2], Vec::new());
+        for index in indices {
+            while position <= self.facts[index].position {
+                reader.read_into(bytemuck::bytes_of_mut(&mut lengths))?;
+                bytes.resize(lengths[0] as usize + lengths[1] as usize, 0);
+                reader.read_into(&mut bytes)?;
+                position += 1;
+            }
+            let (text, id) = bytes.split_at(lengths[0] as usize);
+            batch.push(Document { text, id: str::from_utf8(id)?, line: index as u64, ..Document::default() });
+        }
+        Ok(batch)
+    }
+}

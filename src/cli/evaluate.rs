@@ -1,0 +1,187 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+
+use super::input::{Reading, spinner};
+use super::resources::Resources;
+use super::results::{self, Row};
+use super::rows::Style;
+use super::train::TrainingFlags;
+use super::{note, usage_error};
+use crate::classify::{Classifier, Dataset, Prior};
+use crate::corpus::{Batches, Options, with_gold_labels};
+use crate::evaluate::{Experiment, Outcome, Protocol};
+use crate::recipe::Recipe;
+use crate::text::label_key;
+
+/// Measures a classifier, or compares recipes, on labelled documents
+#[derive(clap::Args)]
+#[command(
+    group = clap::ArgGroup::new("protocol").required(true).multiple(true),
+    after_help = "Examples:\n  gramlet evaluate test.csv --model reviews.gram\n  gramlet evaluate reviews.csv --folds 5"
+)]
+pub struct Evaluate {
+    /// Files, folders with a folder per class, or LABEL=FILE [default: standard input]
+    #[arg(value_name = "DATA")]
+    inputs: Vec<OsString>,
+    /// Tests this classifier on DATA
+    #[arg(long, group = "protocol", value_name = "FILE", conflicts_with_all = ["test", "folds", "in_genre", "cross_genre", "matrix", "recipe", "extra", "TrainingFlags"])]
+    model: Option<PathBuf>,
+    /// Trains on DATA, and tests on these
+    #[arg(long, group = "protocol", num_args = 1.., value_name = "DATA")]
+    test: Vec<OsString>,
+    /// Cross-validates on DATA, in stratified folds that keep authors and duplicates together
+    #[arg(long, group = "protocol", value_name = "K", conflicts_with = "test", value_parser = clap::value_parser!(u16).range(2..))]
+    folds: Option<u16>,
+    /// Applies --test or --folds to each genre by itself
+    #[arg(long)]
+    in_genre: bool,
+    /// Tests on each genre after training on the others
+    #[arg(long, group = "protocol")]
+    cross_genre: bool,
+    /// Tests on each genre after training on each other genre alone
+    #[arg(long, group = "protocol")]
+    matrix: bool,
+    /// A built-in recipe or a .toml file; repeat it to compare several with the first [default: lm]
+    #[arg(long)]
+    recipe: Vec<String>,
+    /// More labelled documents, for training only
+    #[arg(long, num_args = 1.., value_name = "DATA")]
+    extra: Vec<OsString>,
+    /// Takes the test documents' labels from a file of lines like `57 F`
+    #[arg(long, value_name = "FILE")]
+    gold: Option<PathBuf>,
+    /// How likely each class is before a document is read
+    #[arg(long, default_value = "training")]
+    prior: Prior,
+    /// Prints precision, recall and F1 for each class instead
+    #[arg(long)]
+    per_class: bool,
+    /// Prints the cells of the confusion matrix instead
+    #[arg(long, conflicts_with = "per_class")]
+    confusion: bool,
+    #[command(flatten)]
+    style: Style,
+    #[command(flatten)]
+    training: TrainingFlags,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+impl Evaluate {
+    pub fn run(mut self) -> Result<()> {
+        self.options.labelled = true;
+        let rows = match &self.model {
+            Some(path) => vec![self.test_model(&Classifier::open(path)?)?],
+            None => self.compare_recipes()?,
+        };
+        match (self.per_class, self.confusion) {
+            (true, _) => results::print_per_class(&rows, self.style),
+            (_, true) => results::print_confusion(&rows, self.style),
+            _ => results::print_summary(&rows, self.style),
+        }
+    }
+
+    fn read(&self, inputs: &[OsString], is_tested: bool) -> Result<Box<dyn Batches>> {
+        let corpus = Reading::new(inputs, &self.options)?;
+        Ok(match &self.gold {
+            Some(gold) if is_tested => Box::new(with_gold_labels(corpus, gold)?),
+            _ => Box::new(corpus),
+        })
+    }
+
+    fn test_model(&self, classifier: &Classifier) -> Result<Row> {
+        let test = Dataset::read(self.read(&self.inputs, true)?, &self.resources.limits())?;
+        let known: std::collections::HashSet<_> = classifier.labels().iter().map(|label| label_key(label)).collect();
+        let unknown = test.labels().iter().filter(|label| !known.contains(&label_key(label))).collect_vec();
+        let sample =
+            |labels: &mut dyn Iterator<Item = &String>| labels.take(8).map(|label| format!("{label:?}")).join(", ");
+        ensure!(
+            unknown.len() < test.labels().len(),
+            "the documents have the labels {}, and the classifier knows none of them; it has {}",
+            sample(&mut test.labels().iter()),
+            sample(&mut classifier.labels().iter())
+        );
+        if !unknown.is_empty() {
+            note(format_args!(
+                "the classifier lacks {} label(s), which count as errors: {}",
+                unknown.len(),
+                sample(&mut unknown.iter().copied())
+            ));
+        }
+        let outcome = Outcome::of(classifier, &test, self.prior)?;
+        Ok(Row {
+            protocol: "model",
+            source: String::new(),
+            target: "all".into(),
+            recipe: classifier.recipe().into(),
+            seen_in_training: None,
+            outcome,
+        })
+    }
+
+    fn protocols(&self) -> Result<Vec<Protocol>> {
+        let folds = self.folds.map(usize::from);
+        let within = match (folds.is_some() || !self.test.is_empty(), self.in_genre) {
+            (false, true) => return Err(usage_error("--in-genre needs --test or --folds")),
+            (false, false) => None,
+            (true, true) => Some(Protocol::InGenre(folds)),
+            (true, false) => Some(folds.map_or(Protocol::Test, Protocol::Folds)),
+        };
+        Ok([within, self.cross_genre.then_some(Protocol::CrossGenre), self.matrix.then_some(Protocol::Matrix)]
+            .into_iter()
+            .flatten()
+            .collect())
+    }
+
+    fn experiment(&self) -> Result<Experiment> {
+        let mut sizes = [0; 3];
+        let parts =
+            [(&self.inputs, self.test.is_empty()), (&self.test, true), (&self.extra, false)].into_iter().enumerate();
+        let parts = parts.filter(|(part, (inputs, _))| *part == 0 || !inputs.is_empty());
+        // Each part is opened when its turn comes, so that one line of progress shows at a time.
+        let batches = parts.flat_map(|(part, (inputs, is_tested))| {
+            let batches = self.read(inputs, is_tested).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+            batches.map_ok(move |batch| (part, batch))
+        });
+        let counted = batches.map_ok(|(part, batch)| {
+            sizes[part] += batch.len();
+            batch
+        });
+        let data = Dataset::read(counted, &self.resources.limits())?;
+        Ok(Experiment { data, main: sizes[0], test: sizes[1] })
+    }
+
+    fn compare_recipes(&self) -> Result<Vec<Row>> {
+        let protocols = self.protocols()?;
+        let names = if self.recipe.is_empty() { &["lm".into()][..] } else { &self.recipe };
+        let recipes: Vec<_> = names.iter().map(|name| Recipe::load(name)).try_collect()?;
+        let (training, experiment) = (self.training.load()?, self.experiment()?);
+        let trials: Vec<_> =
+            protocols.iter().map(|&protocol| experiment.trials(protocol, training.seed)).try_collect()?;
+        let (progress, mut rows) = (spinner("{spinner} {msg}, {elapsed}"), Vec::new());
+        for (protocol, trials) in protocols.iter().zip(trials) {
+            for (recipe, trial) in recipes.iter().cartesian_product(&trials) {
+                progress.set_message(format!(
+                    "{}: {} on {}",
+                    protocol.name(),
+                    recipe.plan.name,
+                    trial.target.escape_debug()
+                ));
+                rows.push(Row {
+                    protocol: protocol.name(),
+                    source: trial.source.clone(),
+                    target: trial.target.clone(),
+                    recipe: recipe.plan.name.clone(),
+                    seen_in_training: Some(trial.seen_in_training()),
+                    outcome: trial.run(&recipe.plan, &training, self.prior)?,
+                });
+            }
+        }
+        Ok(rows)
+    }
+}

@@ -1,0 +1,72 @@
+//! The one way that commands take documents.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::note;
+use crate::corpus::{Batch, Corpus, Input, Options};
+
+/// No input means standard input.
+pub fn inputs(arguments: &[OsString]) -> Vec<Input> {
+    if arguments.is_empty() { vec![Input::from("-")] } else { arguments.iter().map(Input::parse).collect() }
+}
+
+/// A corpus that shows its progress on a terminal, and says at its end what it skipped.
+pub struct Reading {
+    corpus: Corpus,
+    progress: ProgressBar,
+}
+
+impl Reading {
+    /// For commands that print nothing until they have read everything.
+    pub fn new(arguments: &[OsString], options: &Options) -> Result<Self> {
+        Self::open(arguments, options, true)
+    }
+
+    /// For commands that print as they read. Progress would get mixed into rows on a terminal.
+    pub fn streaming(arguments: &[OsString], options: &Options) -> Result<Self> {
+        Self::open(arguments, options, !std::io::stdout().is_terminal())
+    }
+
+    fn open(arguments: &[OsString], options: &Options, with_progress: bool) -> Result<Self> {
+        let inputs = inputs(arguments);
+        let is_typed = inputs.iter().any(Input::is_stdin) && std::io::stdin().is_terminal();
+        let progress = if with_progress && !is_typed {
+            spinner("{spinner} {human_pos} documents read, {elapsed}")
+        } else {
+            ProgressBar::hidden()
+        };
+        Ok(Self { corpus: Corpus::open(inputs, options.clone())?, progress })
+    }
+}
+
+/// A line of progress that shows on a terminal only, and vanishes when dropped.
+pub fn spinner(template: &str) -> ProgressBar {
+    if !std::io::stderr().is_terminal() {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let progress = ProgressBar::new_spinner().with_style(style);
+    progress.enable_steady_tick(Duration::from_millis(120));
+    progress
+}
+
+impl Iterator for Reading {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let batch = self.corpus.next();
+        match (&batch, self.corpus.skipped()) {
+            (Some(Ok(batch)), _) => self.progress.inc(batch.len() as u64),
+            (None, Some((count, first))) => {
+                self.progress.suspend(|| note(format_args!("skipped {count} bad record(s); the first: {first}")))
+            }
+            _ => {}
+        }
+        batch
+    }
+}

@@ -1,0 +1,99 @@
+//! The command line: arguments in, library calls, rows out.
+
+mod build;
+mod classify;
+mod convert;
+mod evaluate;
+mod info;
+mod input;
+mod output;
+mod perplexity;
+mod recipes;
+mod resources;
+mod results;
+mod rows;
+mod score;
+mod train;
+
+use std::ffi::OsString;
+use std::io::{ErrorKind, Write};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// N-gram language models, and classifiers made of them
+#[derive(Parser)]
+#[command(
+    name = "gramlet",
+    version,
+    after_help = "Example:\n  gramlet train reviews.csv -o reviews.gram\n  gramlet classify reviews.gram new.txt"
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// The number of threads, which never changes a result [default: one per core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Train(train::Train),
+    Classify(classify::Classify),
+    Evaluate(evaluate::Evaluate),
+    Build(build::Build),
+    Score(score::Score),
+    Perplexity(perplexity::Perplexity),
+    Convert(convert::Convert),
+    Info(info::Info),
+    Recipes(recipes::Recipes),
+}
+
+impl Command {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Train(command) => command.run(),
+            Self::Classify(command) => command.run(),
+            Self::Evaluate(command) => command.run(),
+            Self::Build(command) => command.run(),
+            Self::Score(command) => command.run(),
+            Self::Perplexity(command) => command.run(),
+            Self::Convert(command) => command.run(),
+            Self::Info(command) => command.run(),
+            Self::Recipes(command) => command.run(),
+        }
+    }
+}
+
+/// Runs a command line and returns its exit status: 1 for an error, 2 for wrong usage.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let outcome = Arguments::try_parse_from(arguments).map_err(anyhow::Error::from).and_then(|arguments| {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(arguments.threads.unwrap_or(0).into())
+            .use_current_thread()
+            .build()?;
+        pool.install(|| arguments.command.run())
+    });
+    let Err(error) = outcome else { return 0 };
+    if let Some(usage) = error.downcast_ref::<clap::Error>() {
+        let _ = usage.print();
+        return usage.exit_code() as u8;
+    }
+    // The reader has all it wants, as with `| head`.
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        return 0;
+    }
+    note(format_args!("error: {error:#}"));
+    1
+}
+
+/// Prints a message, with any control characters from the input made harmless.
+fn note(message: impl std::fmt::Display) {
+    let message =
+        message.to_string().replace(|character: char| character.is_control() && character != '\n', "\u{FFFD}");
+    let _ = writeln!(std::io::stderr(), "gramlet: {}", message.trim_end());
+}
+
+fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {
+    clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{message}\n")).into()
+}

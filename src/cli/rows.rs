@@ -1,0 +1,172 @@
+//! Results as TSV or JSON Lines, under the same names.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+
+use crate::corpus::Id;
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Style {
+    /// Prints JSON Lines instead of TSV
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The columns of a result.
+pub struct Table {
+    json: bool,
+    header: Vec<u8>,
+    /// What goes before each value.
+    prefixes: Vec<Vec<u8>>,
+}
+
+impl Table {
+    pub fn new(style: Style, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let (mut header, mut prefixes) = (Vec::new(), Vec::new());
+        for name in names {
+            let first = prefixes.is_empty();
+            let mut prefix = Vec::new();
+            if style.json {
+                prefix.push(if first { b'{' } else { b',' });
+                write_json(name.as_ref(), &mut prefix);
+                prefix.push(b':');
+            } else {
+                prefix.extend((!first).then_some(b'\t'));
+                header.extend(&prefix);
+                write_cell(name.as_ref(), &mut header);
+            }
+            prefixes.push(prefix);
+        }
+        header.extend((!style.json).then_some(b'\n'));
+        Self { json: style.json, header, prefixes }
+    }
+
+    /// An empty run of rows.
+    pub fn rows(&self) -> Rows<'_> {
+        Rows { table: self, column: 0, bytes: Vec::new() }
+    }
+
+    /// Prints the header with the first rows, so that a failure before those prints nothing.
+    pub fn printer(&self) -> Printer {
+        Printer { header: self.header.clone() }
+    }
+}
+
+#[derive(Default)]
+pub struct Printer {
+    header: Vec<u8>,
+}
+
+impl Printer {
+    pub fn print(&mut self, rows: &[u8]) -> Result<()> {
+        let (mut stdout, header) = (std::io::stdout().lock(), std::mem::take(&mut self.header));
+        stdout
+            .write_all(&header)
+            .and_then(|()| stdout.write_all(rows))
+            .and_then(|()| stdout.flush())
+            .context("cannot write to standard output")
+    }
+
+    /// Prints the header if no row has come.
+    pub fn finish(mut self) -> Result<()> {
+        self.print(&[])
+    }
+}
+
+/// Takes values column by column, and ends each row when it is full.
+pub struct Rows<'a> {
+    table: &'a Table,
+    column: usize,
+    pub bytes: Vec<u8>,
+}
+
+impl Rows<'_> {
+    #[inline]
+    fn value(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> &mut Self {
+        self.bytes.extend_from_slice(&self.table.prefixes[self.column]);
+        write(&mut self.bytes);
+        self.column += 1;
+        if self.column == self.table.prefixes.len() {
+            self.column = 0;
+            self.bytes.extend_from_slice(if self.table.json { b"}\n" } else { b"\n" });
+        }
+        self
+    }
+
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        let write = if self.table.json { write_json } else { write_cell };
+        self.value(|bytes| write(text, bytes))
+    }
+
+    pub fn id(&mut self, id: Id) -> &mut Self {
+        match id {
+            Id::Given(id) => self.text(id),
+            Id::Line(line) if !self.table.json => self.count(line),
+            Id::Line(line) => self.text(itoa::Buffer::new().format(line)),
+            Id::Place(..) => self.text(&id.to_string()),
+        }
+    }
+
+    pub fn count(&mut self, count: impl itoa::Integer) -> &mut Self {
+        self.value(|bytes| bytes.extend_from_slice(itoa::Buffer::new().format(count).as_bytes()))
+    }
+
+    pub fn flag(&mut self, flag: bool) -> &mut Self {
+        self.value(|bytes| bytes.extend_from_slice(if flag { b"true" } else { b"false" }))
+    }
+
+    /// A number to six decimals. One that is not finite is missing.
+    pub fn number(&mut self, number: f64) -> &mut Self {
+        let rounded = if number.abs() < 1e9 { (number * 1e6).round_ties_even() / 1e6 } else { number };
+        if number.is_finite() { self.digits(zmij::Buffer::new().format_finite(rounded)) } else { self.missing() }
+    }
+
+    /// A number to about seven significant digits, however small.
+    pub fn probability(&mut self, probability: f64) -> &mut Self {
+        if probability.is_finite() {
+            self.digits(zmij::Buffer::new().format_finite(probability as f32))
+        } else {
+            self.missing()
+        }
+    }
+
+    pub fn missing(&mut self) -> &mut Self {
+        self.digits(if self.table.json { "null" } else { "" })
+    }
+
+    fn digits(&mut self, digits: &str) -> &mut Self {
+        self.value(|bytes| bytes.extend_from_slice(digits.strip_suffix(".0").unwrap_or(digits).as_bytes()))
+    }
+
+    /// Prints a whole table.
+    pub fn print(&self) -> Result<()> {
+        self.table.printer().print(&self.bytes)
+    }
+}
+
+fn write_json(text: &str, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, text).expect("a string can be written to memory");
+}
+
+/// Escapes what would end a cell or drive a terminal, and a start that a spreadsheet would take
+/// for a formula or a quotation.
+pub fn write_cell(text: &str, out: &mut Vec<u8>) {
+    let is_number =
+        || text.bytes().skip(1).all(|byte| byte.is_ascii_digit() || byte == b'.') && text.parse::<f64>().is_ok();
+    if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '"']) && !is_number() {
+        out.push(b'\\');
+    }
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'\\') {
+        return out.extend_from_slice(text.as_bytes());
+    }
+    for character in text.chars() {
+        match character {
+            '\\' | '\t' | '\n' | '\r' => out.extend(character.escape_default().map(|ascii| ascii as u8)),
+            '\u{2028}' | '\u{2029}' | '\0'..='\x1F' | '\x7F'..='\u{9F}' => {
+                out.extend(format!("\\u{:04x}", u32::from(character)).bytes())
+            }
+            _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+}

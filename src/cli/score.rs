@@ -1,0 +1,99 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::input::Reading;
+use super::rows::{Printer, Rows, Style, Table};
+use super::{note, usage_error};
+use crate::corpus::Options;
+use crate::lm::{self, Model};
+
+const FIGURES: [&str; 4] = ["log10", "tokens", "oov", "perplexity"];
+
+/// Scores each document with a language model
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  gramlet score corpus.gram documents.jsonl\n  gramlet score corpus.gram crawl.jsonl.gz --annotate --max-perplexity 500 > kept.jsonl"
+)]
+pub struct Score {
+    /// The language model
+    model: PathBuf,
+    /// Files or folders [default: standard input]
+    #[arg(value_name = "DATA")]
+    inputs: Vec<OsString>,
+    /// Passes JSON Lines records through, with the scores added under one new key
+    #[arg(long)]
+    annotate: bool,
+    /// The key for --annotate
+    #[arg(long, default_value = "gramlet", value_name = "NAME", requires = "annotate")]
+    field: String,
+    /// Keeps only documents with at least this perplexity
+    #[arg(long, value_name = "X")]
+    min_perplexity: Option<f64>,
+    /// Keeps only documents with at most this perplexity
+    #[arg(long, value_name = "X")]
+    max_perplexity: Option<f64>,
+    #[command(flatten)]
+    style: Style,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Score {
+    pub fn run(mut self) -> Result<()> {
+        let range = self.min_perplexity.unwrap_or(0.0)..=self.max_perplexity.unwrap_or(f64::INFINITY);
+        let filters = self.min_perplexity.or(self.max_perplexity).is_some();
+        if range.is_empty() {
+            return Err(usage_error("no perplexity lies between --min-perplexity and --max-perplexity"));
+        }
+        let model = Model::open(&self.model)?;
+        self.options.annotate = self.annotate.then(|| self.field.clone());
+        let key = format!(",{}:", serde_json::to_string(&self.field)?);
+        let table = match self.annotate {
+            true => Table::new(Style { json: true }, FIGURES),
+            false => Table::new(self.style, ["id"].into_iter().chain(FIGURES)),
+        };
+        let (mut printer, mut kept, mut total): (Printer, _, _) = (table.printer(), 0, 0);
+        model.score_corpus(
+            Reading::streaming(&self.inputs, &self.options)?,
+            |batch, scores| {
+                let (mut rows, mut kept) = (table.rows(), 0);
+                for (document, score) in
+                    batch.documents().zip(scores).filter(|(_, score)| !filters || range.contains(&score.perplexity()))
+                {
+                    if self.annotate {
+                        annotate(document.record, &key, score, &mut rows);
+                    } else {
+                        figures(score, rows.id(batch.id(&document)));
+                    }
+                    kept += 1;
+                }
+                Ok((rows.bytes, kept, batch.len()))
+            },
+            |(rows, kept_here, read_here)| {
+                (kept, total) = (kept + kept_here, total + read_here);
+                printer.print(&rows)
+            },
+        )?;
+        if filters {
+            note(format_args!("kept {kept} of {total} documents"));
+        }
+        printer.finish()
+    }
+}
+
+fn figures(score: &lm::Score, rows: &mut Rows) {
+    rows.number(score.log10).count(score.tokens).count(score.oov).number(score.perplexity());
+}
+
+/// Puts the scores before the record's closing brace, and keeps every other byte.
+fn annotate(record: &str, key: &str, score: &lm::Score, rows: &mut Rows) {
+    let (members, closing) = record.split_at(record.rfind('}').unwrap_or(0));
+    rows.bytes.extend_from_slice(members.as_bytes());
+    rows.bytes.extend_from_slice(key.as_bytes());
+    figures(score, rows);
+    rows.bytes.pop();
+    rows.bytes.extend_from_slice(closing.as_bytes());
+    rows.bytes.extend((!closing.ends_with('\n')).then_some(b'\n'));
+}

@@ -1,0 +1,187 @@
+//! Documents, and the batches that they travel in.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+/// A stream of batches: a [`Corpus`](super::Corpus), or for text in memory, [`Batch::from_texts`].
+pub trait Batches: Iterator<Item = Result<Batch>> + Send {}
+
+impl<T: Iterator<Item = Result<Batch>> + Send> Batches for T {}
+
+/// The size at which a batch is passed on: enough to hide the cost of that, and still in cache.
+const BATCH_BYTES: usize = 128 << 10;
+
+/// One document, borrowed from its batch. A field that the input lacks is empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Document<'a> {
+    /// UTF-8, unless the reader was told to take any bytes.
+    pub text: &'a [u8],
+    /// The id that the input gives it. [`Batch::id`] makes one up if this is empty.
+    pub id: &'a str,
+    /// Its class.
+    pub label: &'a str,
+    /// Its genre.
+    pub genre: &'a str,
+    /// Its author.
+    pub author: &'a str,
+    /// The line or row on which it starts, or 0 if it is a whole file.
+    pub line: u64,
+    /// The JSON record as it was read, if the reader was told to keep it.
+    pub record: &'a str,
+}
+
+/// What a document is called in results.
+#[derive(Clone, Copy, Debug)]
+pub enum Id<'a> {
+    /// The input's own id for it, or its path.
+    Given(&'a str),
+    /// Its line in the only input.
+    Line(u64),
+    /// Its input and line.
+    Place(&'a str, u64),
+}
+
+impl fmt::Display for Id<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Given(id) => formatter.write_str(id),
+            Self::Line(line) => line.fmt(formatter),
+            Self::Place(input, line) => write!(formatter, "{input}:{line}"),
+        }
+    }
+}
+
+/// Some consecutive documents of one input, in a few allocations.
+#[derive(Clone, Default)]
+pub struct Batch {
+    input: Arc<str>,
+    one_of_several: bool,
+    label: Option<Arc<str>>,
+    texts: Vec<u8>,
+    fields: String,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    text: Range<usize>,
+    /// The bounds of id, label, genre, author and record.
+    fields: [usize; 6],
+    line: u64,
+}
+
+impl Batch {
+    pub(super) fn of_input(input: Arc<str>, one_of_several: bool, label: Option<Arc<str>>) -> Self {
+        Self { input, one_of_several, label, ..Self::default() }
+    }
+
+    /// Batches of unlabelled documents, numbered from 1.
+    pub fn from_texts<I>(texts: I) -> impl Batches
+    where
+        I: IntoIterator<Item: AsRef<[u8]>, IntoIter: Send>,
+    {
+        Self::from_items(texts, |text| Document { text: text.as_ref(), ..Document::default() })
+    }
+
+    /// Batches of the documents that `document` finds in the items, numbered from 1.
+    pub fn from_items<I>(items: I, document: impl Fn(&I::Item) -> Document<'_> + Send) -> impl Batches
+    where
+        I: IntoIterator<IntoIter: Send>,
+    {
+        let mut items = items.into_iter().zip(1..);
+        std::iter::from_fn(move || {
+            let mut batch = Self::of_input("the documents".into(), false, None);
+            while !batch.is_full()
+                && let Some((item, line)) = items.next()
+            {
+                batch.push(Document { line, ..document(&item) });
+            }
+            (!batch.is_empty()).then_some(Ok(batch))
+        })
+    }
+
+    /// Adds a copy of a document.
+    #[inline]
+    pub fn push(&mut self, document: Document) {
+        let Document { text, id, label, genre, author, line, record } = document;
+        let mut fields = [self.fields.len(); 6];
+        for (end, field) in fields[1..].iter_mut().zip([id, label, genre, author, record]) {
+            if !field.is_empty() {
+                self.fields.push_str(field);
+            }
+            *end = self.fields.len();
+        }
+        self.entries.push(Entry { text: self.texts.len()..self.texts.len() + text.len(), fields, line });
+        self.texts.extend_from_slice(text);
+    }
+
+    /// The number of documents.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there are no documents.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Whether the batch is large enough to be passed on.
+    pub fn is_full(&self) -> bool {
+        self.texts.len() + self.fields.len() + size_of_val(&self.entries[..]) >= BATCH_BYTES
+    }
+
+    /// A batch of the same input, for changed copies of this one's documents.
+    pub(super) fn empty_copy(&self) -> Self {
+        Self::of_input(self.input.clone(), self.one_of_several, None)
+    }
+
+    /// Cuts the batch into batches of at most this many documents.
+    pub(crate) fn split(self, most: usize) -> Vec<Self> {
+        if self.len() <= most {
+            return vec![self];
+        }
+        let mut parts = vec![self.empty_copy(); self.len().div_ceil(most)];
+        self.documents().enumerate().for_each(|(index, document)| parts[index / most].push(document));
+        parts
+    }
+
+    /// The text of each document.
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        self.entries.iter().map(|entry| &self.texts[entry.text.clone()])
+    }
+
+    /// Quicker than [`documents`](Self::documents), where the other fields are not needed.
+    pub(crate) fn lines_and_texts(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.entries.iter().map(|entry| entry.line).zip(self.texts())
+    }
+
+    /// Each document.
+    pub fn documents(&self) -> impl Iterator<Item = Document<'_>> {
+        self.entries.iter().map(|entry| {
+            let [id, label, genre, author, record] =
+                std::array::from_fn(|field| &self.fields[entry.fields[field]..entry.fields[field + 1]]);
+            let label = self.label.as_deref().unwrap_or(label);
+            Document { text: &self.texts[entry.text.clone()], id, label, genre, author, line: entry.line, record }
+        })
+    }
+
+    /// What one of this batch's documents is called in results.
+    pub fn id<'a>(&'a self, document: &Document<'a>) -> Id<'a> {
+        match document.id {
+            "" if self.one_of_several => Id::Place(&self.input, document.line),
+            "" => Id::Line(document.line),
+            id => Id::Given(id),
+        }
+    }
+
+    /// Where one of this batch's documents is, for a message.
+    pub fn place(&self, document: &Document) -> String {
+        match document.line {
+            0 => document.id.to_owned(),
+            line => format!("{}, line {line}", self.input),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Which column or key holds which field of a document.
+
+use super::{Document, Options};
+
+pub(super) const TEXT: usize = 0;
+pub(super) const LABEL: usize = 2;
+pub(super) const FIELDS: usize = 5;
+
+/// For each field, its flag and then its other usual names.
+const USUAL: [&[&str]; FIELDS] = [&["text"], &["id"], &["label", "gender", "class"], &["genre"], &["author"]];
+
+pub(super) fn flag(field: usize) -> &'static str {
+    USUAL[field][0]
+}
+
+pub(super) fn is_usual(name: &str) -> bool {
+    USUAL.iter().flat_map(|names| names.iter()).any(|usual| usual.eq_ignore_ascii_case(name.trim()))
+}
+
+/// The names to look for.
+#[derive(Clone)]
+pub(super) struct Names {
+    /// What the user gave for each field that is to be read.
+    pub given: Vec<Option<String>>,
+}
+
+impl Names {
+    pub fn new(options: &Options) -> Self {
+        let columns = &options.columns;
+        let all = [&columns.text, &columns.id, &columns.label, &columns.genre, &columns.author];
+        Self { given: all.into_iter().take(if options.labelled { FIELDS } else { LABEL }).cloned().collect() }
+    }
+
+    /// The fields that a column of this name holds, as bits.
+    #[inline]
+    pub fn fields(&self, name: &str) -> u8 {
+        let name = name.trim();
+        let same = |given: &str| {
+            given.eq_ignore_ascii_case(name) || !name.is_ascii() && given.to_lowercase() == name.to_lowercase()
+        };
+        let bits = |holds: &dyn Fn(usize) -> bool| {
+            (0..self.given.len()).fold(0, |bits, field| bits | u8::from(holds(field)) << field)
+        };
+        match bits(&|field| self.given[field].as_deref().is_some_and(same)) {
+            0 => bits(&|field| {
+                self.given[field].is_none() && USUAL[field].iter().any(|usual| usual.eq_ignore_ascii_case(name))
+            }),
+            named => named,
+        }
+    }
+
+    /// The index of a column that was given by number.
+    pub fn index(&self, field: usize) -> Option<usize> {
+        self.given[field].as_ref()?.parse::<usize>().ok()?.checked_sub(1)
+    }
+}
+
+pub(super) fn ambiguous(field: usize, first: &str, second: &str) -> String {
+    format!("both {first:?} and {second:?} could be the {0}; choose one with --{0}", flag(field))
+}
+
+/// A document from its fields, in the order of their numbers.
+pub(super) fn document([text, id, label, genre, author]: [&str; FIELDS], line: u64) -> Document<'_> {
+    Document { text: text.as_bytes(), id, label, genre, author, line, record: "" }
+}

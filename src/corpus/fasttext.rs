@@ -1,0 +1,51 @@
+//! fastText's format: a document per line, with a word `__label__NAME` somewhere in it.
+
+use anyhow::Result;
+use memchr::memmem::Finder;
+
+use super::lines::Lines;
+use super::{Batch, Document, Source};
+
+pub(super) const PREFIX: &str = "__label__";
+
+pub(super) struct FastText {
+    lines: Lines,
+    prefix: Finder<'static>,
+}
+
+impl FastText {
+    pub fn new(lines: Lines) -> Self {
+        Self { lines, prefix: Finder::new(PREFIX) }
+    }
+}
+
+impl Source for FastText {
+    fn read(&mut self, batch: &mut Batch) -> Result<bool> {
+        let Some(line) = self.lines.next()? else { return Ok(false) };
+        let text = line.text()?.trim_ascii();
+        let mut labels = self
+            .prefix
+            .find_iter(text.as_bytes())
+            .filter(|&at| at == 0 || text.as_bytes()[at - 1].is_ascii_whitespace());
+        let document = Document { line: line.number, ..Document::default() };
+        match (labels.next(), labels.next()) {
+            (None, _) if text.is_empty() => {}
+            (None, _) => batch.push(Document { text: text.as_bytes(), ..document }),
+            (Some(at), None) => {
+                let (before, rest) = (&text[..at], &text[at + PREFIX.len()..]);
+                let (label, after) =
+                    rest.split_once(|character: char| character.is_ascii_whitespace()).unwrap_or((rest, ""));
+                let joined = (at > 0).then(|| [before, after].concat());
+                batch.push(Document { text: joined.as_deref().unwrap_or(after).as_bytes(), label, ..document });
+            }
+            (Some(_), Some(_)) => {
+                return Err(line.bad("there are several labels, and a document has one class; keep one label per line, or join them, as in __label__a+b"));
+            }
+        }
+        Ok(true)
+    }
+
+    fn may_block(&self) -> bool {
+        self.lines.may_block()
+    }
+}

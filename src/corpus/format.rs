@@ -1,0 +1,140 @@
+//! Telling an input's format, and opening it as that.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use super::columns::{self, Names, TEXT};
+use super::delimited::{DELIMITERS, Delimited, bare_cells, first_lines};
+use super::fasttext::{self, FastText};
+use super::folder::{self, Folder};
+use super::gxg::{self, Gxg};
+use super::jsonl::JsonLines;
+use super::lines::Lines;
+use super::pan::{self, Pan};
+use super::plain::{PlainLines, WholeFile};
+use super::table::Table;
+use super::{Input, Options, Source, xlsx};
+
+/// A format of input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Plain text, a document per line
+    Lines,
+    /// Tab-separated, with no quoting unless --quoted
+    Tsv,
+    /// Separated by commas or semicolons, with quoting
+    Csv,
+    /// A JSON object per line
+    Jsonl,
+    /// Lines with a __label__
+    Fasttext,
+    /// The <doc> elements of the CLIN29 task
+    Gxg,
+    /// An Excel workbook
+    Xlsx,
+    /// Apache Parquet
+    Parquet,
+    /// A folder with an XML file per author
+    Pan,
+}
+
+impl Format {
+    fn of_path(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        let mut extensions = name.split('.').skip(1).collect::<Vec<_>>().into_iter().rev();
+        match extensions.find(|extension| !matches!(*extension, "gz" | "bz2" | "xz" | "zst" | "zstd"))? {
+            "tsv" | "tab" => Some(Self::Tsv),
+            "csv" => Some(Self::Csv),
+            "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),
+            "xlsx" | "xlsm" => Some(Self::Xlsx),
+            "parquet" => Some(Self::Parquet),
+            _ => None,
+        }
+    }
+
+    fn of_opening(lines: &Lines, options: &Options) -> Result<Self> {
+        let (opening, names) = (String::from_utf8_lossy(lines.opening()), Names::new(options));
+        let first = first_lines(&opening).next().unwrap_or_default().trim_start_matches(['\u{FEFF}', ' ', '\t']);
+        let is_header = |line, delimiter| {
+            let cells = || bare_cells(line, delimiter);
+            cells().any(|cell| names.fields(cell) & 1 << TEXT != 0)
+                && cells().filter(|&cell| columns::is_usual(cell) || names.fields(cell) != 0).count() >= 2
+        };
+        // The first line may be cut off, so running out of text is no fault.
+        let is_json = || {
+            serde_json::from_str::<serde::de::IgnoredAny>(first)
+                .map_or_else(|error| error.is_eof() && first.starts_with("{\""), |_| true)
+        };
+        Ok(if first.starts_with(gxg::OPENING) {
+            Self::Gxg
+        } else if first.starts_with(fasttext::PREFIX) {
+            Self::Fasttext
+        } else if first.starts_with('{') && first.contains(':') && is_json() {
+            Self::Jsonl
+        } else if first_lines(&opening).any(|line| is_header(line, '\t')) {
+            Self::Tsv
+        } else if DELIMITERS.into_iter().any(|delimiter| is_header(first, delimiter)) {
+            Self::Csv
+        } else if first.starts_with("PK\x03\x04") || first.starts_with("PAR1\x15") {
+            bail!("{} is not text; for a workbook or Parquet give --format, and unpack a zip archive first", lines.name)
+        } else {
+            ensure!(
+                names.given[TEXT].is_none(),
+                "--text is for tables, and nothing shows that {} is one; give --format tsv or --format csv",
+                lines.name
+            );
+            Self::Lines
+        })
+    }
+}
+
+pub(super) fn open(input: &Input, options: &Options) -> Result<Box<dyn Source>> {
+    let name = input.name();
+    let not_json = || ensure_json(false, &name, options);
+    if input.path.is_dir() && !input.is_stdin() {
+        not_json()?;
+        let files = folder::files(&input.path)?;
+        return Ok(match options.format {
+            Some(Format::Pan) => Box::new(Pan::open(&input.path, files, options)?),
+            None if pan::recognises(&input.path, &files, options) => Box::new(Pan::open(&input.path, files, options)?),
+            None | Some(Format::Lines) => Box::new(Folder::new(input, files, options)),
+            Some(_) => bail!(
+                "in a folder each file is one document; to read the files in {name} in a format, list them, as in {name}/*"
+            ),
+        });
+    }
+    let format = options.format.or_else(|| Format::of_path(&input.path));
+    match format {
+        Some(Format::Xlsx) => return not_json().and_then(|()| Ok(Box::new(xlsx::open(input, options)?) as _)),
+        #[cfg(feature = "parquet")]
+        Some(Format::Parquet) => {
+            return not_json().and_then(|()| {
+                Ok(Box::new(Table::open(super::parquet::Parquet::open(input, options)?, &name, options)?) as _)
+            });
+        }
+        #[cfg(not(feature = "parquet"))]
+        Some(Format::Parquet) => {
+            bail!("{name} is Parquet, which this gramlet was built without; install it with --features parquet")
+        }
+        Some(Format::Pan) => bail!("{name} is not a folder, which --format pan needs"),
+        _ => {}
+    }
+    let lines = Lines::open(input, options)?;
+    let format = format.map_or_else(|| Format::of_opening(&lines, options), Ok)?;
+    ensure_json(format == Format::Jsonl || lines.opening().is_empty(), &name, options)?;
+    Ok(match format {
+        Format::Tsv => Box::new(Table::open(Delimited::tsv(lines, options.quoted), &name, options)?),
+        Format::Csv => Box::new(Table::open(Delimited::csv(lines, &Names::new(options)), &name, options)?),
+        Format::Jsonl => Box::new(JsonLines::new(lines, options)),
+        Format::Fasttext => Box::new(FastText::new(lines)),
+        Format::Gxg => Box::new(Gxg::new(lines)),
+        _ if options.per_file => Box::new(WholeFile(Some(lines))),
+        _ => Box::new(PlainLines { lines, any_bytes: options.any_bytes }),
+    })
+}
+
+fn ensure_json(is_json: bool, name: &str, options: &Options) -> Result<()> {
+    ensure!(is_json || options.annotate.is_none(), "--annotate passes JSON Lines through, and {name} is not that");
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! Numbered lines of checked UTF-8, which every text format is read from.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Read};
+use std::ops::Range;
+
+use anyhow::{Context, Result, ensure};
+
+use super::stream::{self, Stream};
+use super::{Input, MOST_DOCUMENT_BYTES, Options, bad_record};
+
+const FIRST_BUFFER_BYTES: usize = 16 << 10;
+const BUFFER_BYTES: usize = 256 << 10;
+
+pub(super) struct Lines {
+    stream: Stream,
+    pub name: String,
+    buffer: Vec<u8>,
+    /// What has been read and not yet given out.
+    unread: Range<usize>,
+    ended: bool,
+    is_pipe: bool,
+    /// Whether a lone CR ends a line, as in files from old Macs and their spreadsheets.
+    breaks_at_cr: bool,
+    /// The number of the last line given out.
+    pub number: u64,
+}
+
+/// A line, with the means to complain about it.
+pub(super) struct Line<'a> {
+    /// Includes the line's ending.
+    pub bytes: &'a [u8],
+    pub number: u64,
+    input: &'a str,
+}
+
+impl<'a> Line<'a> {
+    /// The line with its ending.
+    pub fn whole(&self) -> Result<&'a str> {
+        let text = simdutf8::basic::from_utf8(self.bytes);
+        text.map_err(|_| self.bad("the text is not UTF-8; name its encoding, as in --encoding windows-1252"))
+    }
+
+    /// The line without its ending, or the byte order mark of a file that was joined on.
+    pub fn text(&self) -> Result<&'a str> {
+        Ok(self.whole()?.trim_end_matches(['\n', '\r']).trim_start_matches('\u{FEFF}'))
+    }
+
+    pub fn bad(&self, fault: impl Display) -> anyhow::Error {
+        bad_record(self.input, self.number, fault)
+    }
+}
+
+impl Lines {
+    /// Reads as far as the first line with something on it.
+    pub fn open(input: &Input, options: &Options) -> Result<Self> {
+        let mut lines = Self {
+            stream: stream::open_text(input, options)?,
+            name: input.name(),
+            buffer: vec![0; FIRST_BUFFER_BYTES],
+            unread: 0..0,
+            ended: false,
+            is_pipe: input.is_stdin() || !input.path.is_file(),
+            breaks_at_cr: false,
+            number: 0,
+        };
+        let wanted = |lines: &Self| match lines.is_pipe {
+            true => !lines.opening().trim_ascii_start().contains(&b'\n') && lines.unread.len() < BUFFER_BYTES,
+            false => lines.unread.len() < FIRST_BUFFER_BYTES,
+        };
+        while !options.any_bytes && !lines.ended && wanted(&lines) {
+            lines.fill()?;
+        }
+        let opening = lines.opening();
+        let nuls = opening.iter().take(256).filter(|&&byte| byte == 0).count();
+        ensure!(
+            nuls < 4 || 5 * nuls < 2 * opening.len().min(256),
+            "{}, line 1: this is not UTF-8 text; if it is UTF-16 with no byte order mark, give --encoding utf-16le or utf-16be",
+            lines.name
+        );
+        lines.breaks_at_cr = opening.contains(&b'\r') && !opening.contains(&b'\n');
+        Ok(lines)
+    }
+
+    /// The start of the input, if no line has been taken yet. It may end in mid-line.
+    pub fn opening(&self) -> &[u8] {
+        &self.buffer[self.unread.clone()]
+    }
+
+    /// For formats in which a CR is never data.
+    pub fn break_at_cr(&mut self) {
+        self.breaks_at_cr = true;
+    }
+
+    pub fn may_block(&self) -> bool {
+        self.is_pipe && memchr::memchr(b'\n', self.opening()).is_none()
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Result<Option<Line<'_>>> {
+        let mut searched = 0;
+        let length = loop {
+            let unread = &self.buffer[self.unread.clone()];
+            let rest = &unread[searched..];
+            let found =
+                if self.breaks_at_cr { memchr::memchr2(b'\n', b'\r', rest) } else { memchr::memchr(b'\n', rest) };
+            match found.map(|at| (searched + at, &rest[at..])) {
+                Some((at, [b'\r', b'\n', ..])) => break at + 2,
+                // An LF may be about to follow.
+                Some((at, [b'\r'])) if !self.ended => searched = at,
+                Some((at, _)) => break at + 1,
+                None if !self.ended => searched = unread.len(),
+                None if unread.is_empty() => return Ok(None),
+                None => break unread.len(),
+            }
+            self.fill()?;
+        };
+        self.number += 1;
+        self.unread.start += length;
+        Ok(Some(Line {
+            bytes: &self.buffer[self.unread.start - length..self.unread.start],
+            number: self.number,
+            input: &self.name,
+        }))
+    }
+
+    /// All remaining lines as one document.
+    pub fn rest(&mut self) -> Result<String> {
+        let mut text = String::new();
+        while let Some(line) = self.next()? {
+            text.extend([line.text()?, "\n"]);
+            self.check_size(text.len())?;
+        }
+        Ok(text)
+    }
+
+    pub fn check_size(&self, bytes: usize) -> Result<()> {
+        ensure!(
+            bytes <= MOST_DOCUMENT_BYTES,
+            "{}, line {}: the document is over 1 GiB, which is the limit",
+            self.name,
+            self.number + 1
+        );
+        Ok(())
+    }
+
+    #[cold]
+    fn fill(&mut self) -> Result<()> {
+        self.check_size(self.unread.len())?;
+        if self.unread.start > 0 {
+            self.buffer.copy_within(self.unread.clone(), 0);
+            self.unread = 0..self.unread.len();
+        }
+        let room =
+            if self.number == 0 && self.unread.len() < FIRST_BUFFER_BYTES { FIRST_BUFFER_BYTES } else { BUFFER_BYTES };
+        self.buffer.resize(self.buffer.len().max(self.unread.end + room), 0);
+        let read = loop {
+            match self.stream.read(&mut self.buffer[self.unread.end..][..room]) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                other => {
+                    break other.with_context(|| format!("cannot read {} past line {}", self.name, self.number))?;
+                }
+            }
+        };
+        self.unread.end += read;
+        self.ended = read == 0;
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! Reading documents from files, folders and pipes, in every supported format.
+
+mod batch;
+mod columns;
+mod delimited;
+mod fasttext;
+mod folder;
+mod format;
+mod gold;
+mod gxg;
+mod jsonl;
+mod lines;
+mod options;
+mod pan;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod plain;
+mod reader;
+mod stream;
+mod table;
+mod xlsx;
+
+pub use batch::{Batch, Batches, Document, Id};
+pub use format::Format;
+pub use gold::with_gold_labels;
+pub use options::{Columns, Input, Options};
+pub use reader::Corpus;
+
+use std::fmt;
+
+use anyhow::Result;
+
+/// The largest document or line, in bytes.
+pub const MOST_DOCUMENT_BYTES: usize = 1 << 30;
+
+/// A whole text file, read as documents are.
+pub(crate) fn read_text(path: &std::path::Path) -> Result<String> {
+    lines::Lines::open(&path.into(), &Options::default())?.rest()
+}
+
+/// One input in one format.
+trait Source: Send {
+    /// Adds at most one document to `batch`. Returns false at the end of the input.
+    fn read(&mut self, batch: &mut Batch) -> Result<bool>;
+
+    /// Whether reading on could mean waiting for a pipe, so that what has come should go out first.
+    fn may_block(&self) -> bool {
+        false
+    }
+}
+
+/// A fault in one record, after which reading can go on.
+#[derive(Debug)]
+struct BadRecord(String);
+
+impl fmt::Display for BadRecord {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for BadRecord {}
+
+fn bad_record(input: &str, line: u64, fault: impl fmt::Display) -> anyhow::Error {
+    BadRecord(format!("{input}, line {line}: {fault}")).into()
+}

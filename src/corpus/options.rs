@@ -1,0 +1,102 @@
+//! What to read, and how.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use super::Format;
+
+/// A file, a folder, or standard input (`-`).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    /// Where the documents are.
+    pub path: PathBuf,
+    /// A label for all of them, in place of their own.
+    pub label: Option<String>,
+}
+
+impl Input {
+    /// Takes `PATH` or `LABEL=PATH`. A file whose name has a `=` in it is still a path.
+    pub fn parse(argument: impl AsRef<OsStr>) -> Self {
+        let whole = Path::new(argument.as_ref());
+        match whole.to_str().and_then(|text| text.split_once('=')) {
+            Some((label, path)) if !label.is_empty() && !label.contains('/') && !whole.exists() => {
+                Self { path: path.into(), label: Some(label.into()) }
+            }
+            _ => whole.into(),
+        }
+    }
+
+    /// Whether this is standard input.
+    pub fn is_stdin(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    pub(super) fn name(&self) -> String {
+        if self.is_stdin() { "standard input".into() } else { self.path.display().to_string() }
+    }
+}
+
+impl<P: AsRef<Path> + ?Sized> From<&P> for Input {
+    fn from(path: &P) -> Self {
+        Self { path: path.as_ref().into(), label: None }
+    }
+}
+
+/// Columns of a table or keys of a JSON record, each by name or by number from 1. Those that are
+/// not given are found by their usual names.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(skip)]
+pub struct Columns {
+    /// The column with the text, by name or by number from 1
+    #[arg(long, value_name = "COLUMN")]
+    pub text: Option<String>,
+    /// The column with the label [default: label, gender or class]
+    #[arg(long, value_name = "COLUMN")]
+    pub label: Option<String>,
+    /// The column with the document's id
+    #[arg(long, value_name = "COLUMN")]
+    pub id: Option<String>,
+    /// The column with the genre
+    #[arg(long, value_name = "COLUMN")]
+    pub genre: Option<String>,
+    /// The column with the author
+    #[arg(long, value_name = "COLUMN")]
+    pub author: Option<String>,
+}
+
+/// How inputs are read.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Input", about = None, long_about = None)]
+#[group(skip)]
+pub struct Options {
+    /// The format of the input [default: from its extension or its opening]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Which columns to use.
+    #[command(flatten)]
+    pub columns: Columns,
+    /// Reads TSV with the quoting of CSV, as spreadsheets save it
+    #[arg(long)]
+    pub quoted: bool,
+    /// The sheet of a workbook, by name
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
+    /// The encoding of text with no byte order mark, such as windows-1252 [default: utf-8]
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<String>,
+    /// Takes a plain file as one document, not one per line
+    #[arg(long)]
+    pub per_file: bool,
+    /// Skips records that cannot be read, and says how many there were
+    #[arg(long)]
+    pub skip_bad: bool,
+    /// Reads label, genre and author too. Otherwise their columns may hold anything.
+    #[arg(skip)]
+    pub labelled: bool,
+    /// Keeps each JSON record's own bytes, and refuses a record that already has this key.
+    #[arg(skip)]
+    pub annotate: Option<String>,
+    /// Takes lines of any bytes as they are, with no decoding or checks.
+    #[arg(skip)]
+    pub any_bytes: bool,
+}

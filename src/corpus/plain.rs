@@ -1,0 +1,35 @@
+//! Plain text: a document per line, or one for the whole file.
+
+use anyhow::Result;
+
+use super::lines::Lines;
+use super::{Batch, Document, Source};
+
+pub(super) struct PlainLines {
+    pub lines: Lines,
+    pub any_bytes: bool,
+}
+
+impl Source for PlainLines {
+    fn read(&mut self, batch: &mut Batch) -> Result<bool> {
+        let Some(line) = self.lines.next()? else { return Ok(false) };
+        let text =
+            if self.any_bytes { line.bytes.strip_suffix(b"\n").unwrap_or(line.bytes) } else { line.text()?.as_bytes() };
+        batch.push(Document { text, line: line.number, ..Document::default() });
+        Ok(true)
+    }
+
+    fn may_block(&self) -> bool {
+        self.lines.may_block()
+    }
+}
+
+pub(super) struct WholeFile(pub Option<Lines>);
+
+impl Source for WholeFile {
+    fn read(&mut self, batch: &mut Batch) -> Result<bool> {
+        let Some(mut lines) = self.0.take() else { return Ok(false) };
+        batch.push(Document { text: lines.rest()?.as_bytes(), id: &lines.name, ..Document::default() });
+        Ok(true)
+    }
+}

@@ -1,0 +1,77 @@
+//! From a path to a stream of UTF-8: decompression and decoding.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::{Input, MOST_DOCUMENT_BYTES, Options};
+
+pub(super) type Stream = Box<dyn Read + Send>;
+
+/// The longest signature, bzip2's.
+const SIGNATURE_BYTES: usize = 10;
+
+/// The decompressed bytes of an input.
+pub(super) fn open_bytes(input: &Input) -> Result<Stream> {
+    let open = || decompress(if input.is_stdin() { Box::new(io::stdin()) } else { Box::new(File::open(&input.path)?) });
+    open().with_context(|| format!("cannot read {}", input.name()))
+}
+
+/// The text of an input. Bytes that should be UTF-8 already pass unchecked.
+pub(super) fn open_text(input: &Input, options: &Options) -> Result<Stream> {
+    let bytes = open_bytes(input)?;
+    if options.any_bytes {
+        return Ok(bytes);
+    }
+    let named = options.encoding.as_ref().map(|name| {
+        Encoding::for_label_no_replacement(name.as_bytes())
+            .with_context(|| format!("--encoding {name} is not known; try windows-1252 or utf-16le"))
+    });
+    // A decoder would replace bad UTF-8, which should be reported.
+    let encoding = named.transpose()?.filter(|&encoding| encoding != encoding_rs::UTF_8);
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    Ok(Box::new(decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true).build(bytes)))
+}
+
+/// All the decompressed bytes of an input whose format cannot be streamed.
+pub(super) fn read_whole(input: &Input) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = open_bytes(input)?.take(MOST_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.with_context(|| format!("cannot read {}", input.name()))?;
+    ensure!(
+        bytes.len() <= MOST_DOCUMENT_BYTES,
+        "{} is over 1 GiB, the limit for input that is read whole",
+        input.name()
+    );
+    Ok(bytes)
+}
+
+/// Recognises compression by its signature, so that pipes work as files do.
+pub(crate) fn decompress(mut stream: Stream) -> io::Result<Stream> {
+    let (mut opening, mut length) = ([0; SIGNATURE_BYTES], 0);
+    // A short line is not kept waiting for more.
+    while length < SIGNATURE_BYTES && !opening.contains(&b'\n') {
+        match stream.read(&mut opening[length..])? {
+            0 => break,
+            read => length += read,
+        }
+    }
+    let stream = Cursor::new(opening).take(length as u64).chain(stream);
+    Ok(match opening[..length] {
+        [0x1F, 0x8B, ..] => Box::new(flate2::read::MultiGzDecoder::new(stream)),
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+            let mut decoder = zstd::Decoder::new(stream)?;
+            // Files made with `zstd --long` are refused otherwise.
+            decoder.window_log_max(if usize::BITS >= 64 { 31 } else { 30 })?;
+            Box::new(decoder)
+        }
+        [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(liblzma::read::XzDecoder::new_multi_decoder(stream)),
+        [b'B', b'Z', b'h', b'1'..=b'9', ref block @ ..] if block == b"1AY&SY" || block == b"\x17rE8P\x90" => {
+            Box::new(bzip2::read::MultiBzDecoder::new(stream))
+        }
+        _ => Box::new(stream),
+    })
+}

@@ -1,0 +1,196 @@
+//! Figures that sum up an outcome.
+
+use std::collections::BTreeMap;
+
+use super::outcome::{Outcome, Verdict};
+
+/// The normal quantile for a 95% interval.
+const Z: f64 = 1.959_964;
+const CALIBRATION_BINS: usize = 10;
+
+/// The main figures, each from 0 to 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Summary {
+    /// The number of test documents.
+    pub documents: usize,
+    /// The share that got their own label.
+    pub accuracy: f64,
+    /// A 95% confidence interval for the accuracy, if documents are independent.
+    pub interval: (f64, f64),
+    /// The mean F1 of the classes that occur or are predicted.
+    pub macro_f1: f64,
+    /// The accuracy of always answering the commonest training label.
+    pub majority: f64,
+    /// The mean gap between confidence and accuracy, over ten bins of confidence.
+    pub calibration_error: f64,
+}
+
+impl Summary {
+    /// The unweighted mean of results on separate test sets, with a normal interval.
+    pub fn mean(parts: &[Self]) -> Self {
+        let mean = |figure: fn(&Self) -> f64| parts.iter().map(figure).sum::<f64>() / parts.len() as f64;
+        let accuracy = mean(|part| part.accuracy);
+        let margin = Z
+            * (mean(|part| part.accuracy * (1.0 - part.accuracy) / part.documents as f64) / parts.len() as f64).sqrt();
+        Self {
+            documents: parts.iter().map(|part| part.documents).sum(),
+            accuracy,
+            interval: ((accuracy - margin).max(0.0), (accuracy + margin).min(1.0)),
+            macro_f1: mean(|part| part.macro_f1),
+            majority: mean(|part| part.majority),
+            calibration_error: mean(|part| part.calibration_error),
+        }
+    }
+}
+
+/// The counts for one class.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ClassFigures {
+    /// Documents of the class.
+    pub documents: usize,
+    /// Documents that were given its label.
+    pub predicted: usize,
+    /// Documents that are both.
+    pub right: usize,
+}
+
+impl ClassFigures {
+    /// 0 if the class was never predicted.
+    pub fn precision(&self) -> f64 {
+        share(self.right, self.predicted)
+    }
+
+    /// 0 if the class does not occur.
+    pub fn recall(&self) -> f64 {
+        share(self.right, self.documents)
+    }
+
+    /// The harmonic mean of precision and recall.
+    pub fn f1(&self) -> f64 {
+        share(2 * self.right, self.documents + self.predicted)
+    }
+}
+
+fn share(part: usize, whole: usize) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+/// Wilson's score interval.
+fn interval(accuracy: f64, documents: usize) -> (f64, f64) {
+    let (count, spread) = (documents as f64, Z * Z / documents as f64);
+    let margin = Z * (accuracy * (1.0 - accuracy) / count + spread / count / 4.0).sqrt();
+    let bound = |margin: f64| ((accuracy + spread / 2.0 + margin) / (1.0 + spread)).clamp(0.0, 1.0);
+    (bound(-margin), bound(margin))
+}
+
+impl Outcome {
+    /// The main figures.
+    pub fn summary(&self) -> Summary {
+        let documents = self.verdicts.len();
+        let share_of = |holds: fn(&&Verdict) -> bool| share(self.verdicts.iter().filter(holds).count(), documents);
+        let accuracy = share_of(|verdict| verdict.is_right());
+        let f1s: Vec<_> = self
+            .per_class()
+            .iter()
+            .filter(|class| class.documents + class.predicted > 0)
+            .map(ClassFigures::f1)
+            .collect();
+        let gaps = self
+            .calibration_bins()
+            .into_iter()
+            .map(|(count, confidence, accuracy)| count as f64 * (confidence - accuracy).abs());
+        Summary {
+            documents,
+            accuracy,
+            interval: interval(accuracy, documents),
+            macro_f1: f1s.iter().sum::<f64>() / f1s.len() as f64,
+            majority: share_of(|verdict| verdict.truth == verdict.majority),
+            calibration_error: gaps.sum::<f64>() / documents as f64,
+        }
+    }
+
+    /// In the order of the labels.
+    pub fn per_class(&self) -> Vec<ClassFigures> {
+        let mut classes = vec![ClassFigures::default(); self.labels.len()];
+        for verdict in &self.verdicts {
+            classes[verdict.truth].documents += 1;
+            classes[verdict.predicted].predicted += 1;
+            classes[verdict.truth].right += usize::from(verdict.is_right());
+        }
+        classes
+    }
+
+    /// The number of documents for each true and predicted class that has any.
+    pub fn confusion(&self) -> BTreeMap<(usize, usize), usize> {
+        let mut cells = BTreeMap::new();
+        self.verdicts.iter().for_each(|verdict| *cells.entry((verdict.truth, verdict.predicted)).or_default() += 1);
+        cells
+    }
+
+    /// For each tenth of confidence that has documents: their number, mean confidence and accuracy.
+    pub fn calibration_bins(&self) -> Vec<(usize, f64, f64)> {
+        let mut bins = [(0, 0.0, 0); CALIBRATION_BINS];
+        for verdict in &self.verdicts {
+            let (count, confidence, right) =
+                &mut bins[((verdict.confidence * CALIBRATION_BINS as f64) as usize).min(CALIBRATION_BINS - 1)];
+            *count += 1;
+            *confidence += verdict.confidence;
+            *right += usize::from(verdict.is_right());
+        }
+        bins.into_iter()
+            .filter(|bin| bin.0 > 0)
+            .map(|(count, confidence, right)| (count, confidence / count as f64, share(right, count)))
+            .collect()
+    }
+}
+
+/// McNemar's exact two-sided test: the chance of so uneven a split of the documents on which two
+/// classifiers disagree, if they are equally accurate.
+pub fn paired_p_value(a: &Outcome, b: &Outcome) -> f64 {
+    let wins = |a: &Outcome, b: &Outcome| {
+        a.verdicts.iter().zip(&b.verdicts).filter(|(a, b)| a.is_right() && !b.is_right()).count()
+    };
+    let (fewer, total) = (wins(a, b).min(wins(b, a)), wins(a, b) + wins(b, a));
+    let mut log_term = -(total as f64) * std::f64::consts::LN_2;
+    let mut tail = log_term.exp();
+    for taken in 1..=fewer {
+        log_term += ((total - taken + 1) as f64 / taken as f64).ln();
+        tail += log_term.exp();
+    }
+    (2.0 * tail).min(1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outcome(pairs: &[(usize, usize, usize)]) -> Outcome {
+        let verdicts = pairs.iter().flat_map(|&(truth, predicted, count)| {
+            vec![Verdict { truth, predicted, confidence: 0.9, majority: 0 }; count]
+        });
+        Outcome { labels: vec!["a".into(), "b".into(), "unused".into()], verdicts: verdicts.collect() }
+    }
+
+    #[test]
+    fn figures_match_a_worked_example() {
+        let summary = outcome(&[(0, 0, 50), (0, 1, 10), (1, 1, 30), (1, 0, 10)]).summary();
+        let found = [
+            summary.accuracy,
+            summary.interval.0,
+            summary.interval.1,
+            summary.macro_f1,
+            summary.majority,
+            summary.calibration_error,
+        ];
+        for (found, expected) in found.into_iter().zip([0.8, 0.71117, 0.86663, (5.0 / 6.0 + 0.75) / 2.0, 0.6, 0.1]) {
+            assert!((found - expected).abs() < 1e-5, "{found} is not {expected}");
+        }
+    }
+
+    #[test]
+    fn the_paired_test_is_a_binomial_tail() {
+        let (a, b) = (outcome(&[(0, 0, 9), (0, 1, 1), (0, 0, 40)]), outcome(&[(0, 1, 9), (0, 0, 41)]));
+        assert!((paired_p_value(&a, &b) - 22.0 / 1024.0).abs() < 1e-12);
+        assert_eq!(paired_p_value(&a, &a), 1.0);
+    }
+}

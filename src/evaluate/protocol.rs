@@ -1,0 +1,165 @@
+//! Ways of dividing documents into training and test sets.
+
+use anyhow::{Context, Result, ensure};
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::outcome::Outcome;
+use crate::classify::{Dataset, Groups, Plan, Prior, Training};
+
+/// How documents are divided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// Train on the main documents, and test on the test documents.
+    Test,
+    /// Test on each of so many folds in turn.
+    Folds(usize),
+    /// As [`Test`](Self::Test), or as [`Folds`](Self::Folds) if a number is given, within each genre.
+    InGenre(Option<usize>),
+    /// Test on each genre, after training on all others.
+    CrossGenre,
+    /// Test on each genre, after training on each other genre alone.
+    Matrix,
+}
+
+impl Protocol {
+    /// The name for tables.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Test => "test",
+            Self::Folds(_) => "folds",
+            Self::InGenre(_) => "in-genre",
+            Self::CrossGenre => "cross-genre",
+            Self::Matrix => "matrix",
+        }
+    }
+}
+
+/// All the documents of an evaluation, read in the order main, test, extra.
+pub struct Experiment {
+    /// The documents.
+    pub data: Dataset,
+    /// How many are main documents.
+    pub main: usize,
+    /// How many after those are test documents. The rest are only ever trained on.
+    pub test: usize,
+}
+
+/// One row of results: one or more pairs of training and test sets, whose verdicts are pooled.
+pub struct Trial {
+    /// What is trained on: a genre, `others` or `all`.
+    pub source: String,
+    /// What is tested on: a genre or `all`.
+    pub target: String,
+    /// Training set and test set.
+    pub splits: Vec<(Dataset, Dataset)>,
+}
+
+impl Experiment {
+    /// The trials of a protocol. Those across genres use the main and test documents alike.
+    pub fn trials(&self, protocol: Protocol, seed: u64) -> Result<Vec<Trial>> {
+        let own = self.main + self.test;
+        let genre_name = |genre: u16| self.data.genres[usize::from(genre)].clone();
+        let within = |genre: Option<u16>, folds: Option<usize>| {
+            let name = genre.map_or("all".into(), genre_name);
+            let is_in = |index: usize| genre.is_none_or(|genre| self.data.facts[index].genre == genre);
+            let splits = match folds {
+                None => vec![
+                    self.split(|index| index < self.main && is_in(index), |index| index >= self.main && is_in(index)),
+                ],
+                Some(folds) => self.folds(folds, seed, |index| index < self.main && is_in(index))?,
+            };
+            anyhow::Ok(Trial { source: name.clone(), target: name, splits })
+        };
+        let across = |source: Option<u16>, target: u16| {
+            let genre = |index: usize| self.data.facts[index].genre;
+            let trains = |index| genre(index) != target && source.is_none_or(|source| genre(index) == source);
+            let (mut train, test) = self.split(trains, |index| genre(index) == target);
+            // Not even extra documents may show the target genre.
+            train = train.select(|_, facts| facts.genre != target);
+            Trial {
+                source: source.map_or("others".into(), genre_name),
+                target: genre_name(target),
+                splits: vec![(train, test)],
+            }
+        };
+        let genres = self.data.facts[..own].iter().map(|facts| facts.genre).unique().sorted().collect_vec();
+        if !matches!(protocol, Protocol::Test | Protocol::Folds(_)) {
+            let nameless = self.data.facts[..own].iter().filter(|facts| genre_name(facts.genre).is_empty()).count();
+            ensure!(nameless == 0, "{nameless} of the documents have no genre; name its column with --genre");
+            ensure!(
+                genres.len() > 1 || matches!(protocol, Protocol::InGenre(_)),
+                "all documents are of one genre, so none can be left out"
+            );
+        }
+        let trials: Vec<_> = match protocol {
+            Protocol::Test => vec![within(None, None)?],
+            Protocol::Folds(folds) => vec![within(None, Some(folds))?],
+            Protocol::InGenre(folds) => genres.iter().map(|&genre| within(Some(genre), folds)).try_collect()?,
+            Protocol::CrossGenre => genres.iter().map(|&target| across(None, target)).collect(),
+            Protocol::Matrix => genres
+                .iter()
+                .cartesian_product(&genres)
+                .filter(|(a, b)| a != b)
+                .map(|(&source, &target)| across(Some(source), target))
+                .collect(),
+        };
+        let untested = trials.iter().find(|trial| trial.splits.iter().all(|(_, test)| test.facts.is_empty()));
+        ensure!(untested.is_none(), "there are no test documents for {}", untested.map_or("", |trial| &trial.target));
+        Ok(trials)
+    }
+
+    fn split(&self, trains: impl Fn(usize) -> bool, tests: impl Fn(usize) -> bool) -> (Dataset, Dataset) {
+        let own = self.main + self.test;
+        (
+            self.data.select(|index, _| index >= own || trains(index)),
+            self.data.select(|index, _| index < own && tests(index)),
+        )
+    }
+
+    fn folds(&self, folds: usize, seed: u64, takes_part: impl Fn(usize) -> bool) -> Result<Vec<(Dataset, Dataset)>> {
+        let pool = self.data.select(|index, _| takes_part(index));
+        ensure!((2..=pool.facts.len()).contains(&folds), "{} documents cannot make {folds} folds", pool.facts.len());
+        let dealt = Groups::new(&pool).deal(folds, seed);
+        let filled = dealt.iter().unique().count();
+        ensure!(
+            filled == folds,
+            "only {filled} of {folds} folds can be filled, as duplicates and an author's documents stay together"
+        );
+        let mut fold_of = vec![None; self.data.facts.len()];
+        (0..fold_of.len())
+            .filter(|&index| takes_part(index))
+            .zip(dealt)
+            .for_each(|(index, fold)| fold_of[index] = Some(fold));
+        Ok((0..folds)
+            .map(|fold| {
+                self.split(|index| fold_of[index].is_some_and(|own| own != fold), |index| fold_of[index] == Some(fold))
+            })
+            .collect())
+    }
+}
+
+impl Trial {
+    /// Fits and tests a plan on each split.
+    pub fn run(&self, plan: &Plan, training: &Training, prior: Prior) -> Result<Outcome> {
+        let mut pooled = Outcome::default();
+        for (train, test) in &self.splits {
+            let classifier = plan
+                .fit(train, training, None)
+                .with_context(|| format!("cannot train {} to test on {}", plan.name, self.target))?;
+            let outcome = Outcome::of(&classifier, test, prior)?;
+            pooled.labels = outcome.labels;
+            pooled.verdicts.extend(outcome.verdicts);
+        }
+        Ok(pooled)
+    }
+
+    /// How many test documents have a duplicate in their training set.
+    pub fn seen_in_training(&self) -> usize {
+        let count = |(train, test): &(Dataset, Dataset)| {
+            let seen: HashSet<_> = train.facts.iter().map(|facts| facts.fingerprint).collect();
+            test.facts.iter().filter(|facts| seen.contains(&facts.fingerprint)).count()
+        };
+        self.splits.iter().map(count).sum()
+    }
+}

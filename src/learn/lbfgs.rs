@@ -1,0 +1,95 @@
+//! Limited-memory BFGS with a backtracking line search (Nocedal and Wright, chapter 7).
+
+use std::collections::VecDeque;
+
+const MEMORY: usize = 8;
+/// The share of the predicted decrease that a step must achieve.
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+const MOST_HALVINGS: usize = 40;
+
+/// When to stop.
+#[derive(Clone, Copy)]
+pub struct Stop {
+    pub iterations: usize,
+    /// The relative decrease below which a step is the last.
+    pub tolerance: f64,
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn add_scaled(target: &mut [f64], scale: f64, other: &[f64]) {
+    target.iter_mut().zip(other).for_each(|(target, other)| *target += scale * other);
+}
+
+/// Minimises `objective`, which returns its value at a point and overwrites the gradient.
+pub fn minimise(mut point: Vec<f64>, stop: Stop, mut objective: impl FnMut(&[f64], &mut [f64]) -> f64) -> Vec<f64> {
+    let mut gradient = vec![0.0; point.len()];
+    let mut value = objective(&point, &mut gradient);
+    // Each step, the change in gradient over it, and their product.
+    let mut history: VecDeque<(Vec<f64>, Vec<f64>, f64)> = VecDeque::new();
+    for _ in 0..stop.iterations {
+        let direction = descent_direction(&gradient, &history);
+        let slope = dot(&direction, &gradient);
+        if slope.is_nan() || slope >= 0.0 {
+            break;
+        }
+        let (mut next, mut next_gradient) = (point.clone(), gradient.clone());
+        let accepted =
+            std::iter::successors(Some(1.0), |length| Some(length / 2.0)).take(MOST_HALVINGS).find_map(|length| {
+                next.copy_from_slice(&point);
+                add_scaled(&mut next, length, &direction);
+                Some(objective(&next, &mut next_gradient))
+                    .filter(|&next_value| next_value <= value + SUFFICIENT_DECREASE * length * slope)
+            });
+        let Some(next_value) = accepted else { break };
+        let difference = |new: &[f64], old: &[f64]| new.iter().zip(old).map(|(new, old)| new - old).collect::<Vec<_>>();
+        let (step, change) = (difference(&next, &point), difference(&next_gradient, &gradient));
+        let curvature = dot(&step, &change);
+        if curvature > 0.0 {
+            history.truncate(MEMORY - 1);
+            history.push_front((step, change, curvature));
+        }
+        let converged = value - next_value <= stop.tolerance * value.abs();
+        (point, gradient, value) = (next, next_gradient, next_value);
+        if converged {
+            break;
+        }
+    }
+    point
+}
+
+/// The two-loop recursion, over a history with the newest step first.
+fn descent_direction(gradient: &[f64], history: &VecDeque<(Vec<f64>, Vec<f64>, f64)>) -> Vec<f64> {
+    let mut direction: Vec<_> = gradient.iter().map(|slope| -slope).collect();
+    let mut shares = Vec::new();
+    for (step, change, curvature) in history {
+        shares.push(dot(step, &direction) / curvature);
+        add_scaled(&mut direction, -shares[shares.len() - 1], change);
+    }
+    let scale = history
+        .front()
+        .map_or_else(|| 1.0 / dot(gradient, gradient).sqrt(), |(_, change, curvature)| curvature / dot(change, change));
+    direction.iter_mut().for_each(|component| *component *= scale);
+    for ((step, change, curvature), share) in history.iter().zip(shares).rev() {
+        let correction = share - dot(change, &direction) / curvature;
+        add_scaled(&mut direction, correction, step);
+    }
+    direction
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_bottom_of_a_narrow_valley() {
+        let found = minimise(vec![0.0, 0.0], Stop { iterations: 200, tolerance: 1e-14 }, |point, gradient| {
+            let (across, along) = (point[0] - point[1] - 1.0, point[0] + point[1] - 5.0);
+            gradient.copy_from_slice(&[200.0 * across + 2.0 * along, -200.0 * across + 2.0 * along]);
+            100.0 * across * across + along * along
+        });
+        assert!((found[0] - 3.0).abs() < 1e-5 && (found[1] - 2.0).abs() < 1e-5, "{found:?}");
+    }
+}

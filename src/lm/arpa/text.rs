@@ -1,0 +1,228 @@
+//! Sorts weights by their words and writes them as ARPA. Some toolkits read only sorted files.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::spelling;
+use crate::lm::packed::{Packed, bits_for};
+use crate::lm::sort::{Scatter, Shards, Sorter};
+use crate::parallel;
+use crate::prefetch::prefetch;
+use crate::store::{Scratch, Tape, TapeWriter};
+use crate::text::{END, Interner, MARKS, View};
+
+/// A record is an n-gram on top, and in its low bits one of these above the weight itself.
+#[derive(Clone, Copy)]
+pub(super) enum Weight {
+    Probability,
+    Backoff,
+}
+
+const WEIGHT_BITS: u32 = 33;
+const RECORDS_PER_CHUNK: usize = 128;
+/// Dealing records to more shards than this costs more in cache misses than it saves in sorting.
+const MOST_SHARDS: usize = 96;
+
+pub(super) struct Export<'a> {
+    view: &'a View,
+    symbols: &'a Interner,
+    ngrams: &'a [u64],
+    pub word_bits: u32,
+    /// By order, the back-off of an n-gram that has no record of one and does not end in `</s>`.
+    /// Most contexts occur once and have the same, so this saves a third of the records.
+    pub usual_backoffs: Vec<f32>,
+    slots: Vec<Slot>,
+    shards: Shards,
+    workers: usize,
+    scratch: &'a Arc<Scratch>,
+}
+
+/// One thread's weights, by order.
+pub(super) struct Collector<'a, const W: usize>(Vec<Scatter<'a, W>>);
+
+impl<const W: usize> Collector<'_, W> {
+    /// A back-off needs a probability for the same n-gram, from any thread.
+    #[inline(always)]
+    pub fn push(&mut self, order: usize, ngram: Packed<W>, kind: Weight, weight: f32) {
+        self.0[order - 1].push(ngram.with_tail((kind as u64) << 32 | u64::from(weight.to_bits())));
+    }
+}
+
+impl<'a> Export<'a> {
+    pub fn new(
+        view: &'a View,
+        symbols: &'a Interner,
+        ngrams: &'a [u64],
+        frequencies: &[u64],
+        workers: usize,
+        scratch: &'a Arc<Scratch>,
+    ) -> Self {
+        let shards = Shards::new(frequencies, MOST_SHARDS.max(8 * workers), 2 * workers * ngrams.len(), scratch);
+        let slots = (0..symbols.len() as u32).map(|id| slot(&spell(symbols, id))).collect();
+        Self {
+            view,
+            symbols,
+            ngrams,
+            word_bits: bits_for(symbols.len()),
+            usual_backoffs: vec![0.0; ngrams.len()],
+            slots,
+            shards,
+            workers,
+            scratch,
+        }
+    }
+
+    pub fn record_bits(&self) -> u32 {
+        self.ngrams.len() as u32 * self.word_bits + WEIGHT_BITS
+    }
+
+    pub fn collectors<const W: usize>(&self) -> Vec<Collector<'_, W>> {
+        let scatter = |_| Scatter::new(&self.shards, self.word_bits, self.scratch);
+        (0..self.workers).map(|_| Collector(self.ngrams.iter().map(scatter).collect())).collect()
+    }
+
+    pub fn write<const W: usize>(
+        &self,
+        mut collectors: Vec<Collector<W>>,
+        out: &mut (impl Write + Send),
+    ) -> Result<()> {
+        let next_order = |_| Scatter::gather(collectors.iter_mut().map(|collector| collector.0.remove(0)));
+        let orders = self.ngrams.iter().map(next_order).collect::<Result<Vec<_>>>()?;
+        let mut header = spelling::comment(self.view) + "\\data\\\n";
+        for (count, order) in self.ngrams.iter().zip(1..) {
+            header += &format!("ngram {order}={count}\n");
+        }
+        out.write_all(header.as_bytes())?;
+        let shards = orders
+            .into_iter()
+            .zip(1..)
+            .flat_map(|(shards, order)| shards.into_iter().enumerate().map(move |shard| Ok((order, shard))));
+        parallel::in_order(
+            shards,
+            &mut (0..self.workers).map(|_| Sorter::<W>::new(self.workers, self.scratch)).collect::<Vec<_>>(),
+            |sorter, (order, (shard, tapes))| self.format(sorter, order, shard == 0, &tapes),
+            |text| text.pages().try_for_each(|page| Ok(out.write_all(&page?)?)),
+        )?;
+        Ok(out.write_all(b"\n\\end\\\n")?)
+    }
+
+    fn format<const W: usize>(
+        &self,
+        sorter: &mut Sorter<W>,
+        order: usize,
+        opens_section: bool,
+        tapes: &[Tape],
+    ) -> Result<Tape> {
+        let mut text = TapeWriter::new(self.scratch);
+        if opens_section {
+            text.extend(format!("\n\\{order}-grams:\n").as_bytes());
+        }
+        let mut lines = Lines::new(self, order);
+        sorter.sort(tapes, |records| {
+            for records in records.chunks(RECORDS_PER_CHUNK) {
+                text.extend(lines.format(records));
+            }
+            Ok(())
+        })?;
+        text.extend(lines.finish());
+        text.finish()
+    }
+}
+
+/// A space and a word, and in the last byte their length, or 0 if they do not fit. Copying a whole
+/// slot is quicker than copying a varying length.
+type Slot = [u8; 16];
+
+fn spell(symbols: &Interner, id: u32) -> Vec<u8> {
+    let word = symbols.symbol(id);
+    let escape = id as usize >= MARKS.len() && spelling::needs_escape(word);
+    [if escape { &b" \\"[..] } else { b" " }, word].concat()
+}
+
+fn slot(text: &[u8]) -> Slot {
+    let mut slot = Slot::default();
+    if text.len() < slot.len() {
+        slot[..text.len()].copy_from_slice(text);
+        slot[15] = text.len() as u8;
+    }
+    slot
+}
+
+struct Lines<'a> {
+    export: &'a Export<'a>,
+    order: usize,
+    words: Vec<u32>,
+    text: Vec<u8>,
+    /// How a line ends unless a back-off follows: for most words, and for `</s>`.
+    usual_endings: [Vec<u8>; 2],
+    /// Where the last line's ending starts. It is held back until the next record has been seen.
+    ending: usize,
+}
+
+impl<'a> Lines<'a> {
+    fn new(export: &'a Export<'a>, order: usize) -> Self {
+        let ending = |backoff: f32| {
+            let mut text = Vec::new();
+            if order < export.ngrams.len() {
+                text.push(b'\t');
+                write_weight(backoff.to_bits(), &mut text);
+            }
+            [text, vec![b'\n']].concat()
+        };
+        let usual_endings = [ending(export.usual_backoffs[order - 1]), ending(0.0)];
+        Self { export, order, words: Vec::new(), text: Vec::new(), usual_endings, ending: 0 }
+    }
+
+    fn format<const W: usize>(&mut self, records: &[Packed<W>]) -> &[u8] {
+        let Self { export, order, words, text, usual_endings, ending } = self;
+        text.drain(..*ending);
+        *ending = 0;
+        words.clear();
+        for record in records {
+            words.extend(
+                (0..*order)
+                    .map(|index| record.word(index, export.word_bits))
+                    .inspect(|&id| prefetch(&export.slots, id as usize)),
+            );
+        }
+        for (record, words) in records.iter().zip(words.chunks_exact(*order)) {
+            if record.tail() >> 32 & 1 == Weight::Backoff as u64 {
+                text.truncate(*ending);
+                text.push(b'\t');
+                write_weight(record.tail() as u32, text);
+                text.push(b'\n');
+                continue;
+            }
+            write_weight(record.tail() as u32, text);
+            let first_word = text.len();
+            for &id in words {
+                match &export.slots[id as usize] {
+                    [.., 0] => text.extend(spell(export.symbols, id)),
+                    slot => {
+                        let end = text.len() + usize::from(slot[15]);
+                        text.extend_from_slice(slot);
+                        text.truncate(end);
+                    }
+                }
+            }
+            text[first_word] = b'\t';
+            *ending = text.len();
+            text.extend_from_slice(&usual_endings[usize::from(words[*order - 1] == END)]);
+        }
+        &text[..*ending]
+    }
+
+    fn finish(&self) -> &[u8] {
+        &self.text[self.ending..]
+    }
+}
+
+/// The shortest text that reads back as the same number.
+#[inline(always)]
+fn write_weight(bits: u32, text: &mut Vec<u8>) {
+    let mut buffer = zmij::Buffer::new();
+    let digits = buffer.format(f32::from_bits(bits));
+    text.extend_from_slice(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
+}

@@ -1,0 +1,194 @@
+//! Scores documents under the models of all classes at once.
+
+use std::ops::Range;
+
+use super::ClassDescription;
+use super::rows::{Row, Rows};
+use crate::lm::encoded::Encoded;
+use crate::lm::table::{Matcher, Matches, Table, WINDOW};
+use crate::prefetch::prefetch;
+use crate::store::ModelFile;
+use crate::text::{END, Encoder, UNKNOWN, Vocabulary};
+
+/// The scores of a batch of documents.
+///
+/// A token that no class has seen is left out, and so is a sentence end right after one. Each
+/// class would give it only the mass that it keeps for novelty, which says how little text the
+/// class has and nothing about the document.
+#[derive(Clone, Default)]
+pub(crate) struct ClassTotals {
+    /// By document, then by class: the log probability, less the document's `shared` part.
+    pub log10: Vec<f64>,
+    /// By document, the log probability under the base distribution, if it was asked for.
+    pub shared: Vec<f64>,
+    /// By document, the tokens that were scored.
+    pub tokens: Vec<u64>,
+}
+
+pub(crate) struct ClassScorer<'a> {
+    encoder: Encoder<Vocabulary<'a>>,
+    encoded: Encoded,
+    matcher: Matcher<'a>,
+    rows: Rows<'a>,
+    pub totals: ClassTotals,
+}
+
+impl<'a> ClassScorer<'a> {
+    /// The description must have passed its check.
+    pub fn new(file: &'a ModelFile, description: &ClassDescription) -> Self {
+        let (vocabulary, table, rows) = description.open(file).expect("the models opened before");
+        let encoder = Encoder::new(&description.view, vocabulary);
+        Self {
+            encoder,
+            encoded: Encoded::default(),
+            matcher: Matcher::new(table),
+            rows,
+            totals: ClassTotals::default(),
+        }
+    }
+
+    pub fn classes(&self) -> usize {
+        self.rows.format.classes
+    }
+
+    /// Leaves the result in `totals`.
+    pub fn score_all(&mut self, documents: impl IntoIterator<Item = impl AsRef<[u8]>>, with_shared: bool) {
+        let Self { encoder, encoded, matcher, rows, totals } = self;
+        let classes = rows.format.classes;
+        encoded.fill(encoder, documents);
+        totals.log10.clear();
+        totals.log10.resize(encoded.ends.len() * classes, 0.0);
+        totals.shared.clear();
+        totals.shared.resize(if with_shared { encoded.ends.len() } else { 0 }, 0.0);
+        totals.tokens.clear();
+        totals.tokens.resize(encoded.ends.len(), 0);
+        matcher.run(&encoded.ids, |table, matches| {
+            let window = Window { table, matches, rows };
+            let pieces = || encoded.pieces(matches.offset, matches.start..matches.end);
+            match rows.format.stride() {
+                2 => window.add_dense::<2>(encoded, totals),
+                4 => window.add_dense::<4>(encoded, totals),
+                8 => window.add_dense::<8>(encoded, totals),
+                16 => window.add_dense::<16>(encoded, totals),
+                _ => pieces().for_each(|(document, positions)| {
+                    totals.tokens[document] +=
+                        window.add_mixed(positions, &mut totals.log10[document * classes..][..classes]);
+                }),
+            }
+            for (document, positions) in pieces().take_while(|_| with_shared) {
+                let words =
+                    positions.filter(|&position| window.counts(position)).map(|position| matches.words[position]);
+                words
+                    .filter_map(|word| rows.base.get(word as usize))
+                    .for_each(|&weight| totals.shared[document] += f64::from(weight));
+            }
+        });
+    }
+}
+
+struct Window<'a> {
+    table: &'a Table<'a>,
+    matches: &'a Matches,
+    rows: &'a Rows<'a>,
+}
+
+const PREFETCH_DISTANCE: usize = 24;
+
+impl<'a> Window<'a> {
+    #[inline(always)]
+    fn counts(&self, position: usize) -> bool {
+        let word = |position: usize| self.matches.words[position % WINDOW];
+        word(position) > END || word(position) == END && word(position.wrapping_sub(1)) != UNKNOWN
+    }
+
+    /// The lengths of the longest n-gram at a position, and of the longest context before it.
+    #[inline(always)]
+    fn lengths(&self, position: usize) -> (usize, usize) {
+        let length = |position: usize| usize::from(self.matches.lengths[position % WINDOW]);
+        (length(position), length(position.wrapping_sub(1)).min(self.rows.contexts.len()))
+    }
+
+    /// Adds up a window, for a model whose rows are all dense and `LANES` long. That is a constant
+    /// so that the sums stay in registers.
+    #[inline(never)]
+    fn add_dense<const LANES: usize>(&self, encoded: &Encoded, totals: &mut ClassTotals) {
+        let Self { matches, rows, .. } = *self;
+        let by_row = |rows: &[&'a [u32]]| {
+            rows.iter().map(|rows| bytemuck::cast_slice::<_, f32>(rows).as_chunks::<LANES>().0).collect::<Vec<_>>()
+        };
+        let (ngrams, mut contexts) = (by_row(&rows.ngrams), by_row(&rows.contexts));
+        // The longest n-gram is too long to be a context, and a unigram model has none at all.
+        let longest_context = contexts.len().max(1);
+        contexts.resize(longest_context, &[]);
+        let zeros = &[0.0; LANES];
+        let mut found: Vec<[&[f32; LANES]; 2]> = Vec::with_capacity(matches.end + PREFETCH_DISTANCE);
+        found.extend((0..matches.end.min(WINDOW)).map(|position| {
+            let before = position.wrapping_sub(1) % WINDOW;
+            let ngram = usize::from(matches.lengths[position]) - 1;
+            let context = usize::from(matches.lengths[before]).clamp(1, longest_context) - 1;
+            let ngram = ngrams[ngram].get(matches.found[ngram][position].value as usize / 2 / LANES);
+            [ngram.unwrap_or(zeros), contexts[context].get(matches.found[context][before].id as usize).unwrap_or(zeros)]
+        }));
+        found.extend([[zeros; 2]; PREFETCH_DISTANCE]);
+        let classes = rows.format.classes;
+        for (document, positions) in encoded.pieces(matches.offset, matches.start..matches.end) {
+            let (sums, mut lanes, mut tokens) = (&mut totals.log10[document * classes..][..classes], [0.0; LANES], 0);
+            lanes.iter_mut().zip(&*sums).for_each(|(lane, &sum)| *lane = sum);
+            let mut running = lanes;
+            for position in positions {
+                found[position + PREFETCH_DISTANCE].iter().for_each(|&row| prefetch(row, 0));
+                if self.counts(position) {
+                    let [ngram, context] = found[position];
+                    for lane in 0..LANES {
+                        running[lane] += f64::from(ngram[lane] + context[lane]);
+                    }
+                    tokens += 1;
+                }
+            }
+            lanes = running;
+            sums.copy_from_slice(&lanes[..classes]);
+            totals.tokens[document] += tokens;
+        }
+    }
+
+    fn add_mixed(&self, positions: Range<usize>, sums: &mut [f64]) -> u64 {
+        let (Rows { format, ngrams, contexts, .. }, found, mut tokens) = (self.rows, &self.matches.found, 0);
+        for position in positions.filter(|&position| self.counts(position)) {
+            let (ngram, context) = self.lengths(position);
+            let ngram_rows =
+                (0..ngram).rev().map(|level| Row::at(ngrams[level], found[level][position].value, *format));
+            let context_rows = (0..context).rev().map(|level| {
+                let value = self.table.context_values(level + 1).get(found[level][position - 1].id as usize);
+                Row::at(contexts[level], value.copied().unwrap_or(0), *format)
+            });
+            let unseen = || Some(Row::at(ngrams[0], 0, *format));
+            let ngram = add_sparse(ngram_rows.chain(std::iter::from_fn(unseen)), sums);
+            match add_sparse(context_rows, sums) {
+                [] => sums.iter_mut().zip(ngram).for_each(|(sum, &weight)| *sum += f64::from(weight)),
+                context => {
+                    sums.iter_mut().zip(ngram.iter().zip(context)).for_each(|(sum, (a, b))| *sum += f64::from(a + b))
+                }
+            }
+            tokens += 1;
+        }
+        tokens
+    }
+}
+
+/// Adds rows up to the first dense one, which it returns.
+#[inline(always)]
+fn add_sparse<'a>(rows: impl Iterator<Item = Row<'a>>, sums: &mut [f64]) -> &'a [f32] {
+    for row in rows {
+        match row {
+            Row::Dense(weights) => return weights,
+            Row::Sparse(pairs) => {
+                for &[class, weight] in pairs {
+                    if let Some(sum) = sums.get_mut(class as usize) {
+                        *sum += f64::from(f32::from_bits(weight));
+                    }
+                }
+            }
+        }
+    }
+    &[]
+}

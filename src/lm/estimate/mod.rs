@@ -1,0 +1,22 @@
+//! Interpolated modified Kneser-Ney estimation, for one class or many at once.
+//!
+//! The passes are [`Tokens`] (text to ids), [`Records`] (top-order n-grams, sorted by context),
+//! [`Counts`] (adjusted counts and discounts) and [`Walk`] (probabilities and back-offs).
+//! Sorting by the context *backwards* puts every n-gram next to its siblings and beneath its
+//! suffix, so the last two passes stream through a tree of contexts. See ARCHITECTURE.md.
+
+mod adjust;
+mod counts;
+mod discounts;
+mod interpolate;
+mod records;
+mod settings;
+mod tokens;
+
+pub(super) use adjust::Task;
+pub(super) use counts::Counts;
+pub use discounts::Discounts;
+pub(super) use interpolate::{Follower, Node};
+pub(super) use records::Records;
+pub use settings::{MOST_ORDER, Settings};
+pub(crate) use tokens::{Tag, Tokens};

@@ -1,0 +1,46 @@
+//! What a user can choose about estimation.
+
+use anyhow::{Result, ensure};
+
+/// The highest order of a model.
+pub const MOST_ORDER: usize = 20;
+
+/// How a language model is estimated.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// The length of the longest n-gram, from 1 to [`MOST_ORDER`].
+    pub order: usize,
+    /// For each order, n-grams seen this often or less are dropped. The last value serves the
+    /// remaining orders, and the values may not fall.
+    pub prune: Vec<u32>,
+    /// The discounts for counts of 1, 2, and 3 or more, at an order whose counts give no valid ones.
+    pub fallback_discounts: [f32; 3],
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { order: 5, prune: Vec::new(), fallback_discounts: [0.5, 1.0, 1.5] }
+    }
+}
+
+impl Settings {
+    /// Checks the settings, so that a mistake is reported before any text is read.
+    pub fn validate(&self) -> Result<()> {
+        let Self { order, prune, fallback_discounts } = self;
+        ensure!((1..=MOST_ORDER).contains(order), "the order is {order}; it must be from 1 to {MOST_ORDER}");
+        ensure!(prune.len() <= *order, "there are {} pruning thresholds for a model of order {order}", prune.len());
+        ensure!(prune.is_sorted(), "pruning thresholds may not fall from one order to the next, as {prune:?} do");
+        for (discount, count) in fallback_discounts.iter().zip(1_u8..) {
+            ensure!(
+                *discount > 0.0 && *discount <= f32::from(count),
+                "the fallback discount for a count of {count} is {discount}; it must be above 0 and at most {count}"
+            );
+        }
+        Ok(())
+    }
+
+    /// The pruning threshold for n-grams of this order.
+    pub(super) fn threshold(&self, order: usize) -> u32 {
+        self.prune.get(order.saturating_sub(1)).or(self.prune.last()).copied().unwrap_or(0)
+    }
+}

@@ -1,0 +1,190 @@
+//! The first pass: a corpus as symbol ids, with its vocabulary.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use bytemuck::Pod;
+
+use crate::corpus::{Batch, Batches};
+use crate::parallel;
+use crate::store::{Scratch, Tape, TapeReader, TapeWriter};
+use crate::text::{CachedInterner, Encoder, Interner, View};
+
+/// The most distinct symbols in a model. Later passes keep two flags beside an id.
+const MOST_SYMBOLS: usize = (1 << 30) - 1;
+/// The memory that a thread needs to read text, apart from its vocabulary.
+const READER_BYTES: usize = 16 << 20;
+/// Ids that are stored, and later read, together.
+const SEGMENT_IDS: usize = 1 << 12;
+/// The size of one unit of work for the next pass.
+const REEL_BYTES: usize = 1 << 18;
+/// Shards need only rough frequencies, so one token in this many is counted.
+const SAMPLE_STEP: usize = 7;
+
+/// Whose text a run of tokens is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(crate) struct Tag {
+    pub class: u16,
+    /// From 1 to 7, or 0 for text that is never held out.
+    pub fold: u16,
+}
+
+#[derive(Clone, Copy, Default, Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct SegmentHeader {
+    tag: Tag,
+    ids: u16,
+    bytes_per_id: u16,
+}
+
+/// One thread's share of the first pass. It numbers symbols in its own way until the end.
+struct TokenWriter {
+    encoder: Encoder<CachedInterner>,
+    pending: Vec<u32>,
+    tag: Tag,
+    highest: Tag,
+    frequencies: Vec<u64>,
+    reel: TapeWriter<u8>,
+    reels: Vec<Tape>,
+    scratch: Arc<Scratch>,
+}
+
+impl TokenWriter {
+    fn new(view: &View, scratch: &Arc<Scratch>) -> Self {
+        Self {
+            encoder: Encoder::new(view, Interner::new().cached()),
+            pending: Vec::new(),
+            tag: Tag::default(),
+            highest: Tag::default(),
+            frequencies: Vec::new(),
+            reel: TapeWriter::new(scratch),
+            reels: Vec::new(),
+            scratch: scratch.clone(),
+        }
+    }
+
+    fn add(&mut self, document: &[u8], tag: Tag) -> Result<()> {
+        if tag != self.tag || self.pending.len() >= SEGMENT_IDS {
+            self.flush(REEL_BYTES)?;
+        }
+        self.tag = tag;
+        self.highest = Tag { class: self.highest.class.max(tag.class), fold: self.highest.fold.max(tag.fold) };
+        self.encoder.document(document, &mut self.pending);
+        Ok(())
+    }
+
+    /// Stores the pending ids, and starts a new reel if this one has reached `reel_bytes`.
+    fn flush(&mut self, reel_bytes: usize) -> Result<()> {
+        let symbols = self.encoder.resolver.interner.len();
+        check_symbols(symbols)?;
+        self.frequencies.resize(symbols, 0);
+        for &id in self.pending.iter().step_by(SAMPLE_STEP) {
+            self.frequencies[id as usize] += SAMPLE_STEP as u64;
+        }
+        for ids in self.pending.chunks(SEGMENT_IDS) {
+            match symbols - 1 {
+                0..=0xFF => write_segment(&mut self.reel, self.tag, ids, |id| id as u8),
+                0x100..=0xFFFF => write_segment(&mut self.reel, self.tag, ids, |id| id as u16),
+                _ => write_segment(&mut self.reel, self.tag, ids, |id| id),
+            }
+        }
+        self.pending.clear();
+        if self.reel.len() >= reel_bytes {
+            self.reels.push(std::mem::replace(&mut self.reel, TapeWriter::new(&self.scratch)).finish()?);
+        }
+        Ok(())
+    }
+}
+
+fn check_symbols(symbols: usize) -> Result<()> {
+    ensure!(symbols <= MOST_SYMBOLS, "the text has more than {MOST_SYMBOLS} distinct words, the most a model holds");
+    Ok(())
+}
+
+fn write_segment<T: Pod>(reel: &mut TapeWriter<u8>, tag: Tag, ids: &[u32], narrow: impl Fn(u32) -> T) {
+    reel.extend(bytemuck::bytes_of(&SegmentHeader { tag, ids: ids.len() as u16, bytes_per_id: size_of::<T>() as u16 }));
+    reel.extend(bytemuck::cast_slice(&ids.iter().map(|&id| narrow(id)).collect::<Vec<_>>()));
+}
+
+/// A whole corpus, in no particular order of sentences.
+pub(crate) struct Tokens {
+    pub(in crate::lm) symbols: Interner,
+    /// Roughly how often each symbol occurs.
+    pub(in crate::lm) frequencies: Vec<u64>,
+    pub(super) highest: Tag,
+    pub(super) reels: Vec<Reel>,
+    pub(in crate::lm) scratch: Arc<Scratch>,
+}
+
+/// Whole sentences, in the ids of the thread that wrote them.
+pub(super) struct Reel {
+    tape: Tape,
+    renumbering: Arc<Vec<u32>>,
+}
+
+impl Tokens {
+    /// `tag` is given each document's `line`.
+    pub fn read(
+        corpus: impl Batches,
+        view: &View,
+        tag: impl Fn(u64) -> Tag + Sync,
+        scratch: &Arc<Scratch>,
+    ) -> Result<Self> {
+        let mut writers: Vec<_> = (0..scratch.workers(READER_BYTES)).map(|_| TokenWriter::new(view, scratch)).collect();
+        let add = |writer: &mut TokenWriter, batch: Batch| {
+            batch.lines_and_texts().try_for_each(|(line, text)| writer.add(text, tag(line)))
+        };
+        parallel::in_order(corpus, &mut writers, add, Ok)?;
+        writers.iter_mut().try_for_each(|writer| writer.flush(1))?;
+        ensure!(writers.iter().any(|writer| !writer.reels.is_empty()), "there is no text to build a model from");
+        let (interners, parts): (_, Vec<_>) = writers
+            .into_iter()
+            .map(|writer| (writer.encoder.resolver.interner, (writer.frequencies, writer.highest, writer.reels)))
+            .unzip();
+        let (symbols, renumberings) = Interner::merge(interners);
+        check_symbols(symbols.len())?;
+        let frequencies = vec![0; symbols.len()];
+        let mut tokens =
+            Self { symbols, frequencies, highest: Tag::default(), reels: Vec::new(), scratch: scratch.clone() };
+        for ((frequencies, highest, tapes), renumbering) in parts.into_iter().zip(renumberings) {
+            renumbering.iter().zip(frequencies).for_each(|(&id, count)| tokens.frequencies[id as usize] += count);
+            tokens.highest =
+                Tag { class: tokens.highest.class.max(highest.class), fold: tokens.highest.fold.max(highest.fold) };
+            let renumbering = Arc::new(renumbering);
+            tokens.reels.extend(tapes.into_iter().map(|tape| Reel { tape, renumbering: renumbering.clone() }));
+        }
+        Ok(tokens)
+    }
+}
+
+impl Reel {
+    /// Gives the ids to `consume` a few thousand at a time. A sentence may span two calls.
+    pub fn read(&self, mut consume: impl FnMut(Tag, &[u32])) -> Result<()> {
+        let (mut reader, mut ids) = (self.tape.reader(), Vec::new());
+        while !reader.at_end() {
+            let mut header = SegmentHeader::default();
+            reader.read_into(bytemuck::bytes_of_mut(&mut header))?;
+            ids.clear();
+            match header.bytes_per_id {
+                1 => self.read_segment::<u8>(&mut reader, header.ids, &mut ids),
+                2 => self.read_segment::<u16>(&mut reader, header.ids, &mut ids),
+                _ => self.read_segment::<u32>(&mut reader, header.ids, &mut ids),
+            }?;
+            consume(header.tag, &ids);
+        }
+        Ok(())
+    }
+
+    fn read_segment<T: Pod + Into<u32>>(
+        &self,
+        reader: &mut TapeReader<u8>,
+        count: u16,
+        ids: &mut Vec<u32>,
+    ) -> Result<()> {
+        let mut narrow = vec![T::zeroed(); count.into()];
+        reader.read_into(bytemuck::cast_slice_mut(&mut narrow))?;
+        ids.extend(narrow.into_iter().map(|id| self.renumbering[id.into() as usize]));
+        Ok(())
+    }
+}

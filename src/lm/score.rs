@@ -1,0 +1,50 @@
+//! The result of scoring text.
+
+use std::iter::Sum;
+use std::ops::AddAssign;
+
+/// The totals of a document or a corpus.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Score {
+    /// The base-10 log probability of all tokens.
+    pub log10: f64,
+    /// The part of `log10` that is due to tokens outside the vocabulary.
+    pub oov_log10: f64,
+    /// Symbols, and one `</s>` per sentence.
+    pub tokens: u64,
+    /// Tokens outside the vocabulary.
+    pub oov: u64,
+}
+
+impl Score {
+    /// The perplexity of all tokens; not a number if there are none.
+    pub fn perplexity(&self) -> f64 {
+        perplexity(self.log10, self.tokens)
+    }
+
+    /// The perplexity of the tokens in the vocabulary.
+    pub fn perplexity_excluding_oov(&self) -> f64 {
+        perplexity(self.log10 - self.oov_log10, self.tokens - self.oov)
+    }
+}
+
+pub(crate) fn perplexity(log10: f64, tokens: u64) -> f64 {
+    10_f64.powf(-log10 / tokens as f64)
+}
+
+impl AddAssign for Score {
+    fn add_assign(&mut self, other: Self) {
+        self.log10 += other.log10;
+        self.oov_log10 += other.oov_log10;
+        self.tokens += other.tokens;
+        self.oov += other.oov;
+    }
+}
+
+impl Sum for Score {
+    fn sum<I: Iterator<Item = Self>>(scores: I) -> Self {
+        let mut total = Self::default();
+        scores.for_each(|score| total += score);
+        total
+    }
+}

@@ -1,0 +1,33 @@
+//! The n-gram table: an exact map from an n-gram to a 32-bit value, and from a context to another.
+//!
+//! Each context has an id, its rank among the contexts of its length when read backwards. An
+//! n-gram is stored under the id of its context and its last word, and holds its own id, so a
+//! look-up goes from order to order. What the values mean is up to the model.
+
+mod bucket;
+mod census;
+mod matcher;
+mod positions;
+mod reader;
+mod writer;
+
+pub(super) use census::Census;
+pub(super) use matcher::{Matcher, Matches};
+pub(super) use positions::WINDOW;
+pub(super) use reader::{Description, Table};
+pub(super) use writer::{Entry, TableWriter};
+
+use bytemuck::{Pod, Zeroable};
+
+/// The id of every n-gram that nothing follows. Its context value is 0.
+const DEAD_END: u32 = 0;
+/// In place of an id: the word is not in the model.
+const ABSENT: u32 = u32::MAX;
+
+/// What a table holds for an n-gram.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Found {
+    pub id: u32,
+    pub value: u32,
+}

@@ -1,0 +1,128 @@
+//! Parallel work whose results come out in input order.
+
+use std::collections::BTreeMap;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+
+/// Results that may wait for a slower predecessor, per worker.
+const BACKLOG_PER_WORKER: usize = 8;
+
+/// Locks a mutex. Poison is ignored because the panic that caused it is already on its way out.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` on each item, on one thread per element of `states`, and gives the results to
+/// `consume` in the order of `source`. The first error in that order ends the run.
+///
+/// Workers block while they wait their turn, so the three closures must not use rayon themselves.
+pub(crate) fn in_order<I, S: Send, R: Send>(
+    source: impl Iterator<Item = Result<I>> + Send,
+    states: &mut [S],
+    work: impl Fn(&mut S, I) -> Result<R> + Sync,
+    consume: impl FnMut(R) -> Result<()> + Send,
+) -> Result<()> {
+    let source = Mutex::new(source.fuse().enumerate());
+    let queue = Queue {
+        line: Mutex::new(Line { waiting: BTreeMap::new(), next: 0, stopped: false, outcome: Ok(()) }),
+        moved: Condvar::new(),
+        consume: Mutex::new(consume),
+        backlog: BACKLOG_PER_WORKER * states.len(),
+    };
+    let run = |state: &mut S| {
+        let _guard = StopOnPanic(&queue);
+        loop {
+            let Some((index, item)) = lock(&source).next() else { break };
+            if !queue.submit(index, item.and_then(|item| work(state, item))) {
+                break;
+            }
+        }
+    };
+    match states {
+        [only] => run(only),
+        _ => rayon::scope(|scope| {
+            for state in states {
+                scope.spawn(|_| run(state));
+            }
+        }),
+    }
+    std::mem::replace(&mut lock(&queue.line).outcome, Ok(()))
+}
+
+/// One state for each thread of the current rayon pool.
+pub(crate) fn per_thread<S>(state: impl FnMut() -> S) -> Vec<S> {
+    std::iter::repeat_with(state).take(rayon::current_num_threads()).collect()
+}
+
+struct Line<R> {
+    waiting: BTreeMap<usize, Result<R>>,
+    next: usize,
+    stopped: bool,
+    outcome: Result<()>,
+}
+
+struct Queue<R, C> {
+    line: Mutex<Line<R>>,
+    moved: Condvar,
+    consume: Mutex<C>,
+    backlog: usize,
+}
+
+impl<R, C: FnMut(R) -> Result<()>> Queue<R, C> {
+    /// Hands in a result and consumes all that are due. Returns whether to go on.
+    fn submit(&self, index: usize, result: Result<R>) -> bool {
+        let failed = result.is_err();
+        let mut line = lock(&self.line);
+        line.waiting.insert(index, result);
+        // `next` moves only after its result is consumed, so one worker at a time gets in here.
+        while let Line { waiting, next, stopped: false, .. } = &mut *line
+            && let Some(due) = waiting.remove(next)
+        {
+            drop(line);
+            let outcome = due.and_then(&mut *lock(&self.consume));
+            line = lock(&self.line);
+            line.next += 1;
+            line.stopped |= outcome.is_err();
+            line.outcome = outcome;
+            self.moved.notify_all();
+        }
+        while !line.stopped && line.waiting.len() >= self.backlog {
+            line = self.moved.wait(line).unwrap_or_else(PoisonError::into_inner);
+        }
+        !(failed || line.stopped)
+    }
+}
+
+/// Releases the other workers, who would wait for ever for a result that a panic took away.
+struct StopOnPanic<'a, R, C>(&'a Queue<R, C>);
+
+impl<R, C> Drop for StopOnPanic<'_, R, C> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            lock(&self.0.line).stopped = true;
+            self.0.moved.notify_all();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_order_and_stops_at_the_first_error() {
+        let mut seen = Vec::new();
+        let outcome = in_order(
+            (0..5000).map(Ok),
+            &mut [(); 4],
+            |(), item| if item < 3000 { Ok(item) } else { Err(anyhow::anyhow!("item {item}")) },
+            |item| {
+                seen.push(item);
+                Ok(())
+            },
+        );
+        assert_eq!(outcome.unwrap_err().to_string(), "item 3000");
+        assert_eq!(seen, (0..3000).collect::<Vec<_>>());
+    }
+}

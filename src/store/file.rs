@@ -1,0 +1,158 @@
+//! The model file as it is read: a header, checksummed sections, and a manifest that lists them.
+
+use std::fs::File;
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use bytemuck::{Pod, Zeroable};
+use memmap2::Mmap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Output;
+
+pub(super) const MAGIC: [u8; 8] = *b"\x89gramlet";
+pub(super) const VERSION: u32 = 1;
+/// Sections start on cache lines.
+pub(super) const ALIGNMENT: u64 = 64;
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Header {
+    pub magic: [u8; 8],
+    pub version: u32,
+    pub manifest_checksum: u32,
+    pub manifest_offset: u64,
+    pub file_bytes: u64,
+}
+
+/// Where a section lies. Models keep these in their part of the manifest.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Section {
+    pub(super) offset: u64,
+    pub(super) bytes: u64,
+    pub(super) checksum: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Manifest {
+    pub kind: String,
+    pub sections: Vec<Section>,
+    pub model: serde_json::Value,
+}
+
+/// A `.gram` file of any kind, mapped into memory. Clones share the mapping.
+#[derive(Clone)]
+pub struct ModelFile(Arc<Mapped>);
+
+struct Mapped {
+    name: String,
+    map: Mmap,
+    manifest: Manifest,
+    manifest_offset: usize,
+}
+
+impl ModelFile {
+    /// Maps a file and checks its header, its length and its manifest.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        let file = File::open(&path).with_context(|| format!("cannot open {name}"))?;
+        ensure!(file.metadata()?.is_file(), "{name} is not a file, so it cannot be mapped as a model");
+        Self::map(&file, name)
+    }
+
+    pub(super) fn map(file: &File, name: String) -> Result<Self> {
+        // SAFETY: the mapping is sound while nobody changes the file in place. gramlet never does:
+        // it replaces a model by renaming a new file over it.
+        let map = unsafe { Mmap::map(file) }.with_context(|| format!("cannot map {name}"))?;
+        ensure!(map.starts_with(&MAGIC), "{name} is not a gramlet model");
+        let header = map.get(..size_of::<Header>()).with_context(|| format!("{name} is cut short"))?;
+        let header: Header = bytemuck::pod_read_unaligned(header);
+        match header.version {
+            VERSION => {}
+            other if other.swap_bytes() == VERSION => bail!("{name} was built on a machine of the other byte order"),
+            other => {
+                bail!("{name} has format version {other}, and this gramlet reads {VERSION}; it is newer or damaged")
+            }
+        }
+        let (found, expected) = (map.len() as u64, header.file_bytes);
+        ensure!(found >= expected, "{name} is cut short: it has {found} of {expected} bytes");
+        ensure!(found == expected, "{name} is damaged: it has {found} bytes instead of {expected}");
+        let manifest_offset = header.manifest_offset.min(found) as usize;
+        let manifest = Some(&map[manifest_offset..])
+            .filter(|json| crc32fast::hash(json) == header.manifest_checksum)
+            .and_then(|json| serde_json::from_slice(json).ok())
+            .with_context(|| format!("{name} is damaged: its manifest fails its checksum"))?;
+        Ok(Self(Arc::new(Mapped { name, map, manifest, manifest_offset })))
+    }
+
+    /// What the file holds: `language model` or `classifier`.
+    pub fn kind(&self) -> &str {
+        &self.0.manifest.kind
+    }
+
+    /// The version of the file's format.
+    pub fn version(&self) -> u32 {
+        VERSION
+    }
+
+    /// The size of the file.
+    pub fn bytes(&self) -> u64 {
+        self.0.map.len() as u64
+    }
+
+    /// Checks every byte of the file, including the tables that opening leaves unread.
+    pub fn verify(&self) -> Result<()> {
+        let mut end = size_of::<Header>();
+        let is_padding = |range| self.0.map.get(range).is_some_and(|gap: &[u8]| gap.iter().all(|&byte| byte == 0));
+        for &section in &self.0.manifest.sections {
+            self.checked::<u8>(section)?;
+            let range = self.range(section)?;
+            ensure!(is_padding(end..range.start), self.damaged("the padding between sections is not blank"));
+            end = range.end;
+        }
+        ensure!(is_padding(end..self.0.manifest_offset), self.damaged("the padding before the manifest is not blank"));
+        Ok(())
+    }
+
+    /// Writes a copy of the file, atomically.
+    pub fn save(&self, mut output: Output) -> Result<()> {
+        self.0.map.chunks(2 << 20).try_for_each(|block| output.write_all(block)).with_context(|| output.trouble())?;
+        output.commit()
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(crate) fn damaged(&self, how: &str) -> String {
+        format!("{} is damaged: {how}", self.0.name)
+    }
+
+    /// The model's part of the manifest, if the model is of this kind.
+    pub(crate) fn description<T: DeserializeOwned>(&self, kind: &str) -> Result<T> {
+        ensure!(self.kind() == kind, "{} is a {}, and this needs a {kind}", self.0.name, self.kind());
+        T::deserialize(&self.0.manifest.model).with_context(|| self.damaged("its description cannot be read"))
+    }
+
+    /// A section whose bytes match their checksum.
+    pub(crate) fn checked<T: Pod>(&self, section: Section) -> Result<&[T]> {
+        let intact = crc32fast::hash(self.unchecked(section)?) == section.checksum;
+        ensure!(intact, self.damaged(&format!("the section at byte {} fails its checksum", section.offset)));
+        self.unchecked(section)
+    }
+
+    /// A section that is not read until it is used, so its values cannot be trusted as indices.
+    pub(crate) fn unchecked<T: Pod>(&self, section: Section) -> Result<&[T]> {
+        let items = bytemuck::try_cast_slice(&self.0.map[self.range(section)?]);
+        items.ok().with_context(|| self.damaged("a section has the wrong size"))
+    }
+
+    fn range(&self, section: Section) -> Result<Range<usize>> {
+        let end = section.offset.checked_add(section.bytes).filter(|&end| end <= self.bytes());
+        Ok(section.offset as usize..end.with_context(|| self.damaged("a section lies outside the file"))? as usize)
+    }
+}

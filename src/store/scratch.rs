@@ -1,0 +1,143 @@
+//! A pool of fixed-size pages, held in memory up to a budget and in a nameless file beyond it.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, ensure};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::parallel::lock;
+
+pub(crate) const PAGE_BYTES: usize = 32 << 10;
+const LEAST_MEMORY: u64 = 1 << 20;
+
+/// Words rather than bytes, so that any record can be cast from a page.
+pub(super) type Page = Box<[u64]>;
+
+/// How much memory building and training may use, and where they put what does not fit.
+/// Neither changes the result.
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    /// Bytes of working memory. By default, three quarters of what the machine or container has free.
+    pub memory: Option<u64>,
+    /// The folder for temporary files. By default, the system's.
+    pub temp_dir: Option<PathBuf>,
+}
+
+pub(crate) struct Scratch {
+    memory: usize,
+    folder: PathBuf,
+    pool: Mutex<Pool>,
+    disk: Mutex<Disk>,
+}
+
+#[derive(Default)]
+struct Pool {
+    free: Vec<Page>,
+    lent: usize,
+}
+
+#[derive(Default)]
+struct Disk {
+    file: Option<File>,
+    free_slots: Vec<u64>,
+    slots: u64,
+}
+
+impl Scratch {
+    pub fn new(limits: &Limits) -> Result<Arc<Self>> {
+        let memory = limits.memory.unwrap_or_else(|| (free_memory() / 4 * 3).max(LEAST_MEMORY));
+        ensure!(memory >= LEAST_MEMORY, "a memory limit of {memory} bytes is too small; give at least 1M");
+        if let Some(folder) = &limits.temp_dir {
+            ensure!(folder.is_dir(), "the temporary folder {} does not exist", folder.display());
+        }
+        Ok(Arc::new(Self {
+            memory: usize::try_from(memory).unwrap_or(usize::MAX),
+            folder: limits.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
+            pool: Mutex::default(),
+            disk: Mutex::default(),
+        }))
+    }
+
+    /// What all workers together may hold outside pages. Pages get half of the memory; the last
+    /// quarter is left for the vocabulary and for buffers of fixed size.
+    pub fn working_bytes(&self) -> usize {
+        self.memory / 4
+    }
+
+    /// How many threads can work at once if each needs `bytes` of working memory.
+    pub fn workers(&self, bytes: usize) -> usize {
+        (self.working_bytes() / bytes.max(1)).clamp(1, rayon::current_num_threads())
+    }
+
+    /// A file with no name, which therefore vanishes however the process ends.
+    pub fn temporary_file(&self) -> Result<File> {
+        tempfile::tempfile_in(&self.folder).with_context(|| self.trouble())
+    }
+
+    /// The message for a failure of a temporary file.
+    pub fn trouble(&self) -> String {
+        format!("cannot keep temporary files in {} (--temp-dir names another folder)", self.folder.display())
+    }
+
+    pub(super) fn lend(&self) -> Page {
+        let mut pool = lock(&self.pool);
+        pool.lent += 1;
+        let recycled = pool.free.pop();
+        drop(pool);
+        recycled.unwrap_or_else(|| vec![0; PAGE_BYTES / 8].into_boxed_slice())
+    }
+
+    pub(super) fn take_back(&self, page: Page) {
+        let mut pool = lock(&self.pool);
+        pool.lent -= 1;
+        pool.free.push(page);
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        lock(&self.pool).lent * PAGE_BYTES > self.memory / 2
+    }
+
+    /// Writes at most a page to disk and returns its slot.
+    pub(super) fn spill(&self, bytes: &[u8]) -> Result<u64> {
+        let mut disk = lock(&self.disk);
+        if disk.file.is_none() {
+            disk.file = Some(self.temporary_file()?);
+        }
+        let slot = disk.free_slots.pop().unwrap_or(disk.slots);
+        disk.slots = disk.slots.max(slot + 1);
+        disk.at(slot).and_then(|file| file.write_all(bytes)).with_context(|| self.trouble())?;
+        Ok(slot)
+    }
+
+    pub(super) fn fetch(&self, slot: u64, bytes: &mut [u8]) -> Result<()> {
+        lock(&self.disk).at(slot).and_then(|file| file.read_exact(bytes)).with_context(|| self.trouble())
+    }
+
+    pub(super) fn release(&self, slot: u64) {
+        lock(&self.disk).free_slots.push(slot);
+    }
+}
+
+impl Disk {
+    fn at(&mut self, slot: u64) -> std::io::Result<&mut File> {
+        let file = self.file.as_mut().expect("the file is made before its first slot");
+        file.seek(SeekFrom::Start(slot * PAGE_BYTES as u64))?;
+        Ok(file)
+    }
+}
+
+/// The memory that the machine has free, or the limit of this process's container if that is less.
+fn free_memory() -> u64 {
+    const WHEN_UNKNOWN: u64 = 2 << 30;
+    let Ok(mut system) = System::new() else { return WHEN_UNKNOWN };
+    system.refresh_memory();
+    let machine = Some(system.available_memory()).filter(|&bytes| bytes > 0).unwrap_or(WHEN_UNKNOWN);
+    let container = sysinfo::get_current_pid().ok().and_then(|pid| {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
+        system.process(pid)?.cgroup_limits()
+    });
+    container.map_or(machine, |limits| machine.min(limits.total_memory.saturating_sub(limits.rss)))
+}

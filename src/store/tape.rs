@@ -1,0 +1,187 @@
+//! Sequences of plain values that are written once, read front to back, and may lie on disk.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use bytemuck::Pod;
+
+use super::scratch::{PAGE_BYTES, Page, Scratch};
+
+enum Place {
+    Memory(Page),
+    Disk(u64),
+}
+
+/// A finished sequence. It must be read as the type that it was written as.
+pub(crate) struct Tape {
+    scratch: Arc<Scratch>,
+    /// Each page with the number of its bytes in use.
+    pages: Vec<(Place, usize)>,
+}
+
+impl Tape {
+    pub fn bytes(&self) -> usize {
+        self.pages.iter().map(|(_, used)| used).sum()
+    }
+
+    pub fn pages<T: Pod>(&self) -> impl Iterator<Item = Result<Cow<'_, [T]>>> {
+        (0..self.pages.len()).map(|index| self.page(index))
+    }
+
+    pub fn reader<T: Pod>(&self) -> TapeReader<'_, T> {
+        TapeReader { tape: self, page: Cow::Borrowed(&[]), position: 0, next_page: 0 }
+    }
+
+    fn page<T: Pod>(&self, index: usize) -> Result<Cow<'_, [T]>> {
+        let (place, used) = self.pages.get(index).context("a temporary file ends early")?;
+        Ok(match place {
+            Place::Memory(page) => Cow::Borrowed(bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(page)[..*used])),
+            Place::Disk(slot) => {
+                let mut items = vec![T::zeroed(); used / size_of::<T>()];
+                self.scratch.fetch(*slot, bytemuck::cast_slice_mut(&mut items))?;
+                Cow::Owned(items)
+            }
+        })
+    }
+}
+
+impl Drop for Tape {
+    fn drop(&mut self) {
+        for (place, _) in self.pages.drain(..) {
+            match place {
+                Place::Memory(page) => self.scratch.take_back(page),
+                Place::Disk(slot) => self.scratch.release(slot),
+            }
+        }
+    }
+}
+
+/// Appends to a tape. A failure to spill is held until [`finish`](Self::finish), which keeps
+/// error handling out of hot loops.
+pub(crate) struct TapeWriter<T> {
+    tape: Tape,
+    /// Empty until the first item, so that an unused writer costs no page.
+    page: Page,
+    used: usize,
+    sealed_items: usize,
+    outcome: Result<()>,
+    item: PhantomData<T>,
+}
+
+impl<T: Pod> TapeWriter<T> {
+    pub fn new(scratch: &Arc<Scratch>) -> Self {
+        let tape = Tape { scratch: scratch.clone(), pages: Vec::new() };
+        Self { tape, page: Page::default(), used: 0, sealed_items: 0, outcome: Ok(()), item: PhantomData }
+    }
+
+    pub fn len(&self) -> usize {
+        self.sealed_items + self.used / size_of::<T>()
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, item: T) {
+        if self.used + size_of::<T>() > self.page.len() * 8 {
+            self.turn_page();
+        }
+        self.copy_in(bytemuck::bytes_of(&item));
+    }
+
+    pub fn extend(&mut self, mut items: &[T]) {
+        loop {
+            let room = (self.page.len() * 8 - self.used) / size_of::<T>();
+            let (now, later) = items.split_at(room.min(items.len()));
+            self.copy_in(bytemuck::cast_slice(now));
+            if later.is_empty() {
+                return;
+            }
+            items = later;
+            self.turn_page();
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Tape> {
+        self.seal();
+        self.outcome.map(|()| self.tape)
+    }
+
+    #[inline(always)]
+    fn copy_in(&mut self, bytes: &[u8]) {
+        let end = self.used + bytes.len();
+        bytemuck::cast_slice_mut(&mut self.page)[self.used..end].copy_from_slice(bytes);
+        self.used = end;
+    }
+
+    #[cold]
+    fn turn_page(&mut self) {
+        const { assert!(size_of::<T>() <= PAGE_BYTES) };
+        self.seal();
+        self.page = self.tape.scratch.lend();
+    }
+
+    fn seal(&mut self) {
+        let (page, used) = (std::mem::take(&mut self.page), std::mem::take(&mut self.used));
+        if page.is_empty() {
+            return;
+        }
+        self.sealed_items += used / size_of::<T>();
+        let Tape { scratch, pages } = &mut self.tape;
+        if !scratch.is_full() {
+            return pages.push((Place::Memory(page), used));
+        }
+        if self.outcome.is_ok() {
+            let slot = scratch.spill(&bytemuck::cast_slice(&page)[..used]);
+            self.outcome = slot.map(|slot| pages.push((Place::Disk(slot), used)));
+        }
+        scratch.take_back(page);
+    }
+}
+
+pub(crate) struct TapeReader<'a, T: Pod> {
+    tape: &'a Tape,
+    page: Cow<'a, [T]>,
+    position: usize,
+    next_page: usize,
+}
+
+impl<T: Pod> TapeReader<'_, T> {
+    #[inline(always)]
+    pub fn at_end(&self) -> bool {
+        self.position >= self.page.len() && self.next_page == self.tape.pages.len()
+    }
+
+    #[inline(always)]
+    pub fn peek(&mut self) -> Result<T> {
+        if self.position >= self.page.len() {
+            self.turn_page()?;
+        }
+        Ok(self.page[self.position])
+    }
+
+    #[inline(always)]
+    pub fn read(&mut self) -> Result<T> {
+        let item = self.peek()?;
+        self.position += 1;
+        Ok(item)
+    }
+
+    pub fn read_into(&mut self, mut items: &mut [T]) -> Result<()> {
+        while !items.is_empty() {
+            self.peek()?;
+            let available = &self.page[self.position..];
+            let (now, later) = items.split_at_mut(available.len().min(items.len()));
+            now.copy_from_slice(&available[..now.len()]);
+            self.position += now.len();
+            items = later;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn turn_page(&mut self) -> Result<()> {
+        self.page = self.tape.page(self.next_page)?;
+        (self.position, self.next_page) = (0, self.next_page + 1);
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! The model file as it is written. Sections are reserved in a fixed order and filled in any.
+
+use std::fs::File;
+use std::io::{Seek, SeekFrom, Write};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+use bytemuck::Pod;
+use serde::Serialize;
+
+use super::file::{ALIGNMENT, Header, MAGIC, Manifest, VERSION};
+use super::{ModelFile, Output, Scratch, Section, Tape};
+use crate::parallel::lock;
+
+/// Writes that cover whole huge pages let the system cache and map the file in huge pages, which
+/// makes opening and probing it much faster.
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+pub(crate) struct ModelWriter {
+    state: Mutex<State>,
+    block_bytes: usize,
+    trouble: String,
+}
+
+struct State {
+    target: Target,
+    sections: Vec<Section>,
+    end: u64,
+}
+
+enum Target {
+    Output(Output),
+    /// A nameless file, with the pipe or device that gets a copy of it at the end.
+    Temporary(File, Option<Output>),
+}
+
+impl ModelWriter {
+    /// Without an output, the model lives in a temporary file.
+    pub fn new(output: Option<Output>, scratch: &Arc<Scratch>) -> Result<Self> {
+        let (trouble, target) = match output {
+            Some(output) if output.is_seekable() => (output.trouble(), Target::Output(output)),
+            other => (scratch.trouble(), Target::Temporary(scratch.temporary_file()?, other)),
+        };
+        Ok(Self {
+            state: Mutex::new(State { target, sections: Vec::new(), end: ALIGNMENT }),
+            block_bytes: HUGE_PAGE_BYTES.min((scratch.working_bytes() / 128).next_power_of_two()),
+            trouble,
+        })
+    }
+
+    pub fn reserve(&self, bytes: usize) -> SectionWriter<'_> {
+        let mut state = lock(&self.state);
+        let offset = state.end;
+        state.end = (offset + bytes as u64).next_multiple_of(ALIGNMENT);
+        state.sections.push(Section { offset, bytes: bytes as u64, checksum: 0 });
+        SectionWriter {
+            model: self,
+            index: state.sections.len() - 1,
+            position: offset,
+            block: Vec::with_capacity(self.block_bytes.min(bytes)),
+            checksum: crc32fast::Hasher::new(),
+        }
+    }
+
+    pub fn section<T: Pod>(&self, items: &[T]) -> Result<Section> {
+        let mut section = self.reserve(size_of_val(items));
+        section.write(items)?;
+        section.finish()
+    }
+
+    pub fn section_of_tapes(&self, tapes: &[Tape]) -> Result<Section> {
+        let mut section = self.reserve(tapes.iter().map(Tape::bytes).sum());
+        tapes.iter().try_for_each(|tape| section.write_tape(tape))?;
+        section.finish()
+    }
+
+    /// Adds the manifest, commits the output if there is one, and opens what was written.
+    pub fn finish(self, kind: &str, model: &impl Serialize) -> Result<ModelFile> {
+        let (sections, manifest_offset) = {
+            let state = lock(&self.state);
+            (state.sections.clone(), state.end)
+        };
+        let manifest =
+            serde_json::to_vec(&Manifest { kind: kind.into(), sections, model: serde_json::to_value(model)? })?;
+        let header = Header {
+            magic: MAGIC,
+            version: VERSION,
+            manifest_checksum: crc32fast::hash(&manifest),
+            manifest_offset,
+            file_bytes: manifest_offset + manifest.len() as u64,
+        };
+        self.write_at(manifest_offset, &manifest)?;
+        self.write_at(0, bytemuck::bytes_of(&header))?;
+        match self.state.into_inner().expect("no writer panicked").target {
+            Target::Output(output) => {
+                let path = output.path().to_owned();
+                output.commit()?;
+                ModelFile::open(path)
+            }
+            Target::Temporary(file, device) => {
+                let model = ModelFile::map(&file, "the new model".into())?;
+                device.map_or(Ok(()), |device| model.save(device))?;
+                Ok(model)
+            }
+        }
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        let start = SeekFrom::Start(offset);
+        match &mut lock(&self.state).target {
+            Target::Output(output) => output.file().seek(start).and_then(|_| output.write_all(bytes)),
+            Target::Temporary(file, _) => file.seek(start).and_then(|_| file.write_all(bytes)),
+        }
+        .with_context(|| self.trouble.clone())
+    }
+}
+
+/// Fills one reserved section, front to back.
+pub(crate) struct SectionWriter<'a> {
+    model: &'a ModelWriter,
+    index: usize,
+    /// Where in the file `block` belongs.
+    position: u64,
+    block: Vec<u8>,
+    checksum: crc32fast::Hasher,
+}
+
+impl SectionWriter<'_> {
+    pub fn write<T: Pod>(&mut self, items: &[T]) -> Result<()> {
+        let mut bytes: &[u8] = bytemuck::cast_slice(items);
+        self.checksum.update(bytes);
+        let block_bytes = self.model.block_bytes;
+        loop {
+            let room = block_bytes - (self.position % block_bytes as u64) as usize - self.block.len();
+            let Some((now, later)) = bytes.split_at_checked(room) else {
+                self.block.extend_from_slice(bytes);
+                return Ok(());
+            };
+            self.block.extend_from_slice(now);
+            self.flush()?;
+            bytes = later;
+        }
+    }
+
+    pub fn write_tape(&mut self, tape: &Tape) -> Result<()> {
+        tape.pages::<u8>().try_for_each(|page| self.write(&page?))
+    }
+
+    pub fn finish(mut self) -> Result<Section> {
+        self.flush()?;
+        let section = &mut lock(&self.model.state).sections[self.index];
+        assert_eq!(self.position, section.offset + section.bytes, "a section is filled exactly");
+        section.checksum = self.checksum.finalize();
+        Ok(*section)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.model.write_at(self.position, &self.block)?;
+        self.position += self.block.len() as u64;
+        self.block.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,237 @@
+//! Documents to symbol ids. Training and scoring share this code, so they cannot split differently.
+
+use wide::u8x16;
+
+use super::tokenise::{Tokeniser, as_text};
+use super::word_cache::READ_BYTES;
+use super::{BEGIN, END, MARKS, SPACE, Unit, View, is_space};
+
+/// Bytes searched for spaces at a time.
+const BLOCK: usize = 64;
+const NOT_SEEN: u32 = u32::MAX;
+
+/// Gives each symbol an id, which must never change.
+pub(crate) trait Resolve {
+    fn id(&mut self, symbol: &[u8]) -> u32;
+
+    /// Appends the id of `text[..length]`, or a stand-in until [`settle`](Self::settle). The text
+    /// goes on for at least 32 bytes.
+    fn push_word(&mut self, text: &[u8], length: usize, ids: &mut Vec<u32>);
+
+    fn settle(&mut self, _ids: &mut [u32]) {}
+}
+
+pub(crate) struct Encoder<R> {
+    view: View,
+    pub resolver: R,
+    tokeniser: Tokeniser,
+    line: Vec<u8>,
+    /// Ids by code point, as far as the highest one seen.
+    characters: Vec<u32>,
+    /// A hash set of the ids in a document, for views that want each only once.
+    seen: Vec<u32>,
+}
+
+impl<R: Resolve> Encoder<R> {
+    pub fn new(view: &View, resolver: R) -> Self {
+        Self {
+            view: view.clone(),
+            resolver,
+            tokeniser: Tokeniser::new(view),
+            line: Vec::new(),
+            characters: Vec::new(),
+            seen: Vec::new(),
+        }
+    }
+
+    /// Appends each line of a document as a sentence, between its marks. Some ids may be
+    /// stand-ins until [`settle`](Self::settle), so that their look-ups can overlap.
+    pub fn document(&mut self, text: &[u8], ids: &mut Vec<u32>) {
+        if self.view.distinct {
+            ids.push(BEGIN);
+            let start = ids.len();
+            self.symbols(text, ids);
+            self.drop_repeats(ids, start);
+            return ids.push(END);
+        }
+        let text = text.strip_suffix(b"\n").unwrap_or(text);
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
+            ids.push(BEGIN);
+            self.split(self.without_marks(&text[start..end]), ids);
+            ids.push(END);
+            start = end + 1;
+        }
+    }
+
+    pub fn settle(&mut self, ids: &mut [u32]) {
+        self.resolver.settle(ids);
+    }
+
+    /// Appends the symbols of `text`, settled and with no sentence marks.
+    pub fn symbols(&mut self, text: &[u8], ids: &mut Vec<u32>) {
+        self.split(text, ids);
+        self.settle(ids);
+    }
+
+    fn split(&mut self, text: &[u8], ids: &mut Vec<u32>) {
+        self.tokeniser.prepare(text, &mut self.line);
+        match self.view.unit {
+            Unit::Word => self.split_words(ids),
+            Unit::Char => self.split_characters(ids),
+        }
+    }
+
+    fn drop_repeats(&mut self, ids: &mut Vec<u32>, start: usize) {
+        let bits = (4 * (ids.len() - start + 1)).next_power_of_two().ilog2().min(31);
+        self.seen.clear();
+        self.seen.resize(1 << bits, NOT_SEEN);
+        let mut kept = start;
+        for index in start..ids.len() {
+            let id = ids[index];
+            let mut slot = (id.wrapping_mul(0x9E37_79B9) >> (32 - bits)) as usize;
+            while self.seen[slot] != NOT_SEEN && self.seen[slot] != id {
+                slot = (slot + 1) % (1 << bits);
+            }
+            if std::mem::replace(&mut self.seen[slot], id) == NOT_SEEN {
+                ids[kept] = id;
+                kept += 1;
+            }
+        }
+        ids.truncate(kept);
+    }
+
+    /// A pre-tokenised line that is wrapped in `<s>` and `</s>` already has its marks.
+    fn without_marks<'a>(&self, line: &'a [u8]) -> &'a [u8] {
+        let inner = || {
+            let inner = trim(line).strip_prefix(MARKS[BEGIN as usize])?.strip_suffix(MARKS[END as usize])?;
+            (is_space(*inner.first()?) && is_space(*inner.last()?)).then_some(inner)
+        };
+        if self.view.tokenise || self.view.unit != Unit::Word { line } else { inner().unwrap_or(line) }
+    }
+
+    fn split_words(&mut self, ids: &mut Vec<u32>) {
+        let searched = (self.line.len() + 1).next_multiple_of(BLOCK);
+        self.line.resize(searched + READ_BYTES, b' ');
+        let mut emit = |start: usize, end: usize| self.resolver.push_word(&self.line[start..], end - start, ids);
+        // The start of a word that runs on into the next block.
+        let mut open = None;
+        let (mut letter_carry, mut punctuation_carry) = (0, 0);
+        for (index, block) in self.line[..searched].as_chunks::<BLOCK>().0.iter().enumerate() {
+            let (base, visible) = (index * BLOCK, !bits_where(block, are_spaces));
+            let letters = if self.view.tokenise { bits_where(block, are_word_bytes) } else { visible };
+            let punctuation = visible & !letters;
+            let after_letter = letters << 1 | std::mem::replace(&mut letter_carry, letters >> 63);
+            let after_punctuation = punctuation << 1 | std::mem::replace(&mut punctuation_carry, punctuation >> 63);
+            let mut starts = letters & !after_letter | punctuation;
+            let mut ends = after_letter & !letters | after_punctuation;
+            let take_lowest = |bits: &mut u64| {
+                let position = base + bits.trailing_zeros() as usize;
+                *bits &= *bits - 1;
+                position
+            };
+            while ends != 0 {
+                let start = open.take().unwrap_or_else(|| take_lowest(&mut starts));
+                emit(start, take_lowest(&mut ends));
+            }
+            if starts != 0 {
+                open = Some(take_lowest(&mut starts));
+            }
+        }
+    }
+
+    fn split_characters(&mut self, ids: &mut Vec<u32>) {
+        let (line, characters, resolver) = (trim(&self.line), &mut self.characters, &mut self.resolver);
+        let start = ids.len();
+        let id = |character: char| match characters.get(character as usize) {
+            Some(&id) if id != NOT_SEEN => id,
+            _ => learn_character(character, characters, resolver),
+        };
+        if line.is_ascii() {
+            ids.extend(line.iter().map(|&byte| char::from(byte)).map(id));
+        } else {
+            ids.resize(start + line.len(), 0);
+            let count = ids[start..].iter_mut().zip(as_text(line).chars().map(id)).map(|(slot, id)| *slot = id).count();
+            ids.truncate(start + count);
+        }
+        // A run of spaces is one symbol. They are rare, so a quick scan comes first.
+        let pairs = line.iter().zip(line.iter().skip(1));
+        if pairs.fold(false, |found, (&a, &b)| found | (a <= b' ') & (b <= b' ')) {
+            let text = as_text(line);
+            let (mut kept, mut after_space) = (start, false);
+            for (index, character) in (start..).zip(text.chars()) {
+                let space = u8::try_from(character).is_ok_and(is_space);
+                if !(std::mem::replace(&mut after_space, space) && space) {
+                    ids[kept] = ids[index];
+                    kept += 1;
+                }
+            }
+            ids.truncate(kept);
+        }
+    }
+}
+
+#[cold]
+fn learn_character(character: char, characters: &mut Vec<u32>, resolver: &mut impl Resolve) -> u32 {
+    let id = match u8::try_from(character) {
+        Ok(byte) if is_space(byte) => resolver.id(SPACE),
+        _ => resolver.id(character.encode_utf8(&mut [0; 4]).as_bytes()),
+    };
+    characters.resize(characters.len().max(character as usize + 1), NOT_SEEN);
+    characters[character as usize] = id;
+    id
+}
+
+fn trim(line: &[u8]) -> &[u8] {
+    let start = line.iter().position(|&byte| !is_space(byte)).unwrap_or(0);
+    &line[start..line.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1)]
+}
+
+/// One bit for each byte of a block.
+#[inline(always)]
+fn bits_where(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    let mut bits = 0;
+    for (quarter, &bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+        bits |= u64::from(test(u8x16::from_array(bytes)).to_bitmask()) << (16 * quarter);
+    }
+    bits
+}
+
+#[inline(always)]
+fn are_between(bytes: u8x16, first: u8, last: u8) -> u8x16 {
+    let offsets = bytes - u8x16::splat(first);
+    offsets.min(u8x16::splat(last - first)).simd_eq(offsets)
+}
+
+/// [`is_space`] for sixteen bytes.
+#[inline(always)]
+fn are_spaces(bytes: u8x16) -> u8x16 {
+    bytes.simd_eq(u8x16::splat(0)) | bytes.simd_eq(u8x16::splat(b' ')) | are_between(bytes, 9, 13)
+}
+
+/// Bytes beyond ASCII count, because the tokeniser has already set apart those that are no letters.
+#[inline(always)]
+fn are_word_bytes(bytes: u8x16) -> u8x16 {
+    let letters = are_between(bytes | u8x16::splat(0x20), b'a', b'z');
+    letters | are_between(bytes, b'0', b'9') | bytes.simd_eq(u8x16::splat(b'_')) | are_between(bytes, 0x80, 0xFF)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::text::Interner;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn words_are_what_a_plain_split_gives(text in "([ab]{1,40}|é|[\\x00-\\x21]){0,60}") {
+            let (mut encoder, mut ids) = (Encoder::new(&View::default(), Interner::new().cached()), Vec::new());
+            encoder.symbols(text.as_bytes(), &mut ids);
+            let found: Vec<_> = ids.iter().map(|&id| encoder.resolver.interner.symbol(id)).collect();
+            let expected: Vec<_> = text.as_bytes().split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).collect();
+            prop_assert_eq!(found, expected);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! A growing vocabulary that numbers symbols as they first appear.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::{MARKS, UNKNOWN};
+
+/// Ids start after the three marks. Of their spellings only `<unk>` resolves to its mark: `<s>`
+/// and `</s>` inside a sentence are ordinary words.
+pub(crate) struct Interner {
+    bytes: Vec<u8>,
+    /// Where each symbol starts, and where the last one ends.
+    bounds: Vec<usize>,
+    ids: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl Interner {
+    pub fn new() -> Self {
+        let mut interner =
+            Self { bytes: Vec::new(), bounds: vec![0], ids: HashTable::new(), hasher: RandomState::default() };
+        MARKS.into_iter().for_each(|mark| interner.append(mark));
+        interner
+    }
+
+    /// The number of ids, the marks included.
+    pub fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    #[inline]
+    pub fn symbol(&self, id: u32) -> &[u8] {
+        &self.bytes[self.bounds[id as usize]..self.bounds[id as usize + 1]]
+    }
+
+    /// The id of a symbol, if it has one.
+    pub fn find(&self, symbol: &[u8]) -> Option<u32> {
+        let found = self.ids.find(self.hasher.hash_one(symbol), |&id| self.symbol(id) == symbol);
+        found.copied().or((symbol == MARKS[UNKNOWN as usize]).then_some(UNKNOWN))
+    }
+
+    /// Gives a symbol the next id, without making it findable.
+    pub fn append(&mut self, symbol: &[u8]) {
+        self.bytes.extend_from_slice(symbol);
+        self.bounds.push(self.bytes.len());
+    }
+
+    /// Merges vocabularies into one in byte order, which depends on no thread's share of the text.
+    /// Also returns, for each part, the merged id of each of its ids.
+    pub fn merge(parts: Vec<Self>) -> (Self, Vec<Vec<u32>>) {
+        use itertools::Itertools;
+        use rayon::prelude::*;
+
+        let sorted: Vec<Vec<u32>> = parts.par_iter().map(Self::in_byte_order).collect();
+        let mut merged = Self::new();
+        let mut renumberings: Vec<Vec<u32>> = parts.iter().map(|part| (0..part.len() as u32).collect()).collect();
+        let runs = sorted.iter().zip(&parts).enumerate();
+        let mut previous = None;
+        for (symbol, part, id) in
+            runs.map(|(index, (ids, part))| ids.iter().map(move |&id| (part.symbol(id), index, id))).kmerge()
+        {
+            if previous.replace(symbol) != Some(symbol) {
+                merged.append(symbol);
+            }
+            renumberings[part][id as usize] = merged.len() as u32 - 1;
+        }
+        (merged, renumberings)
+    }
+
+    fn in_byte_order(&self) -> Vec<u32> {
+        // The first eight bytes settle most comparisons without a look at the text.
+        let keyed = |id| {
+            let (mut prefix, symbol) = ([0; 8], self.symbol(id));
+            prefix.iter_mut().zip(symbol).for_each(|(slot, &byte)| *slot = byte);
+            (u64::from_be_bytes(prefix), id)
+        };
+        let mut ids: Vec<_> = (MARKS.len() as u32..self.len() as u32).map(keyed).collect();
+        ids.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| self.symbol(a.1).cmp(self.symbol(b.1))));
+        ids.into_iter().map(|(_, id)| id).collect()
+    }
+
+    /// The id of a symbol, which is the next one if the symbol is new.
+    #[inline(never)]
+    pub fn intern(&mut self, symbol: &[u8]) -> u32 {
+        self.find(symbol).unwrap_or_else(|| {
+            let id = self.len() as u32;
+            self.append(symbol);
+            let Self { bytes, bounds, ids, hasher } = self;
+            let hash = |&id: &u32| hasher.hash_one(&bytes[bounds[id as usize]..bounds[id as usize + 1]]);
+            ids.insert_unique(hash(&id), id, hash);
+            id
+        })
+    }
+}

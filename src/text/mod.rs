@@ -1,0 +1,32 @@
+//! Text to symbols: views, the tokeniser, and vocabularies.
+
+mod encoder;
+mod interner;
+mod tokenise;
+mod view;
+mod vocabulary;
+mod word_cache;
+mod word_index;
+
+pub(crate) use encoder::{Encoder, Resolve};
+pub(crate) use interner::Interner;
+pub(crate) use tokenise::{Tokeniser, label_key, tidy_label};
+pub use view::{Unit, View};
+pub(crate) use vocabulary::{SavedVocabulary, Vocabulary};
+pub(crate) use word_cache::CachedInterner;
+
+/// The id of `<unk>`, the unknown symbol.
+pub(crate) const UNKNOWN: u32 = 0;
+/// The id of `<s>`, which opens a sentence.
+pub(crate) const BEGIN: u32 = 1;
+/// The id of `</s>`, which closes a sentence.
+pub(crate) const END: u32 = 2;
+/// How the three reserved ids are written. Ordinary symbols follow them, in byte order.
+pub(crate) const MARKS: [&[u8]; 3] = [b"<unk>", b"<s>", b"</s>"];
+/// The symbol for the gap between two words in a character model.
+pub(crate) const SPACE: &[u8] = b"<sp>";
+
+/// Whether a byte ends a word: ASCII whitespace, or NUL.
+pub(crate) fn is_space(byte: u8) -> bool {
+    matches!(byte, 0 | 9..=13 | b' ')
+}

@@ -1,0 +1,230 @@
+//! Raw text to text that the encoder can split by looking at single bytes: at ASCII whitespace,
+//! and around ASCII punctuation.
+
+use std::borrow::Cow;
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, Ideographic};
+use icu_properties::{CodePointMapData, CodePointSetData};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{Unit, View};
+
+const BYTE_ORDER_MARK: char = '\u{FEFF}';
+const NFC: ComposingNormalizerBorrowed = ComposingNormalizerBorrowed::new_nfc();
+
+/// Applies the preprocessing of a view.
+pub(crate) struct Tokeniser {
+    view: View,
+    /// By code point, as far as the highest one seen. Unicode's own tables are slower.
+    known: Vec<Option<Traits>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Letter,
+    /// Stays in the word that it follows.
+    Mark,
+    Space,
+    /// A token by itself, with the rest of its grapheme: punctuation, an emoji, an ideograph.
+    Symbol,
+}
+
+#[derive(Clone, Copy)]
+struct Traits {
+    role: Role,
+    /// The character in lower case, if the view wants that.
+    folded: char,
+    /// Whether lowercasing and NFC treat it the same whatever its neighbours, as they do most.
+    is_simple: bool,
+}
+
+impl Tokeniser {
+    pub fn new(view: &View) -> Self {
+        Self { view: view.clone(), known: Vec::new() }
+    }
+
+    /// Replaces the contents of `out`.
+    pub fn prepare(&mut self, line: &[u8], out: &mut Vec<u8>) {
+        let View { tokenise, lowercase, .. } = self.view;
+        out.clear();
+        if !(tokenise || lowercase) || line.is_ascii() {
+            out.extend_from_slice(line);
+        } else if let text = as_text(line)
+            && !self.rewrite(&text, false, out)
+        {
+            let mut text = if lowercase { text.to_lowercase() } else { text.into_owned() };
+            if tokenise {
+                // Joined files leave byte order marks in mid-text, where they could keep an accent from composing.
+                text = NFC.normalize(&text.replace(BYTE_ORDER_MARK, "")).into_owned();
+            }
+            out.clear();
+            self.rewrite(&text, true, out);
+        }
+        if lowercase {
+            out.make_ascii_lowercase();
+        }
+    }
+
+    /// A hash that texts share if they differ only in spacing or in what this view normalises, and
+    /// the number of bytes that it covers.
+    pub fn fingerprint(&mut self, text: &[u8], buffer: &mut Vec<u8>) -> (u64, usize) {
+        self.prepare(text, buffer);
+        buffer.retain(|&byte| !super::is_space(byte));
+        (xxhash_rust::xxh3::xxh3_64(buffer), buffer.len())
+    }
+
+    /// Lowercases beyond ASCII, and puts spaces around every token there that is not a word. Unless
+    /// the text `is_normalised`, it gives up at the first character that is not simple.
+    fn rewrite(&mut self, text: &str, is_normalised: bool, out: &mut Vec<u8>) -> bool {
+        let (bytes, splits) = (text.as_bytes(), self.view.tokenise && self.view.unit == Unit::Word);
+        let (mut at, mut copied, mut in_word) = (0, 0, false);
+        loop {
+            if bytes.get(at).is_some_and(u8::is_ascii) {
+                at += encoding_rs::Encoding::ascii_valid_up_to(&bytes[at..]);
+                in_word = bytes[at - 1].is_ascii_alphanumeric() || bytes[at - 1] == b'_';
+            }
+            let Some(character) = text[at..].chars().next() else { break };
+            let Traits { role, folded, is_simple } = self.traits(character);
+            if !(is_simple || is_normalised) {
+                return false;
+            }
+            in_word = role == Role::Letter || in_word && role == Role::Mark;
+            let (start, buffer) = (at, &mut [0; 4]);
+            at += character.len_utf8();
+            let replacement: [&str; 3] = if role == Role::Space && self.view.tokenise {
+                [" ", "", ""]
+            } else if splits && !in_word {
+                if bytes.get(at).is_some_and(|next| !next.is_ascii()) {
+                    let grapheme = text[start..].graphemes(true).next().unwrap_or_default();
+                    if !is_normalised && grapheme.chars().any(|part| !self.traits(part).is_simple) {
+                        return false;
+                    }
+                    at = start + grapheme.len();
+                }
+                [
+                    " ",
+                    if at - start == character.len_utf8() { folded.encode_utf8(buffer) } else { &text[start..at] },
+                    " ",
+                ]
+            } else if folded != character {
+                [folded.encode_utf8(buffer), "", ""]
+            } else {
+                continue;
+            };
+            out.extend_from_slice(&bytes[copied..start]);
+            replacement.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+            copied = at;
+        }
+        out.extend_from_slice(&bytes[copied..]);
+        true
+    }
+
+    #[inline(always)]
+    fn traits(&mut self, character: char) -> Traits {
+        self.known.get(character as usize).copied().flatten().unwrap_or_else(|| self.look_up(character))
+    }
+
+    #[cold]
+    fn look_up(&mut self, character: char) -> Traits {
+        let category = CodePointMapData::<GeneralCategory>::new().get(character);
+        let role = if Group::Letter.union(Group::Number).contains(category) {
+            if CodePointSetData::new::<Ideographic>().contains(character) { Role::Symbol } else { Role::Letter }
+        } else if is_unicode_space(character) {
+            Role::Space
+        } else if Group::Mark.union(Group::Format).contains(category) {
+            Role::Mark
+        } else {
+            Role::Symbol
+        };
+        let mut lowercase = character.to_lowercase();
+        let folds_alone = lowercase.len() == 1 && character != 'Σ';
+        let folded = lowercase.next().filter(|_| self.view.lowercase).unwrap_or(character);
+        // Besides marks, only Hangul jamo and a few letters beyond the first plane compose with
+        // what comes before them.
+        let may_compose = Group::Mark.contains(category)
+            || ('\u{1100}'..='\u{11FF}').contains(&character)
+            || role == Role::Letter && character > '\u{FFFF}';
+        let is_simple = folds_alone
+            && !may_compose
+            && character != BYTE_ORDER_MARK
+            && NFC.is_normalized(folded.encode_utf8(&mut [0; 4]));
+        self.known.resize(self.known.len().max(character as usize + 1), None);
+        *self.known[character as usize].insert(Traits { role, folded, is_simple })
+    }
+}
+
+/// Readers have checked their text already; a caller's stray bytes become U+FFFD.
+pub(super) fn as_text(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+/// The zero-width space counts: Khmer and Thai separate words with it.
+fn is_unicode_space(character: char) -> bool {
+    character.is_whitespace() || character == '\u{200B}'
+}
+
+/// A label in NFC, without stray spaces.
+pub(crate) fn tidy_label(label: &str) -> Cow<'_, str> {
+    NFC.normalize(label.trim_matches(|character| is_unicode_space(character) || character == BYTE_ORDER_MARK))
+}
+
+/// What all spellings of a label share.
+pub(crate) fn label_key(label: &str) -> String {
+    tidy_label(label).to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use icu_normalizer::DecomposingNormalizerBorrowed;
+
+    use super::*;
+    use crate::text::{Encoder, Interner};
+
+    fn tokens(unit: Unit, text: &str) -> String {
+        let (mut encoder, mut ids) =
+            (Encoder::new(&View { unit, tokenise: true, ..View::default() }, Interner::new().cached()), Vec::new());
+        encoder.symbols(text.as_bytes(), &mut ids);
+        let symbols = ids.iter().map(|&id| str::from_utf8(encoder.resolver.interner.symbol(id)).unwrap());
+        symbols.collect::<Vec<_>>().join(if unit == Unit::Word { "|" } else { "" }).replace("<sp>", "|")
+    }
+
+    #[test]
+    fn punctuation_and_emoji_are_tokens() {
+        assert_eq!(tokens(Unit::Word, "Ja, echt?! a_b"), "Ja|,|echt|?|!|a_b");
+        assert_eq!(tokens(Unit::Word, "zó😂😂👩🏽‍🚀🇳🇱🇧🇪ok…"), "zó|😂|😂|👩🏽‍🚀|🇳🇱|🇧🇪|ok|…");
+        assert_eq!(tokens(Unit::Word, "人权。"), "人|权|。");
+    }
+
+    #[test]
+    fn marks_stay_in_their_words() {
+        assert_eq!(tokens(Unit::Word, "cafe\u{301}s हिन्दी می‌خواهم"), "cafés|हिन्दी|می‌خواهم");
+        assert_eq!(tokens(Unit::Word, "\u{FEFF}een\u{FEFF}tje"), "eentje");
+    }
+
+    #[test]
+    fn every_unicode_space_separates() {
+        for space in ('\0'..=char::MAX).filter(|&character| is_unicode_space(character)) {
+            for unit in [Unit::Word, Unit::Char] {
+                assert_eq!(tokens(unit, &format!("é{space}{space}b")), "é|b", "{space:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_quick_path_agrees_with_unicode_for_every_character() {
+        let (mut tokeniser, mut out) = (
+            Tokeniser::new(&View { unit: Unit::Char, tokenise: true, lowercase: true, ..View::default() }),
+            Vec::new(),
+        );
+        for character in
+            ('\0'..'\u{30000}').filter(|&character| !is_unicode_space(character) && character != BYTE_ORDER_MARK)
+        {
+            let composed = format!("a{character}");
+            for text in [&*composed, &DecomposingNormalizerBorrowed::new_nfd().normalize(&composed)] {
+                tokeniser.prepare(text.as_bytes(), &mut out);
+                assert_eq!(as_text(&out), NFC.normalize(&text.to_lowercase()), "{character:?}");
+            }
+        }
+    }
+}
