@@ -37,11 +37,12 @@ pub mod classify;
 #[doc(hidden)]
 pub mod cli;
 pub mod corpus;
+mod cpu;
 pub mod evaluate;
 mod learn;
 pub mod lm;
 mod parallel;
-mod prefetch;
+
 pub mod recipe;
 pub mod store;
 pub mod text;

@@ -1,15 +1,20 @@
 //! A fitted classifier in a mapped file.
 
-use std::path::Path;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::MOST_CLASSES;
 use super::member::SavedMember;
+use super::perplexity::LanguageModels;
 use super::predictor::{Predictor, Prior};
 use crate::learn::calibration::Calibration;
-use crate::store::ModelFile;
+use crate::lm::{ClassDescription, Loader};
+use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch};
+use crate::text::{label_key, tidy_label};
 
 pub(super) const KIND: &str = "classifier";
 
@@ -48,6 +53,55 @@ impl Classifier {
         ensure!(sound, file.damaged("its classes and members do not add up"));
         members.iter().try_for_each(|member| member.get().check(&file, labels.len()))?;
         Ok(Self { file, description })
+    }
+
+    /// Joins one existing language model per label, ARPA or `.gram`. The classes count as equally
+    /// likely, and with no labelled text the probabilities are not calibrated. Also returns warnings.
+    pub fn from_models(
+        models: &[(String, PathBuf)],
+        loader: &Loader,
+        output: Option<Output>,
+    ) -> Result<(Self, Vec<String>)> {
+        let models = models.iter().sorted_by_key(|(label, _)| label_key(label)).collect_vec();
+        ensure!((2..=MOST_CLASSES).contains(&models.len()), "a classifier needs from 2 to {MOST_CLASSES} models");
+        ensure!(models.iter().map(|(label, _)| label_key(label)).all_unique(), "two models have the same label");
+        let scratch = Scratch::new(&loader.limits)?;
+        let file = ModelWriter::new(output, &scratch)?;
+        let (joined, warnings) =
+            ClassDescription::join(&models.iter().map(|(_, path)| &**path).collect_vec(), loader, &file, &scratch)?;
+        let description = Description {
+            recipe: "from-models".into(),
+            labels: models.iter().map(|(label, _)| tidy_label(label).into_owned()).collect(),
+            documents: vec![0; models.len()],
+            members: vec![SavedMember::Lm(LanguageModels { models: joined })],
+            calibration: Calibration::neutral(1, models.len()),
+            calibrated_on: 0,
+        };
+        Ok((Self::from_file(file.finish(KIND, &description)?)?, warnings))
+    }
+
+    /// Writes one class's language model as ARPA. `member` is a name such as `word2`, and may be
+    /// left out if there is only one.
+    pub fn write_arpa(
+        &self,
+        label: &str,
+        member: Option<&str>,
+        limits: &Limits,
+        out: &mut (impl Write + Send),
+    ) -> Result<()> {
+        let class = self.labels().iter().position(|known| label_key(known) == label_key(label));
+        let class = class.with_context(|| format!("there is no class {label:?}; `gramlet info` lists them"))?;
+        let members = self.member_names().into_iter().zip(&self.description.members);
+        let members = members.filter_map(|(name, member)| Some((name, member.get().language_models()?))).collect_vec();
+        let Ok((_, models)) =
+            members.iter().filter(|(name, _)| member.is_none_or(|wanted| wanted == name)).exactly_one()
+        else {
+            bail!(
+                "choose one of the classifier's language models with --member: {}",
+                members.iter().map(|(name, _)| name).join(", ")
+            );
+        };
+        models.write_arpa(&self.file, class, limits, out)
     }
 
     /// The file behind the classifier, to verify or save.

@@ -7,6 +7,7 @@ use super::dataset::Dataset;
 use super::perplexity::{LanguageModels, LmPlan};
 use super::plan::Training;
 use crate::corpus::Batch;
+use crate::lm::ClassDescription;
 use crate::store::{ModelFile, ModelWriter};
 
 /// A member as a recipe describes it.
@@ -69,6 +70,11 @@ pub(super) trait Member {
     fn check(&self, file: &ModelFile, classes: usize) -> Result<()>;
 
     fn judge<'a>(&'a self, file: &'a ModelFile) -> Box<dyn Judge + 'a>;
+
+    /// The member's language models, if they can stand alone.
+    fn language_models(&self) -> Option<&ClassDescription> {
+        None
+    }
 }
 
 /// One thread's means of scoring with a member.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::member::{Judge, Learner, Lesson, Member, SavedMember};
 use crate::corpus::Batch;
-use crate::lm::{self, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Settings, Tag, Tokens};
+use crate::lm::{self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Settings, Tag, Tokens};
 use crate::store::{ModelFile, ModelWriter};
 use crate::text::{Unit, View};
 
@@ -33,12 +33,16 @@ impl LmPlan {
             tokenise: true,
             lowercase: self.lowercase || training.lowercase,
             distinct: self.distinct,
+            ..View::default()
         };
         let settings = Settings { order: self.order, prune: self.prune.clone(), ..Settings::default() };
         settings.validate()?;
         let tag = |index: u64| Tag { class: data.facts[index as usize].class, fold: folds[index as usize] };
         let tokens = Tokens::read(data.batches(), &view, tag, &data.scratch)?;
-        Ok(Box::new(ClassEstimator::new(tokens, &view, &settings)?))
+        // Over a small alphabet a uniform base is so generous that a class with little text would
+        // win on any unusual string.
+        let base = if self.view == Unit::Char { BaseKind::Pooled } else { BaseKind::Uniform };
+        Ok(Box::new(ClassEstimator::new(tokens, &view, &settings, base)?))
     }
 }
 
@@ -50,7 +54,7 @@ impl Learner for ClassEstimator {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct LanguageModels {
-    models: ClassDescription,
+    pub models: ClassDescription,
 }
 
 impl Member for LanguageModels {
@@ -72,6 +76,10 @@ impl Member for LanguageModels {
 
     fn check(&self, file: &ModelFile, classes: usize) -> Result<()> {
         self.models.check(file, classes)
+    }
+
+    fn language_models(&self) -> Option<&ClassDescription> {
+        Some(&self.models)
     }
 
     fn judge<'a>(&'a self, file: &'a ModelFile) -> Box<dyn Judge + 'a> {

@@ -38,9 +38,11 @@ pub struct Predictor<'a> {
     classifier: &'a Classifier,
     log_prior: Vec<f64>,
     with_details: bool,
-    /// Each member's judge, with its scores and details for the batch in hand.
-    judges: Vec<(Box<dyn Judge + 'a>, Vec<f32>, Vec<f64>)>,
+    judges: Vec<Hearing<'a>>,
 }
+
+/// A member's judge, with its scores and details for the batch in hand.
+type Hearing<'a> = (Box<dyn Judge + 'a>, Vec<f32>, Vec<f64>);
 
 impl<'a> Predictor<'a> {
     pub(super) fn new(classifier: &'a Classifier, prior: Prior) -> Self {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::input::{Reading, inputs};
+use super::models::Splitting;
 use super::resources::Resources;
 use super::{output, usage_error};
 use crate::corpus::Options;
@@ -36,6 +37,8 @@ pub struct Build {
     #[arg(long)]
     lowercase: bool,
     #[command(flatten)]
+    splitting: Splitting,
+    #[command(flatten)]
     options: Options,
     #[command(flatten)]
     resources: Resources,
@@ -44,13 +47,20 @@ pub struct Build {
 impl Build {
     pub fn run(self) -> Result<()> {
         let builder = Builder {
-            view: View { unit: self.unit, tokenise: self.tokenise, lowercase: self.lowercase, ..View::default() },
+            view: View {
+                unit: self.unit,
+                tokenise: self.tokenise,
+                lowercase: self.lowercase,
+                pieces: self.splitting.pieces()?,
+                normalise: self.splitting.normalise,
+                ..View::default()
+            },
             settings: Settings { order: self.order, prune: self.prune, ..Settings::default() },
             limits: self.resources.limits(),
         };
-        builder.settings.validate().map_err(usage_error)?;
+        builder.settings.validate().and(builder.view.validate()).map_err(usage_error)?;
         let mut corpus = Reading::new(&self.inputs, &self.options)?;
-        let file = output::create(&self.output, &inputs(&self.inputs))?;
+        let file = output::create(&self.output, &[inputs(&self.inputs), self.splitting.inputs()].concat())?;
         if output::is_arpa(&self.output) {
             output::write_text(file, |mut out| builder.write_arpa(&mut corpus, &mut out))
         } else {

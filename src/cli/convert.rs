@@ -1,32 +1,62 @@
+use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::models::{self, Preparation};
 use super::output;
 use super::resources::Resources;
-use crate::lm::Model;
+use crate::classify::Classifier;
 
-/// Converts a language model between ARPA and .gram
+/// Converts a language model between ARPA and .gram, or takes one out of a classifier
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  gramlet convert corpus.gram -o corpus.arpa.gz")]
+#[command(
+    after_help = "Examples:\n  gramlet convert corpus.arpa.gz -o corpus.gram\n  gramlet convert reviews.gram --class pos --member word2 -o pos.arpa"
+)]
 pub struct Convert {
     /// The model to read
     input: PathBuf,
     /// The model to write; a name like *.arpa or *.arpa.gz gives ARPA
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// The class whose model is taken out of a classifier
+    #[arg(long, value_name = "LABEL", conflicts_with_all = ["unit", "pieces", "normalise"])]
+    class: Option<String>,
+    /// Which of the class's models, by the name that `info` gives
+    #[arg(long, value_name = "NAME", requires = "class")]
+    member: Option<String>,
+    #[command(flatten)]
+    preparation: Preparation,
     #[command(flatten)]
     resources: Resources,
 }
 
 impl Convert {
     pub fn run(self) -> Result<()> {
-        let file = output::create(&self.output, &[(&self.input).into()])?;
-        let model = Model::open(&self.input)?;
+        let loader = self.preparation.loader(self.resources.limits())?;
+        let file =
+            output::create(&self.output, &[vec![(&self.input).into()], self.preparation.splitting.inputs()].concat())?;
+        let Some(class) = &self.class else {
+            let is_classifier = models::own_file(&self.input)?.is_some_and(|file| file.kind() == "classifier");
+            ensure!(
+                !is_classifier,
+                "{} is a classifier; name the class whose language model you want with --class",
+                self.input.display()
+            );
+            if !output::is_arpa(&self.output) {
+                return loader.convert(&self.input, file).map(models::warn).map(drop);
+            }
+            let model = models::warn(loader.inspect(&self.input)?);
+            return output::write_text(file, |mut out| model.write_arpa(&loader.limits, &mut out));
+        };
+        let classifier = Classifier::open(&self.input)?;
+        let write = |mut out: &mut (dyn Write + Send)| {
+            classifier.write_arpa(class, self.member.as_deref(), &loader.limits, &mut out)
+        };
         if output::is_arpa(&self.output) {
-            output::write_text(file, |mut out| model.write_arpa(&self.resources.limits(), &mut out))
+            output::write_text(file, write)
         } else {
-            model.file().save(file)
+            loader.convert_text(&self.input, write, file).map(drop)
         }
     }
 }

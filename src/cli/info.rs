@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use itertools::Itertools;
 
+use super::models;
 use super::rows::{Style, Table};
 use crate::classify::Classifier;
-use crate::lm::Model;
-use crate::store::ModelFile;
+use crate::lm::{Loader, Model};
 
 /// Describes a language model or a classifier
 #[derive(clap::Args)]
@@ -23,20 +23,25 @@ pub struct Info {
 
 impl Info {
     pub fn run(self) -> Result<()> {
-        let file = ModelFile::open(&self.file)?;
-        let mut facts = vec![
-            ("kind".into(), file.kind().into()),
-            ("format_version".into(), file.version().to_string()),
-            ("bytes".into(), file.bytes().to_string()),
-        ];
+        let own = models::own_file(&self.file)?;
+        let mut facts = vec![("bytes".into(), self.file.metadata()?.len().to_string())];
+        if let Some(file) = &own {
+            facts.splice(
+                ..0,
+                [("kind".into(), file.kind().into()), ("format_version".into(), file.version().to_string())],
+            );
+        }
         if self.verify {
-            file.verify()?;
+            own.as_ref()
+                .with_context(|| {
+                    format!("{} is not a gramlet model, so it has no checksums to verify", self.file.display())
+                })?
+                .verify()?;
             facts.push(("verified".into(), "true".into()));
         }
-        facts.extend(if file.kind() == "classifier" {
-            Classifier::from_file(file)?.describe()
-        } else {
-            describe(&Model::from_file(file)?)
+        facts.extend(match own {
+            Some(file) if file.kind() == "classifier" => Classifier::from_file(file)?.describe(),
+            _ => describe(&models::warn(Loader::default().inspect(&self.file)?)),
         });
         let table = Table::new(self.style, ["property", "value"]);
         let mut rows = table.rows();
@@ -55,6 +60,9 @@ fn describe(model: &Model) -> Vec<(String, String)> {
         ("tokenise".into(), view.tokenise.to_string()),
         ("lowercase".into(), view.lowercase.to_string()),
     ];
+    facts.extend(view.normalise.map(|_| ("normalise".into(), "ccnet".into())));
+    facts.extend(view.pieces.as_ref().map(|_| ("pieces".into(), "true".into())));
+    facts.extend(view.gap.clone().map(|gap| ("gap".into(), gap)));
     facts.extend((!model.prune().is_empty()).then(|| ("prune".into(), model.prune().iter().join(","))));
     facts.extend(model.ngrams().iter().zip(1..).map(|(count, order)| (format!("ngrams_{order}"), count.to_string())));
     for (discounts, order) in model.discounts().iter().zip(1..) {

@@ -6,6 +6,8 @@ mod convert;
 mod evaluate;
 mod info;
 mod input;
+mod kenlm;
+mod models;
 mod output;
 mod perplexity;
 mod recipes;
@@ -47,6 +49,10 @@ enum Command {
     Convert(convert::Convert),
     Info(info::Info),
     Recipes(recipes::Recipes),
+    Lmplz(kenlm::Lmplz),
+    #[command(name = "build_binary")]
+    BuildBinary(kenlm::BuildBinary),
+    Query(kenlm::Query),
 }
 
 impl Command {
@@ -61,6 +67,9 @@ impl Command {
             Self::Convert(command) => command.run(),
             Self::Info(command) => command.run(),
             Self::Recipes(command) => command.run(),
+            Self::Lmplz(command) => command.run(),
+            Self::BuildBinary(command) => command.run(),
+            Self::Query(command) => command.run(),
         }
     }
 }

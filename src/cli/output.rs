@@ -11,7 +11,7 @@ use crate::store::Output;
 /// Starts an output, unless it would replace one of the inputs.
 pub fn create(path: &Path, inputs: &[Input]) -> Result<Output> {
     if path == Path::new("-") {
-        return Output::create("/dev/stdout");
+        return Ok(Output::stdout());
     }
     if let Some(output) = path.canonicalize().ok().filter(|output| output.is_file()) {
         for input in inputs {

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::input::Reading;
+use super::models::Opening;
 use super::rows::{Style, Table};
 use crate::corpus::{Batch, Options};
-use crate::lm::{Model, Quantiles, Score, Scorer};
+use crate::lm::{Quantiles, Score, Scorer};
 use crate::parallel;
 
 const PERCENTILES: [u64; 7] = [5, 10, 25, 50, 75, 90, 95];
@@ -28,6 +29,8 @@ pub struct Perplexity {
     #[command(flatten)]
     style: Style,
     #[command(flatten)]
+    opening: Opening,
+    #[command(flatten)]
     options: Options,
 }
 
@@ -40,9 +43,9 @@ struct Tally {
 
 impl Perplexity {
     pub fn run(self) -> Result<()> {
-        let open = |path| {
+        let open = |path: &PathBuf| {
             let start = Instant::now();
-            Model::open(path).map(|model| (model, start.elapsed()))
+            self.opening.open(path).map(|model| (model, start.elapsed()))
         };
         let models = self.models.iter().map(open).collect::<Result<Vec<_>>>()?;
         // All models take each batch in turn, so that a pipe is read only once.
@@ -71,8 +74,7 @@ impl Perplexity {
             ["bytes", "load_seconds", "tokens_per_second"].map(String::from).into_iter().filter(|_| self.timing);
         let table = Table::new(self.style, names.chain(PERCENTILES.map(|percent| format!("p{percent}"))).chain(timing));
         let mut rows = table.rows();
-        for ((path, (model, loading)), Tally { total, quantiles, scoring }) in
-            self.models.iter().zip(&models).zip(&tallies)
+        for ((path, (_, loading)), Tally { total, quantiles, scoring }) in self.models.iter().zip(&models).zip(&tallies)
         {
             rows.text(&path.to_string_lossy()).number(total.perplexity()).number(total.perplexity_excluding_oov());
             rows.count(total.tokens).count(total.oov).count(quantiles.count());
@@ -80,7 +82,7 @@ impl Perplexity {
                 rows.number(quantiles.percentile(percent));
             }
             if self.timing {
-                rows.count(model.file().bytes())
+                rows.count(path.metadata().map_or(0, |file| file.len()))
                     .number(loading.as_secs_f64())
                     .count((total.tokens as f64 / scoring.as_secs_f64()) as u64);
             }

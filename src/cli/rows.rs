@@ -112,10 +112,6 @@ impl Rows<'_> {
         self.value(|bytes| bytes.extend_from_slice(itoa::Buffer::new().format(count).as_bytes()))
     }
 
-    pub fn flag(&mut self, flag: bool) -> &mut Self {
-        self.value(|bytes| bytes.extend_from_slice(if flag { b"true" } else { b"false" }))
-    }
-
     /// A number to six decimals. One that is not finite is missing.
     pub fn number(&mut self, number: f64) -> &mut Self {
         let rounded = if number.abs() < 1e9 { (number * 1e6).round_ties_even() / 1e6 } else { number };

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::input::Reading;
+use super::models::Opening;
 use super::rows::{Printer, Rows, Style, Table};
 use super::{note, usage_error};
 use crate::corpus::Options;
-use crate::lm::{self, Model};
+use crate::lm;
 
 const FIGURES: [&str; 4] = ["log10", "tokens", "oov", "perplexity"];
 
@@ -17,7 +18,7 @@ const FIGURES: [&str; 4] = ["log10", "tokens", "oov", "perplexity"];
     after_help = "Examples:\n  gramlet score corpus.gram documents.jsonl\n  gramlet score corpus.gram crawl.jsonl.gz --annotate --max-perplexity 500 > kept.jsonl"
 )]
 pub struct Score {
-    /// The language model
+    /// The language model: .gram, ARPA or a KenLM binary
     model: PathBuf,
     /// Files or folders [default: standard input]
     #[arg(value_name = "DATA")]
@@ -37,6 +38,8 @@ pub struct Score {
     #[command(flatten)]
     style: Style,
     #[command(flatten)]
+    opening: Opening,
+    #[command(flatten)]
     options: Options,
 }
 
@@ -47,7 +50,7 @@ impl Score {
         if range.is_empty() {
             return Err(usage_error("no perplexity lies between --min-perplexity and --max-perplexity"));
         }
-        let model = Model::open(&self.model)?;
+        let model = self.opening.open(&self.model)?;
         self.options.annotate = self.annotate.then(|| self.field.clone());
         let key = format!(",{}:", serde_json::to_string(&self.field)?);
         let table = match self.annotate {

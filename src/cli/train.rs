@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::input::{Reading, inputs};
+use super::models::Preparation;
 use super::resources::Resources;
-use super::{output, usage_error};
-use crate::classify::{Dataset, Training};
-use crate::corpus::Options;
+use super::{note, output, usage_error};
+use crate::classify::{Classifier, Dataset, Training};
+use crate::corpus::{Input, Options};
 use crate::recipe::Recipe;
 
 /// Trains a classifier on labelled documents
@@ -25,6 +26,11 @@ pub struct Train {
     /// A built-in recipe (see `gramlet recipes`) or a .toml file
     #[arg(long, default_value = "lm")]
     recipe: String,
+    /// Makes the classifier of one existing language model per class instead
+    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL", conflicts_with_all = ["inputs", "recipe", "TrainingFlags"])]
+    from_models: Vec<OsString>,
+    #[command(flatten)]
+    preparation: Preparation,
     #[command(flatten)]
     training: TrainingFlags,
     #[command(flatten)]
@@ -55,6 +61,13 @@ impl Train {
         if output::is_arpa(&self.output) {
             return Err(usage_error("a classifier cannot be written as ARPA; name the output *.gram"));
         }
+        if !self.from_models.is_empty() {
+            return self.join_models();
+        } else if self.preparation.is_given() {
+            return Err(usage_error(
+                "--unit, --pieces and --normalise go with --from-models; otherwise the recipe says how text is prepared",
+            ));
+        }
         let recipe = Recipe::load(&self.recipe)?;
         let mut corpus = Reading::new(&self.inputs, &Options { labelled: true, ..self.options })?;
         let mut sources = inputs(&self.inputs);
@@ -62,5 +75,19 @@ impl Train {
         let file = output::create(&self.output, &sources)?;
         let data = Dataset::read(&mut corpus, &self.resources.limits())?;
         recipe.plan.fit(&data, &self.training.load()?, Some(file)).map(drop)
+    }
+
+    fn join_models(&self) -> Result<()> {
+        let sources = inputs(&self.from_models);
+        let labelled = |input: &Input| Some((input.label.clone()?, input.path.clone()));
+        let models: Vec<_> = sources
+            .iter()
+            .map(labelled)
+            .collect::<Option<_>>()
+            .ok_or_else(|| usage_error("--from-models takes LABEL=MODEL for each class"))?;
+        let (loader, file) =
+            (self.preparation.loader(self.resources.limits())?, output::create(&self.output, &sources)?);
+        Classifier::from_models(&models, &loader, Some(file))?.1.into_iter().for_each(note);
+        Ok(())
     }
 }

@@ -12,7 +12,7 @@ use super::{Input, MOST_DOCUMENT_BYTES, Options, bad_record};
 const FIRST_BUFFER_BYTES: usize = 16 << 10;
 const BUFFER_BYTES: usize = 256 << 10;
 
-pub(super) struct Lines {
+pub(crate) struct Lines {
     stream: Stream,
     pub name: String,
     buffer: Vec<u8>,
@@ -27,7 +27,7 @@ pub(super) struct Lines {
 }
 
 /// A line, with the means to complain about it.
-pub(super) struct Line<'a> {
+pub(crate) struct Line<'a> {
     /// Includes the line's ending.
     pub bytes: &'a [u8],
     pub number: u64,
@@ -54,16 +54,8 @@ impl<'a> Line<'a> {
 impl Lines {
     /// Reads as far as the first line with something on it.
     pub fn open(input: &Input, options: &Options) -> Result<Self> {
-        let mut lines = Self {
-            stream: stream::open_text(input, options)?,
-            name: input.name(),
-            buffer: vec![0; FIRST_BUFFER_BYTES],
-            unread: 0..0,
-            ended: false,
-            is_pipe: input.is_stdin() || !input.path.is_file(),
-            breaks_at_cr: false,
-            number: 0,
-        };
+        let mut lines =
+            Self::new(stream::open_text(input, options)?, input.name(), input.is_stdin() || !input.path.is_file());
         let wanted = |lines: &Self| match lines.is_pipe {
             true => !lines.opening().trim_ascii_start().contains(&b'\n') && lines.unread.len() < BUFFER_BYTES,
             false => lines.unread.len() < FIRST_BUFFER_BYTES,
@@ -80,6 +72,39 @@ impl Lines {
         );
         lines.breaks_at_cr = opening.contains(&b'\r') && !opening.contains(&b'\n');
         Ok(lines)
+    }
+
+    /// Lines that gramlet wrote itself.
+    pub fn from_file(file: std::fs::File, name: String) -> Self {
+        Self::new(Box::new(file), name, false)
+    }
+
+    fn new(stream: Stream, name: String, is_pipe: bool) -> Self {
+        Self { stream, name, buffer: Vec::new(), unread: 0..0, ended: false, is_pipe, breaks_at_cr: false, number: 0 }
+    }
+
+    /// Many whole lines at once, unchecked, stopping before a line that starts with `stop`. Nothing
+    /// if that line is next, or if only an unfinished line is left.
+    pub fn block_until(&mut self, stop: u8) -> Result<Option<Vec<u8>>> {
+        while !self.ended
+            && (self.unread.len() < BUFFER_BYTES / 2
+                || memchr::memchr(b'\n', &self.opening()[self.unread.len() - BUFFER_BYTES / 2..]).is_none())
+        {
+            self.fill()?;
+        }
+        let unread = self.opening();
+        let mut stops = memchr::memchr_iter(stop, unread)
+            .map(|at| unread[..at].iter().rposition(|byte| !b" \t".contains(byte)).map_or(0, |last| last + 1));
+        let end = stops
+            .find(|&at| at == 0 || unread[at - 1] == b'\n')
+            .or(memchr::memrchr(b'\n', unread).map(|last| last + 1))
+            .unwrap_or(0);
+        // Room for a parser to pad it.
+        let mut block = Vec::with_capacity(end + 128);
+        block.extend_from_slice(&unread[..end]);
+        self.number += memchr::memchr_iter(b'\n', &block).count() as u64;
+        self.unread.start += end;
+        Ok((end > 0).then_some(block))
     }
 
     /// The start of the input, if no line has been taken yet. It may end in mid-line.

@@ -23,6 +23,7 @@ mod xlsx;
 pub use batch::{Batch, Batches, Document, Id};
 pub use format::Format;
 pub use gold::with_gold_labels;
+pub(crate) use lines::Lines;
 pub use options::{Columns, Input, Options};
 pub use reader::Corpus;
 

@@ -9,7 +9,7 @@ use super::softmax;
 
 /// The precision of the prior on each weight's logarithm, which keeps weights positive, and finite
 /// when the held-out documents are few or all classified rightly.
-const WEIGHT_PRECISION: f64 = 1.0;
+const WEIGHT_PRECISION: f64 = 0.3;
 const BIAS_PRECISION: f64 = 4.0;
 /// Documents per task. Fixed, so that sums do not depend on the number of threads.
 const CHUNK: usize = 256;

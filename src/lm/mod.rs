@@ -1,28 +1,38 @@
 //! N-gram language models: estimation, storage, scoring, and ARPA text.
 
+mod appearance;
 mod arpa;
 mod builder;
 mod classes;
 mod encoded;
+mod engine;
 mod estimate;
+mod kenlm;
+mod loader;
+mod matches;
 mod model;
+mod native;
 mod packed;
+mod positions;
 mod quantiles;
 mod score;
 mod scorer;
 mod sort;
 mod stripe;
 mod table;
+mod tree;
 
+pub use arpa::ImportSettings;
 pub use builder::Builder;
 pub(crate) use classes::{ClassDescription, ClassEstimator, ClassScorer, ClassTotals};
+pub(crate) use estimate::{BaseKind, Tag, Tokens};
 pub use estimate::{Discounts, MOST_ORDER, Settings};
-pub(crate) use estimate::{Tag, Tokens};
+pub use loader::{Engine, Loader};
 pub use model::Model;
 pub use quantiles::Quantiles;
 pub use score::Score;
 pub(crate) use score::perplexity;
-pub use scorer::Scorer;
+pub use scorer::{Marks, Scorer, Token};
 
 /// `log2` is quicker than `log10` in common maths libraries.
 #[inline(always)]

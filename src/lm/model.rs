@@ -1,61 +1,78 @@
-//! A language model in a mapped file.
+//! A language model of any kind.
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use anyhow::{Result, bail};
 
-use super::table::{self, Table};
-use super::{Discounts, Score, Scorer, arpa};
+#[cfg(feature = "kenlm")]
+use super::kenlm::binding::Binding;
+use super::kenlm::probing::Probing;
+use super::native::Native;
+use super::{Discounts, Loader, Score, Scorer};
 use crate::corpus::{Batch, Batches};
 use crate::parallel;
 use crate::store::{Limits, ModelFile};
-use crate::text::{SavedVocabulary, View, Vocabulary};
+use crate::text::{Encoder, View};
 
-pub(super) const KIND: &str = "language model";
-
-/// The model's part of the manifest. In its table, an n-gram's value is its log probability and a
-/// context's value its back-off.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Description {
-    pub view: View,
-    pub prune: Vec<u32>,
-    /// By order. Empty for a model that was estimated elsewhere.
-    pub discounts: Vec<Discounts>,
-    pub vocabulary: SavedVocabulary,
-    pub table: table::Description,
+pub(super) enum Backend {
+    Native(Box<Native>),
+    Probing(Probing),
+    #[cfg(feature = "kenlm")]
+    Kenlm(Binding),
 }
 
 /// A back-off language model with its preprocessing. It never changes, and is cheap to clone.
 #[derive(Clone)]
 pub struct Model {
-    file: ModelFile,
-    description: Description,
+    pub(super) backend: Arc<Backend>,
+    pub(super) view: View,
+    /// Whether the view was recorded or given, not just assumed.
+    pub(super) view_is_known: bool,
+    pub(super) warnings: Vec<String>,
 }
 
 impl Model {
-    /// Maps a `.gram` file. Words and n-grams are read as they are needed.
+    /// Opens a `.gram` file, an ARPA file or a KenLM binary. Binary files are mapped and read as
+    /// they are needed. [`Loader`] has more choices.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_file(ModelFile::open(path)?)
+        Loader::default().open(path)
     }
 
-    /// The model in a file that is already open.
+    /// The model in a `.gram` file that is already open.
     pub fn from_file(file: ModelFile) -> Result<Self> {
-        let description: Description = file.description(KIND)?;
-        description.vocabulary.check(&file)?;
-        description.table.check(&file)?;
-        Ok(Self { file, description })
+        let native = Native::open(file)?;
+        let view = native.description.origin.view.clone();
+        Ok(Self::new(Backend::Native(Box::new(native)), view))
     }
 
-    /// The file behind the model, to verify or save.
-    pub fn file(&self) -> &ModelFile {
-        &self.file
+    pub(super) fn new(backend: Backend, view: Option<View>) -> Self {
+        Self {
+            backend: Arc::new(backend),
+            view_is_known: view.is_some(),
+            view: view.unwrap_or_default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    fn native(&self) -> Option<&Native> {
+        if let Backend::Native(native) = &*self.backend { Some(native) } else { None }
+    }
+
+    /// The `.gram` file behind the model, to verify or save. A KenLM binary has none.
+    pub fn file(&self) -> Option<&ModelFile> {
+        self.native().map(|native| &native.file)
     }
 
     /// How the model turns text into symbols.
     pub fn view(&self) -> &View {
-        &self.description.view
+        &self.view
+    }
+
+    /// What was put right when the model was read from ARPA.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The length of the longest n-gram.
@@ -65,22 +82,47 @@ impl Model {
 
     /// The number of n-grams of each order, from 1 up.
     pub fn ngrams(&self) -> &[u64] {
-        &self.description.table.ngrams
+        match &*self.backend {
+            Backend::Native(native) => &native.description.table.ngrams,
+            Backend::Probing(probing) => &probing.header.ngrams,
+            #[cfg(feature = "kenlm")]
+            Backend::Kenlm(binding) => &binding.ngrams,
+        }
     }
 
     /// The pruning thresholds that the model was built with.
     pub fn prune(&self) -> &[u32] {
-        &self.description.prune
+        self.native().map_or(&[], |native| &native.description.origin.prune)
     }
 
     /// The discounts of each order, from 1 up. Empty for a model that was estimated elsewhere.
     pub fn discounts(&self) -> &[Discounts] {
-        &self.description.discounts
+        self.native().map_or(&[], |native| &native.description.origin.discounts)
     }
 
-    /// A scorer for one thread. It holds caches, so keep it for many calls.
+    /// A scorer for one thread. It holds buffers, so keep it for many calls.
     pub fn scorer(&self) -> Scorer<'_> {
-        Scorer::new(self.view(), self.vocabulary(), self.table())
+        let (view, splits_only) = (&self.view, self.view == View::default());
+        match &*self.backend {
+            Backend::Native(native) => {
+                Scorer::new(Encoder::new(view, native.vocabulary()), native.weigher(), splits_only)
+            }
+            Backend::Probing(probing) => {
+                Scorer::new(Encoder::new(view, probing.vocabulary()), probing.weigher(), splits_only)
+            }
+            #[cfg(feature = "kenlm")]
+            Backend::Kenlm(binding) => Scorer::new(Encoder::new(view, binding), binding.weigher(), splits_only),
+        }
+    }
+
+    /// The number that KenLM's own files give the word with this id.
+    pub(crate) fn kenlm_id(&self, id: u32) -> u32 {
+        match &*self.backend {
+            Backend::Native(_) => id,
+            Backend::Probing(probing) => probing.numbering.theirs(id),
+            #[cfg(feature = "kenlm")]
+            Backend::Kenlm(binding) => binding.numbering.theirs(id),
+        }
     }
 
     /// Scores a corpus on the threads of the current rayon pool, in flat memory. `digest` runs in
@@ -101,16 +143,11 @@ impl Model {
     /// Writes the model as ARPA text. This holds the contexts of two orders in memory, besides
     /// what `limits` allows.
     pub fn write_arpa(&self, limits: &Limits, out: &mut (impl Write + Send)) -> Result<()> {
-        self.file.verify()?;
-        let symbols = self.description.vocabulary.symbols(&self.file, self.table().symbols())?;
-        arpa::write_table(self.view(), &symbols, &self.table(), self.ngrams(), limits, out)
-    }
-
-    fn vocabulary(&self) -> Vocabulary<'_> {
-        self.description.vocabulary.open(&self.file).expect("the vocabulary opened before")
-    }
-
-    fn table(&self) -> Table<'_> {
-        Table::open(&self.file, &self.description.table).expect("the table opened before")
+        let Some(native) = self.native() else {
+            bail!(
+                "a KenLM binary cannot be converted, as its n-grams cannot be listed; use the ARPA file that it was made from"
+            );
+        };
+        native.write_arpa(self.view_is_known.then_some(&self.view), limits, out)
     }
 }

@@ -95,6 +95,27 @@ impl<const W: usize> Packed<W> {
         self
     }
 
+    /// The lowest two limbs.
+    #[inline(always)]
+    pub fn low(&self) -> u128 {
+        self.0[W.saturating_sub(2)..].iter().fold(0, |low, &limb| low << 64 | u128::from(limb))
+    }
+
+    #[inline(always)]
+    pub fn with_low(mut self, low: u128) -> Self {
+        self.0.iter_mut().rev().zip([low as u64, (low >> 64) as u64]).for_each(|(limb, part)| *limb |= part);
+        self
+    }
+
+    /// How far from the top the lowest set bit lies.
+    #[inline(always)]
+    pub fn used_bits(&self) -> u32 {
+        (0..W).fold(
+            0,
+            |used, limb| if self.0[limb] == 0 { used } else { 64 * (limb as u32 + 1) - self.0[limb].trailing_zeros() },
+        )
+    }
+
     #[inline(always)]
     pub fn and(self, mask: &Self) -> Self {
         Self(std::array::from_fn(|limb| self.0[limb] & mask.0[limb]))

@@ -2,49 +2,67 @@
 
 use super::Score;
 use super::encoded::Encoded;
-use super::table::{Matcher, Matches, Table, WINDOW};
-use crate::prefetch::prefetch;
-use crate::text::{BEGIN, Encoder, UNKNOWN, View, Vocabulary};
+use super::engine::{Encode, Weigh};
+use super::matches::{BREAK, SCORED_BEGIN};
+use crate::text::{BEGIN, END, MARKS, UNKNOWN, is_space};
 
-/// One thread's means of scoring with a [`Model`](super::Model). Each line of a document is a
-/// sentence. It is fastest with some thousands of tokens per call, and a document's score never
-/// depends on the others.
+/// One token's part in a sentence's score.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Token {
+    /// The model's number for the word; 0 if it is outside the vocabulary.
+    pub id: u32,
+    /// The length of the longest n-gram that the model has for it.
+    pub length: u8,
+    /// Its base-10 log probability.
+    pub log10: f32,
+}
+
+/// Which marks are put around a sentence.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Marks {
+    /// Whether `<s>` is the first word's context. Otherwise it has none.
+    pub begin: bool,
+    /// Whether `</s>` is scored after the last word.
+    pub end: bool,
+}
+
+/// One thread's means of scoring with a [`Model`](super::Model). It is fastest with some thousands
+/// of tokens per call, and a document's score never depends on the others.
 pub struct Scorer<'a> {
-    encoder: Encoder<Vocabulary<'a>>,
+    encoder: Box<dyn Encode + 'a>,
+    weigher: Box<dyn Weigh + 'a>,
+    /// Whether the symbols of a text are just its words.
+    splits_only: bool,
     encoded: Encoded,
-    matcher: Matcher<'a>,
-    weigher: Box<Weigher>,
     scores: Vec<Score>,
+    tokens: Vec<Token>,
 }
 
 impl<'a> Scorer<'a> {
-    pub(super) fn new(view: &View, vocabulary: Vocabulary<'a>, table: Table<'a>) -> Self {
-        Self {
-            encoder: Encoder::new(view, vocabulary),
-            encoded: Encoded::default(),
-            matcher: Matcher::new(table),
-            weigher: Box::new(Weigher { weights: [0.0; WINDOW], backing_off: [(0, 0); WINDOW] }),
-            scores: Vec::new(),
-        }
+    pub(super) fn new(encoder: impl Encode + 'a, weigher: impl Weigh + 'a, splits_only: bool) -> Self {
+        let (encoder, weigher) = (Box::new(encoder), Box::new(weigher));
+        Self { encoder, weigher, splits_only, encoded: Encoded::default(), scores: Vec::new(), tokens: Vec::new() }
     }
 
-    /// Scores one document.
+    /// Scores one document. Each of its lines is a sentence.
     pub fn score(&mut self, document: impl AsRef<[u8]>) -> Score {
-        self.score_all([document])[0]
+        self.score_all([document.as_ref()])[0]
     }
 
     /// Scores documents, and returns a score for each.
-    pub fn score_all(&mut self, documents: impl IntoIterator<Item = impl AsRef<[u8]>>) -> &[Score] {
-        let Self { encoder, encoded, matcher, weigher, scores } = self;
-        encoded.fill(encoder, documents);
+    pub fn score_all<'t, T: AsRef<[u8]> + ?Sized + 't>(
+        &mut self,
+        documents: impl IntoIterator<Item = &'t T>,
+    ) -> &[Score] {
+        let Self { encoder, encoded, weigher, scores, .. } = self;
+        encoder.documents(&mut documents.into_iter().map(AsRef::as_ref), encoded);
         scores.clear();
         scores.resize(encoded.ends.len(), Score::default());
-        matcher.run(&encoded.ids, |table, matches| {
-            weigher.weigh(table, matches);
-            for (document, positions) in encoded.pieces(matches.offset, matches.start..matches.end) {
+        weigher.weigh(&encoded.ids, &mut |window| {
+            for (document, positions) in encoded.pieces(window.offset, 0..window.words.len()) {
                 // Adding in order to the running total keeps it independent of where windows end.
                 let mut score = scores[document];
-                for (&word, &weight) in matches.words[positions.clone()].iter().zip(&weigher.weights[positions]) {
+                for (&word, &weight) in window.words[positions.clone()].iter().zip(&window.weights[positions]) {
                     if word == BEGIN {
                         continue;
                     }
@@ -60,35 +78,63 @@ impl<'a> Scorer<'a> {
         });
         scores
     }
-}
 
-struct Weigher {
-    /// The log probability at each position of the window. That of `<s>` means nothing.
-    weights: [f32; WINDOW],
-    /// Position and context id.
-    backing_off: [(u32, u32); WINDOW],
-}
-
-impl Weigher {
-    /// Takes each position's longest n-gram, and adds the back-off of every longer context.
-    #[inline(never)]
-    fn weigh(&mut self, table: &Table, matches: &Matches) {
-        let Matches { lengths, found, matched, tokens, .. } = matches;
-        for position in matches.start..matches.end.min(WINDOW) {
-            self.weights[position] = f32::from_bits(found[usize::from(lengths[position]) - 1][position].value);
-        }
-        for length in 1..table.order() {
-            let (backoffs, contexts) = (table.context_values(length), &found[length - 1]);
-            let count =
-                matched[length - 1].successors().and(tokens).without(&matched[length]).for_each(|rank, position| {
-                    let context = contexts[position.wrapping_sub(1) % WINDOW].id;
-                    prefetch(backoffs, context as usize);
-                    self.backing_off[rank] = (position as u32, context);
-                });
-            for &(position, context) in &self.backing_off[..count] {
-                self.weights[position as usize % WINDOW] +=
-                    f32::from_bits(backoffs.get(context as usize).copied().unwrap_or(0));
+    /// Scores sentences token by token, as KenLM does: line breaks are spaces, and in text that the
+    /// model does not preprocess, `<s>` and `</s>` are the marks themselves.
+    pub fn score_tokens<'t, T: AsRef<[u8]> + ?Sized + 't>(
+        &mut self,
+        sentences: impl IntoIterator<Item = &'t T>,
+        marks: Marks,
+    ) -> impl Iterator<Item = &[Token]> {
+        let Encoded { ids, ends } = &mut self.encoded;
+        ids.clear();
+        ends.clear();
+        for sentence in sentences.into_iter().map(AsRef::as_ref) {
+            ids.push(if marks.begin { BEGIN } else { BREAK });
+            let start = ids.len();
+            self.encoder.symbols(sentence, ids);
+            if self.splits_only && memchr::memchr(b'<', sentence).is_some() {
+                let words = sentence.split(|&byte| is_space(byte)).filter(|word| !word.is_empty());
+                ids[start..].iter_mut().zip(words).for_each(|(id, word)| *id = mark(word).unwrap_or(*id));
             }
+            ids.extend(marks.end.then_some(END));
+            ends.push(ids.len());
         }
+        self.weigh_tokens();
+        let mut start = 0;
+        self.encoded
+            .ends
+            .iter()
+            .map(move |&end| std::mem::replace(&mut start, end) + 1..end)
+            .map(|range| &self.tokens[range])
     }
+
+    /// The id of one symbol, with no preprocessing; 0 if it is outside the vocabulary.
+    pub fn id(&mut self, symbol: impl AsRef<[u8]>) -> u32 {
+        MARKS
+            .iter()
+            .position(|&mark| mark == symbol.as_ref())
+            .map_or_else(|| self.encoder.id(symbol.as_ref()), |id| id as u32)
+    }
+
+    /// Scores the last of some [`id`](Self::id)s, with those before it as its context.
+    pub fn score_last(&mut self, context: &[u32], word: u32) -> Token {
+        self.encoded.ids.clear();
+        self.encoded.ids.push(BREAK);
+        self.encoded.ids.extend(context.iter().chain([&word]).map(|&id| if id == BEGIN { SCORED_BEGIN } else { id }));
+        self.weigh_tokens();
+        self.tokens[context.len() + 1]
+    }
+
+    fn weigh_tokens(&mut self) {
+        self.tokens.clear();
+        self.weigher.weigh(&self.encoded.ids, &mut |window| {
+            let tokens = window.words.iter().zip(window.lengths).zip(window.weights);
+            self.tokens.extend(tokens.map(|((&id, &length), &log10)| Token { id, length, log10 }));
+        });
+    }
+}
+
+fn mark(word: &[u8]) -> Option<u32> {
+    [(BEGIN, SCORED_BEGIN), (END, END)].into_iter().find(|&(mark, _)| MARKS[mark as usize] == word).map(|(_, id)| id)
 }

@@ -126,6 +126,15 @@ impl<const W: usize> Sorter<W> {
         consume(&self.buffer)
     }
 
+    pub fn sort_to_tape(&mut self, tapes: &[Tape]) -> Result<Tape> {
+        let mut sorted = TapeWriter::new(&self.scratch);
+        self.sort(tapes, |records| {
+            sorted.extend(records);
+            Ok(())
+        })?;
+        sorted.finish()
+    }
+
     fn sorted_run(&mut self) -> Result<Tape> {
         self.buffer.sort_unstable();
         let mut run = TapeWriter::new(&self.scratch);

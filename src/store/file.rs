@@ -58,17 +58,16 @@ struct Mapped {
 impl ModelFile {
     /// Maps a file and checks its header, its length and its manifest.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        let file = File::open(&path).with_context(|| format!("cannot open {name}"))?;
-        ensure!(file.metadata()?.is_file(), "{name} is not a file, so it cannot be mapped as a model");
-        Self::map(&file, name)
+        Self::new(map_path(path.as_ref())?, path.as_ref().display().to_string())
     }
 
-    pub(super) fn map(file: &File, name: String) -> Result<Self> {
-        // SAFETY: the mapping is sound while nobody changes the file in place. gramlet never does:
-        // it replaces a model by renaming a new file over it.
-        let map = unsafe { Mmap::map(file) }.with_context(|| format!("cannot map {name}"))?;
-        ensure!(map.starts_with(&MAGIC), "{name} is not a gramlet model");
+    /// Whether a file that opens with these bytes is a `.gram` file, or what is left of one.
+    pub fn recognises(opening: &[u8]) -> bool {
+        !opening.is_empty() && opening.iter().zip(MAGIC).all(|(&found, expected)| found == expected)
+    }
+
+    pub(super) fn new(map: Mmap, name: String) -> Result<Self> {
+        ensure!(Self::recognises(&map), "{name} is not a gramlet model");
         let header = map.get(..size_of::<Header>()).with_context(|| format!("{name} is cut short"))?;
         let header: Header = bytemuck::pod_read_unaligned(header);
         match header.version {
@@ -124,10 +123,6 @@ impl ModelFile {
         output.commit()
     }
 
-    pub(crate) fn name(&self) -> &str {
-        &self.0.name
-    }
-
     pub(crate) fn damaged(&self, how: &str) -> String {
         format!("{} is damaged: {how}", self.0.name)
     }
@@ -155,4 +150,17 @@ impl ModelFile {
         let end = section.offset.checked_add(section.bytes).filter(|&end| end <= self.bytes());
         Ok(section.offset as usize..end.with_context(|| self.damaged("a section lies outside the file"))? as usize)
     }
+}
+
+/// Maps a file for reading.
+pub(crate) fn map_path(path: &Path) -> Result<Mmap> {
+    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    ensure!(file.metadata()?.is_file(), "{} is not a file, so it cannot be mapped as a model", path.display());
+    map(&file).with_context(|| format!("cannot map {}", path.display()))
+}
+
+pub(super) fn map(file: &File) -> std::io::Result<Mmap> {
+    // SAFETY: the mapping is sound while nobody changes the file in place. gramlet never does: it
+    // replaces a model by renaming a new file over it.
+    unsafe { Mmap::map(file) }
 }

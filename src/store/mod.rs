@@ -7,9 +7,9 @@ mod tape;
 mod writer;
 
 pub use file::ModelFile;
-pub(crate) use file::Section;
+pub(crate) use file::{Section, map_path};
 pub use output::Output;
 pub use scratch::Limits;
-pub(crate) use scratch::{PAGE_BYTES, Scratch};
+pub(crate) use scratch::{PAGE_BYTES, Scratch, free_memory};
 pub(crate) use tape::{Tape, TapeReader, TapeWriter};
 pub(crate) use writer::{ModelWriter, SectionWriter};

@@ -1,7 +1,7 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
@@ -23,7 +23,7 @@ pub struct Output {
 
 enum Target {
     Atomic(AtomicWriteFile),
-    Device(File),
+    Stream(Box<dyn Write + Send>),
 }
 
 impl Output {
@@ -31,12 +31,24 @@ impl Output {
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let target = match path.metadata() {
-            Ok(metadata) if !metadata.is_file() => File::options().write(true).open(path).map(Target::Device),
+            Ok(metadata) if !metadata.is_file() => {
+                File::options().write(true).open(path).map(|device| Target::Stream(Box::new(device)))
+            }
             // A symbolic link is followed, not replaced.
             Ok(_) => path.canonicalize().and_then(AtomicWriteFile::open).map(Target::Atomic),
             Err(_) => AtomicWriteFile::open(path).map(Target::Atomic),
         };
         Ok(Self { target: target.with_context(|| trouble(path))?, path: path.into(), unflushed: 0, flusher: None })
+    }
+
+    /// Standard output.
+    pub fn stdout() -> Self {
+        Self {
+            target: Target::Stream(Box::new(io::stdout())),
+            path: "to standard output".into(),
+            unflushed: 0,
+            flusher: None,
+        }
     }
 
     /// Waits until the file is on disk, then gives it its name.
@@ -48,7 +60,7 @@ impl Output {
             }
             match self.target {
                 Target::Atomic(file) => file.commit(),
-                Target::Device(_) => Ok(()),
+                Target::Stream(mut stream) => stream.flush(),
             }
         };
         commit().with_context(|| trouble(&self.path))
@@ -66,17 +78,21 @@ impl Output {
         matches!(self.target, Target::Atomic(_))
     }
 
-    pub(super) fn file(&self) -> &File {
+    fn file(&self) -> io::Result<&File> {
         match &self.target {
-            Target::Atomic(file) => file.as_file(),
-            Target::Device(file) => file,
+            Target::Atomic(file) => Ok(file.as_file()),
+            Target::Stream(_) => Err(io::ErrorKind::NotSeekable.into()),
         }
+    }
+
+    pub(super) fn seek(&self, offset: u64) -> io::Result<u64> {
+        self.file()?.seek(SeekFrom::Start(offset))
     }
 
     /// Keeps the disk busy while we compute, so that little is left to wait for at the end.
     fn flush_in_background(&mut self) -> io::Result<()> {
         if self.flusher.is_none() {
-            let (file, (requests, inbox)) = (self.file().try_clone()?, sync_channel(1));
+            let (file, (requests, inbox)) = (self.file()?.try_clone()?, sync_channel(1));
             let thread = std::thread::Builder::new().spawn(move || inbox.iter().try_for_each(|()| file.sync_data()))?;
             self.flusher = Some((requests, thread));
         }
@@ -90,9 +106,12 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.file().write(bytes)?;
+        let written = match &mut self.target {
+            Target::Atomic(file) => file.write(bytes)?,
+            Target::Stream(stream) => return stream.write(bytes),
+        };
         self.unflushed += written;
-        if self.unflushed >= FLUSH_BYTES && self.is_seekable() {
+        if self.unflushed >= FLUSH_BYTES {
             self.unflushed = 0;
             self.flush_in_background()?;
         }

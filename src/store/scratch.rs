@@ -130,7 +130,7 @@ impl Disk {
 }
 
 /// The memory that the machine has free, or the limit of this process's container if that is less.
-fn free_memory() -> u64 {
+pub(crate) fn free_memory() -> u64 {
     const WHEN_UNKNOWN: u64 = 2 << 30;
     let Ok(mut system) = System::new() else { return WHEN_UNKNOWN };
     system.refresh_memory();

@@ -98,7 +98,7 @@ impl ModelWriter {
                 ModelFile::open(path)
             }
             Target::Temporary(file, device) => {
-                let model = ModelFile::map(&file, "the new model".into())?;
+                let model = ModelFile::new(super::file::map(&file).context(self.trouble)?, "the new model".into())?;
                 device.map_or(Ok(()), |device| model.save(device))?;
                 Ok(model)
             }
@@ -106,10 +106,9 @@ impl ModelWriter {
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        let start = SeekFrom::Start(offset);
         match &mut lock(&self.state).target {
-            Target::Output(output) => output.file().seek(start).and_then(|_| output.write_all(bytes)),
-            Target::Temporary(file, _) => file.seek(start).and_then(|_| file.write_all(bytes)),
+            Target::Output(output) => output.seek(offset).and_then(|_| output.write_all(bytes)),
+            Target::Temporary(file, _) => file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes)),
         }
         .with_context(|| self.trouble.clone())
     }

@@ -5,6 +5,7 @@ use wide::u8x16;
 use super::tokenise::{Tokeniser, as_text};
 use super::word_cache::READ_BYTES;
 use super::{BEGIN, END, MARKS, SPACE, Unit, View, is_space};
+use crate::cpu::bits_where;
 
 /// Bytes searched for spaces at a time.
 const BLOCK: usize = 64;
@@ -47,11 +48,13 @@ impl<R: Resolve> Encoder<R> {
     /// Appends each line of a document as a sentence, between its marks. Some ids may be
     /// stand-ins until [`settle`](Self::settle), so that their look-ups can overlap.
     pub fn document(&mut self, text: &[u8], ids: &mut Vec<u32>) {
-        if self.view.distinct {
+        if self.view.distinct || self.view.normalise.is_some() {
             ids.push(BEGIN);
             let start = ids.len();
             self.symbols(text, ids);
-            self.drop_repeats(ids, start);
+            if self.view.distinct {
+                self.drop_repeats(ids, start);
+            }
             return ids.push(END);
         }
         let text = text.strip_suffix(b"\n").unwrap_or(text);
@@ -107,7 +110,11 @@ impl<R: Resolve> Encoder<R> {
             let inner = trim(line).strip_prefix(MARKS[BEGIN as usize])?.strip_suffix(MARKS[END as usize])?;
             (is_space(*inner.first()?) && is_space(*inner.last()?)).then_some(inner)
         };
-        if self.view.tokenise || self.view.unit != Unit::Word { line } else { inner().unwrap_or(line) }
+        if self.view.tokenise || self.view.pieces.is_some() || self.view.unit != Unit::Word {
+            line
+        } else {
+            inner().unwrap_or(line)
+        }
     }
 
     fn split_words(&mut self, ids: &mut Vec<u32>) {
@@ -141,11 +148,15 @@ impl<R: Resolve> Encoder<R> {
     }
 
     fn split_characters(&mut self, ids: &mut Vec<u32>) {
+        let gap = self.view.gap.as_ref().map_or(SPACE, String::as_bytes);
+        if gap.is_empty() {
+            self.line.retain(|&byte| !is_space(byte));
+        }
         let (line, characters, resolver) = (trim(&self.line), &mut self.characters, &mut self.resolver);
         let start = ids.len();
         let id = |character: char| match characters.get(character as usize) {
             Some(&id) if id != NOT_SEEN => id,
-            _ => learn_character(character, characters, resolver),
+            _ => learn_character(character, gap, characters, resolver),
         };
         if line.is_ascii() {
             ids.extend(line.iter().map(|&byte| char::from(byte)).map(id));
@@ -172,9 +183,9 @@ impl<R: Resolve> Encoder<R> {
 }
 
 #[cold]
-fn learn_character(character: char, characters: &mut Vec<u32>, resolver: &mut impl Resolve) -> u32 {
+fn learn_character(character: char, gap: &[u8], characters: &mut Vec<u32>, resolver: &mut impl Resolve) -> u32 {
     let id = match u8::try_from(character) {
-        Ok(byte) if is_space(byte) => resolver.id(SPACE),
+        Ok(byte) if is_space(byte) => resolver.id(gap),
         _ => resolver.id(character.encode_utf8(&mut [0; 4]).as_bytes()),
     };
     characters.resize(characters.len().max(character as usize + 1), NOT_SEEN);
@@ -185,16 +196,6 @@ fn learn_character(character: char, characters: &mut Vec<u32>, resolver: &mut im
 fn trim(line: &[u8]) -> &[u8] {
     let start = line.iter().position(|&byte| !is_space(byte)).unwrap_or(0);
     &line[start..line.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1)]
-}
-
-/// One bit for each byte of a block.
-#[inline(always)]
-fn bits_where(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
-    let mut bits = 0;
-    for (quarter, &bytes) in block.as_chunks::<16>().0.iter().enumerate() {
-        bits |= u64::from(test(u8x16::from_array(bytes)).to_bitmask()) << (16 * quarter);
-    }
-    bits
 }
 
 #[inline(always)]

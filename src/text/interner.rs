@@ -35,6 +35,11 @@ impl Interner {
         &self.bytes[self.bounds[id as usize]..self.bounds[id as usize + 1]]
     }
 
+    /// The symbols other than the marks.
+    pub fn ordinary(&self) -> impl Iterator<Item = &[u8]> {
+        (MARKS.len() as u32..self.len() as u32).map(|id| self.symbol(id))
+    }
+
     /// The id of a symbol, if it has one.
     pub fn find(&self, symbol: &[u8]) -> Option<u32> {
         let found = self.ids.find(self.hasher.hash_one(symbol), |&id| self.symbol(id) == symbol);

@@ -1,7 +1,10 @@
 //! Text to symbols: views, the tokeniser, and vocabularies.
 
+mod ccnet;
 mod encoder;
 mod interner;
+mod lookup;
+mod pieces;
 mod tokenise;
 mod view;
 mod vocabulary;
@@ -10,10 +13,13 @@ mod word_index;
 
 pub(crate) use encoder::{Encoder, Resolve};
 pub(crate) use interner::Interner;
+pub(crate) use lookup::{Deferred, Lookup};
+pub use pieces::Pieces;
 pub(crate) use tokenise::{Tokeniser, label_key, tidy_label};
-pub use view::{Unit, View};
+pub use view::{Normalisation, Unit, View};
 pub(crate) use vocabulary::{SavedVocabulary, Vocabulary};
 pub(crate) use word_cache::CachedInterner;
+pub(crate) use word_index::WordIndex;
 
 /// The id of `<unk>`, the unknown symbol.
 pub(crate) const UNKNOWN: u32 = 0;

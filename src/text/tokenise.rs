@@ -8,7 +8,7 @@ use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, Ideo
 use icu_properties::{CodePointMapData, CodePointSetData};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Unit, View};
+use super::{Unit, View, ccnet, pieces};
 
 const BYTE_ORDER_MARK: char = '\u{FEFF}';
 const NFC: ComposingNormalizerBorrowed = ComposingNormalizerBorrowed::new_nfc();
@@ -18,6 +18,9 @@ pub(crate) struct Tokeniser {
     view: View,
     /// By code point, as far as the highest one seen. Unicode's own tables are slower.
     known: Vec<Option<Traits>>,
+    /// The input of the stage in hand, when there are several.
+    stage: Vec<u8>,
+    pieces: pieces::Buffers,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,11 +44,26 @@ struct Traits {
 
 impl Tokeniser {
     pub fn new(view: &View) -> Self {
-        Self { view: view.clone(), known: Vec::new() }
+        Self { view: view.clone(), known: Vec::new(), stage: Vec::new(), pieces: pieces::Buffers::default() }
     }
 
     /// Replaces the contents of `out`.
     pub fn prepare(&mut self, line: &[u8], out: &mut Vec<u8>) {
+        let mut stage = std::mem::take(&mut self.stage);
+        if self.view.normalise.is_some() {
+            stage.clear();
+            ccnet::normalise(line, &mut stage);
+        }
+        self.fold_and_split(if self.view.normalise.is_some() { &stage } else { line }, out);
+        if let Some(pieces) = &self.view.pieces {
+            std::mem::swap(&mut stage, out);
+            out.clear();
+            pieces.split(as_text(&stage).trim_end_matches('\r'), &mut self.pieces, out);
+        }
+        self.stage = stage;
+    }
+
+    fn fold_and_split(&mut self, line: &[u8], out: &mut Vec<u8>) {
         let View { tokenise, lowercase, .. } = self.view;
         out.clear();
         if !(tokenise || lowercase) || line.is_ascii() {

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+
+use super::Pieces;
 
 /// What a model counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -15,8 +18,17 @@ pub enum Unit {
     Char,
 }
 
+/// A normalisation that other projects' models expect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Normalisation {
+    /// CCNet's: lower case, no accents, 0 for digits, plain punctuation, and no line breaks
+    Ccnet,
+}
+
 /// A way to turn a document into symbols. The default takes text as KenLM does.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct View {
     /// Words or characters.
     pub unit: Unit,
@@ -28,6 +40,27 @@ pub struct View {
     /// Keeps only the first occurrence of each symbol in a document, which becomes one sentence.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub distinct: bool,
+    /// Normalises each document before anything else, which makes it one sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub normalise: Option<Normalisation>,
+    /// Splits text into SentencePiece pieces instead of words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pieces: Option<Pieces>,
+    /// With characters, the symbol for the gap between words if it is not `<sp>`. If it is empty,
+    /// gaps are dropped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gap: Option<String>,
+}
+
+impl View {
+    /// Checks that the choices go together.
+    pub fn validate(&self) -> Result<()> {
+        ensure!(
+            self.pieces.is_none() || self.unit == Unit::Word && !self.tokenise,
+            "--pieces splits the text itself, so it goes with neither --unit char nor --tokenise"
+        );
+        Ok(())
+    }
 }
 
 impl fmt::Display for Unit {

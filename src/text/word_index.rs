@@ -7,7 +7,8 @@
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::UNKNOWN;
+use super::{Lookup, UNKNOWN};
+use crate::cpu::prefetch;
 
 /// How many bytes [`Key::of_padded`] reads, whatever the word's length.
 const READ_BYTES: usize = 16;
@@ -17,10 +18,10 @@ const INLINE_BYTES: usize = 12;
 /// 88 bits of its hash.
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C, packed(4))]
-pub(super) struct Key(u64, u32);
+pub(crate) struct Key(u64, u32);
 
 impl Key {
-    pub fn of(word: &[u8]) -> Self {
+    fn of(word: &[u8]) -> Self {
         if word.len() > INLINE_BYTES {
             return Self::from_bits(xxh3_128(word) << 8 | 0x100);
         }
@@ -31,7 +32,7 @@ impl Key {
 
     /// The same as [`of`](Self::of) for `text[..length]`, without a copy of varying length.
     #[inline(always)]
-    pub fn of_padded(text: &[u8], length: usize) -> Self {
+    fn of_padded(text: &[u8], length: usize) -> Self {
         match text.first_chunk::<READ_BYTES>() {
             Some(&bytes) if length <= INLINE_BYTES => {
                 Self::from_bits(u128::from_le_bytes(bytes) & ((1 << (8 * length)) - 1))
@@ -46,7 +47,7 @@ impl Key {
     }
 
     #[inline(always)]
-    pub fn home(self, buckets: usize) -> usize {
+    fn home(self, buckets: usize) -> usize {
         let product =
             u128::from(self.0 ^ 0x2D35_8DCC_AA6C_78A5) * u128::from(u64::from(self.1) ^ 0x8BB8_4B93_962E_ACC9);
         let hash = (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
@@ -65,36 +66,54 @@ struct Slot {
 /// Fills from the front. A word that finds it full goes on to the next.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Bucket([Slot; 4]);
+pub(crate) struct Bucket([Slot; 4]);
 
-pub(super) fn build<'a>(words: impl Iterator<Item = (&'a [u8], u32)> + Clone) -> Vec<Bucket> {
-    let mut buckets: Vec<Bucket> = bytemuck::zeroed_vec(words.clone().count() / 2 + 1);
-    for (word, id) in words {
-        let key = Key::of(word);
-        let mut at = key.home(buckets.len());
-        while buckets[at].0[3].id != UNKNOWN {
-            at = (at + 1) % buckets.len();
+/// There must be at least one bucket.
+pub(crate) struct WordIndex<'a>(pub &'a [Bucket]);
+
+impl WordIndex<'_> {
+    /// No id may be 0.
+    pub fn build<'a>(words: impl Iterator<Item = (&'a [u8], u32)> + Clone) -> Vec<Bucket> {
+        let mut buckets: Vec<Bucket> = bytemuck::zeroed_vec(words.clone().count() / 2 + 1);
+        for (word, id) in words {
+            let key = Key::of(word);
+            let mut at = key.home(buckets.len());
+            while buckets[at].0[3].id != UNKNOWN {
+                at = (at + 1) % buckets.len();
+            }
+            let used = buckets[at].0.iter().filter(|slot| slot.id != UNKNOWN).count();
+            buckets[at].0[used] = Slot { key, id };
         }
-        let used = buckets[at].0.iter().filter(|slot| slot.id != UNKNOWN).count();
-        buckets[at].0[used] = Slot { key, id };
+        buckets
     }
-    buckets
 }
 
-/// The id of a key whose [`home`](Key::home) is `at`.
-#[inline(always)]
-pub(super) fn find(buckets: &[Bucket], key: Key, mut at: usize) -> u32 {
-    for _ in 0..buckets.len() {
-        let Bucket(slots) = &buckets[at];
-        let mut id = UNKNOWN;
-        for slot in slots {
-            let difference = (slot.key.0 ^ key.0) | u64::from(slot.key.1 ^ key.1);
-            id = std::hint::select_unpredictable(difference == 0, slot.id, id);
-        }
-        if (id != UNKNOWN) | (slots[3].id == UNKNOWN) {
-            return id;
-        }
-        at = if at + 1 == buckets.len() { 0 } else { at + 1 };
+impl Lookup for WordIndex<'_> {
+    type Search = (Key, u32);
+
+    #[inline(always)]
+    fn start(&self, text: &[u8], length: usize) -> Self::Search {
+        let key = Key::of_padded(text, length);
+        let home = key.home(self.0.len());
+        prefetch(self.0, home);
+        (key, home as u32)
     }
-    UNKNOWN
+
+    #[inline(always)]
+    fn finish(&self, (key, home): Self::Search) -> u32 {
+        let (buckets, mut at) = (self.0, home as usize);
+        for _ in 0..buckets.len() {
+            let Bucket(slots) = &buckets[at];
+            let mut id = UNKNOWN;
+            for slot in slots {
+                let difference = (slot.key.0 ^ key.0) | u64::from(slot.key.1 ^ key.1);
+                id = std::hint::select_unpredictable(difference == 0, slot.id, id);
+            }
+            if (id != UNKNOWN) | (slots[3].id == UNKNOWN) {
+                return id;
+            }
+            at = if at + 1 == buckets.len() { 0 } else { at + 1 };
+        }
+        UNKNOWN
+    }
 }

@@ -5,45 +5,46 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::text::{Export, Weight};
-use crate::lm::builder::listed;
-use crate::lm::estimate::{Counts, Tokens};
+use crate::lm::estimate::{Smoothing, Tokens};
 use crate::lm::log10;
 use crate::lm::packed::{Packed, with_limbs};
 use crate::lm::table::Table;
+use crate::lm::tree::{self, Tree, Walk};
 use crate::store::{Limits, Scratch};
-use crate::text::{Interner, View};
+use crate::text::Interner;
 
-pub(in crate::lm) fn write_counts(
-    view: &View,
+pub(in crate::lm) fn write_tree(
+    comment: &str,
     tokens: &Tokens,
-    counts: Counts,
+    tree: Tree<Smoothing>,
     out: &mut (impl Write + Send),
 ) -> Result<()> {
-    let Counts { census, discounts, smoothing, shards } = counts;
+    let Tree { census, walk: smoothing, shards, workers, .. } = tree;
     let mut export =
-        Export::new(view, &tokens.symbols, &census.ngrams, &tokens.frequencies, shards.workers, &tokens.scratch);
+        Export::new(comment, &tokens.symbols, &census.ngrams, &tokens.frequencies, workers, &tokens.scratch);
     let bits = export.word_bits;
     // Above the unigrams, every n-gram that does not end a sentence is a context.
     for length in 2..census.order() {
-        export.usual_backoffs[length - 1] = log10(discounts[length][0].amounts[0]);
+        export.usual_backoffs[length - 1] = log10(smoothing.discounts[length][0].amounts[0]);
     }
     with_limbs!(export.record_bits(), W => {
         let mut collectors = export.collectors::<W>();
-        for (word, weight) in listed(&smoothing.root.followers) {
+        for (word, weight) in smoothing.root().listed() {
             collectors[0].push(1, Packed::ZERO.prepend(word, bits), Weight::Probability, weight);
         }
-        shards.walk(
+        tree::walk_shards(
             &smoothing,
+            shards,
             &mut collectors,
-            |collector, walk| {
+            |collector, branch| {
                 let mut contexts = vec![Packed::ZERO; census.order()];
-                walk.for_each(|length, node| {
+                branch.for_each(|length, node| {
                     let context = contexts[length - 1].prepend(node.word, bits);
                     contexts[length] = context;
-                    if length == 1 || node.backoffs[0].1 != discounts[length][0].amounts[0] {
-                        collector.push(length, context, Weight::Backoff, log10(node.backoffs[0].1));
+                    if length == 1 || node.backoffs[0].1 != export.usual_backoffs[length - 1] {
+                        collector.push(length, context, Weight::Backoff, node.backoffs[0].1);
                     }
-                    for (word, weight) in listed(&node.followers) {
+                    for (word, weight) in node.listed() {
                         collector.push(length + 1, context.with_word(length, word, bits), Weight::Probability, weight);
                     }
                 })
@@ -56,7 +57,7 @@ pub(in crate::lm) fn write_counts(
 }
 
 pub(in crate::lm) fn write_table(
-    view: &View,
+    comment: &str,
     symbols: &Interner,
     table: &Table,
     ngrams: &[u64],
@@ -64,7 +65,7 @@ pub(in crate::lm) fn write_table(
     out: &mut (impl Write + Send),
 ) -> Result<()> {
     let scratch = Scratch::new(limits)?;
-    let export = Export::new(view, symbols, ngrams, &table.frequencies(), scratch.workers(1 << 20), &scratch);
+    let export = Export::new(comment, symbols, ngrams, &table.frequencies(), scratch.workers(1 << 20), &scratch);
     with_limbs!(export.record_bits(), W => {
         let mut collectors = export.collectors::<W>();
         table.list::<W>(export.word_bits, |order, ngram, found| {
@@ -75,4 +76,40 @@ pub(in crate::lm) fn write_table(
         });
         export.write(collectors, out)
     })
+}
+
+/// N-grams in memory, by order, each with its log probability and back-off.
+pub(in crate::lm) struct Listing<const W: usize>(Vec<Vec<(Packed<W>, f32, f32)>>);
+
+impl<const W: usize> Listing<W> {
+    pub fn new(order: usize) -> Self {
+        Self(vec![Vec::new(); order])
+    }
+
+    pub fn add(&mut self, order: usize, ngram: Packed<W>, probability: f32, backoff: f32) {
+        self.0[order - 1].push((ngram, probability, backoff));
+    }
+
+    pub fn write(
+        self,
+        comment: &str,
+        symbols: &Interner,
+        frequencies: &[u64],
+        limits: &Limits,
+        out: &mut (impl Write + Send),
+    ) -> Result<()> {
+        let (scratch, ngrams) =
+            (Scratch::new(limits)?, self.0.iter().map(|level| level.len() as u64).collect::<Vec<_>>());
+        let export = Export::new(comment, symbols, &ngrams, frequencies, scratch.workers(1 << 20), &scratch);
+        let mut collectors = export.collectors::<W>();
+        for (level, order) in self.0.into_iter().zip(1..) {
+            for (ngram, probability, backoff) in level {
+                collectors[0].push(order, ngram, Weight::Probability, probability);
+                if order < ngrams.len() {
+                    collectors[0].push(order, ngram, Weight::Backoff, backoff);
+                }
+            }
+        }
+        export.write(collectors, out)
+    }
 }

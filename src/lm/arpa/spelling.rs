@@ -1,20 +1,30 @@
 //! How a model's preprocessing, and words that look like marks, are written in ARPA.
 
-use crate::text::{Unit, View};
+use crate::lm::appearance::Appearance;
+use crate::text::View;
 
 /// Ordinary words that other toolkits would take for marks. They are written with a backslash in
 /// front, as is any word that is one of them behind backslashes.
 const LOOKALIKES: [&[u8]; 3] = [b"<s>", b"</s>", b"<UNK>"];
-const COMMENT: &str = "# gramlet ";
+/// Opens each line of a view's JSON.
+pub(super) const COMMENT: &str = "# gramlet: ";
+/// Some toolkits read lines into a fixed buffer.
+const COMMENT_CHARACTERS: usize = 900;
 
 pub(super) fn needs_escape(word: &[u8]) -> bool {
     LOOKALIKES.contains(&&word[word.iter().take_while(|&&byte| byte == b'\\').count()..])
 }
 
-/// The line before `\data\` that records a view, or nothing if the text is taken as it stands.
-pub(super) fn comment(view: &View) -> String {
-    if *view == (View { unit: Unit::Word, ..View::default() }) {
+/// The ordinary word that a spelling other than a mark's stands for.
+pub(super) fn unescape(spelling: &[u8]) -> &[u8] {
+    spelling.strip_prefix(b"\\").filter(|word| needs_escape(word)).unwrap_or(spelling)
+}
+
+/// The lines before `\data\` that record a view. There are none if a reader would assume it anyway.
+pub(in crate::lm) fn comment(view: Option<&View>, appearance: &Appearance) -> String {
+    let Some(view) = view.filter(|&view| *view != View::default() || *appearance != Appearance::Words) else {
         return String::new();
-    }
-    format!("{COMMENT}{}\n", serde_json::to_string(view).expect("a view is plain data"))
+    };
+    let json: Vec<_> = serde_json::to_string(view).expect("a view is plain data").chars().collect();
+    json.chunks(COMMENT_CHARACTERS).map(|part| format!("{COMMENT}{}\n", String::from_iter(part))).collect()
 }

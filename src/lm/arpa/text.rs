@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::spelling;
+use crate::cpu::prefetch;
 use crate::lm::packed::{Packed, bits_for};
 use crate::lm::sort::{Scatter, Shards, Sorter};
 use crate::parallel;
-use crate::prefetch::prefetch;
 use crate::store::{Scratch, Tape, TapeWriter};
-use crate::text::{END, Interner, MARKS, View};
+use crate::text::{END, Interner, MARKS};
 
 /// A record is an n-gram on top, and in its low bits one of these above the weight itself.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ const RECORDS_PER_CHUNK: usize = 128;
 const MOST_SHARDS: usize = 96;
 
 pub(super) struct Export<'a> {
-    view: &'a View,
+    comment: &'a str,
     symbols: &'a Interner,
     ngrams: &'a [u64],
     pub word_bits: u32,
@@ -52,7 +52,7 @@ impl<const W: usize> Collector<'_, W> {
 
 impl<'a> Export<'a> {
     pub fn new(
-        view: &'a View,
+        comment: &'a str,
         symbols: &'a Interner,
         ngrams: &'a [u64],
         frequencies: &[u64],
@@ -62,7 +62,7 @@ impl<'a> Export<'a> {
         let shards = Shards::new(frequencies, MOST_SHARDS.max(8 * workers), 2 * workers * ngrams.len(), scratch);
         let slots = (0..symbols.len() as u32).map(|id| slot(&spell(symbols, id))).collect();
         Self {
-            view,
+            comment,
             symbols,
             ngrams,
             word_bits: bits_for(symbols.len()),
@@ -90,7 +90,7 @@ impl<'a> Export<'a> {
     ) -> Result<()> {
         let next_order = |_| Scatter::gather(collectors.iter_mut().map(|collector| collector.0.remove(0)));
         let orders = self.ngrams.iter().map(next_order).collect::<Result<Vec<_>>>()?;
-        let mut header = spelling::comment(self.view) + "\\data\\\n";
+        let mut header = format!("{}\\data\\\n", self.comment);
         for (count, order) in self.ngrams.iter().zip(1..) {
             header += &format!("ngram {order}={count}\n");
         }

@@ -1,34 +1,36 @@
-//! Estimates the models of all classes at once, and writes them as one table with rows.
+//! Estimates the models of all classes at once, or joins models that were made elsewhere.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::ClassDescription;
-use super::rows::{Format, RowStore, RowWriter};
-use crate::lm::estimate::{Counts, Follower, Node, Records, Settings, Task, Tokens};
-use crate::lm::log10;
-use crate::lm::stripe::{Stripe, StripeWriter};
-use crate::lm::table::TableWriter;
-use crate::store::{ModelWriter, Scratch, Tape};
-use crate::text::{Interner, SavedVocabulary, Unit, View};
+use super::writer::{self, Subject};
+use crate::lm::arpa::import;
+use crate::lm::estimate::{BaseKind, Records, Settings, Task, Tokens};
+use crate::lm::{Loader, log10};
+use crate::store::{ModelWriter, Scratch};
+use crate::text::{Interner, View};
 
 /// A sorted corpus, from which the full model and a model per fold can be estimated.
 pub(crate) struct ClassEstimator {
     view: View,
     settings: Settings,
+    base: BaseKind,
     symbols: Interner,
     records: Records,
     scratch: Arc<Scratch>,
 }
 
 impl ClassEstimator {
-    pub fn new(mut tokens: Tokens, view: &View, settings: &Settings) -> Result<Self> {
+    pub fn new(mut tokens: Tokens, view: &View, settings: &Settings, base: BaseKind) -> Result<Self> {
         let mut records = Records::gather(&mut tokens, settings.order)?;
         records.presort()?;
         Ok(Self {
             view: view.clone(),
             settings: settings.clone(),
+            base,
             symbols: tokens.symbols,
             records,
             scratch: tokens.scratch,
@@ -38,139 +40,58 @@ impl ClassEstimator {
     /// Writes the models into `file`. If a fold is held out, they know nothing of its text, and
     /// list only the n-grams that are needed to score it.
     pub fn write(&self, file: &ModelWriter, held_out: Option<u16>) -> Result<ClassDescription> {
-        // Over a small alphabet a uniform base is so generous that a class with little text would
-        // win on any unusual string.
-        let pooled_base = self.view.unit == Unit::Char;
-        let task = Task { settings: &self.settings, held_out, pooled_base, with_words: false };
-        let Counts { census, discounts, smoothing, shards } = Counts::new(self.records.clone(), task)?;
-        let (format, order, scratch) = (Format::new(discounts[0].len()), census.order(), &self.scratch);
-        let new_stores = |count| (0..count).map(|_| RowStore::default()).collect::<Vec<_>>();
-        let (mut ngram_rows, mut context_rows) = (new_stores(order), new_stores(order - 1));
-        for store in &mut context_rows {
-            let mut rows = RowWriter::new(scratch);
-            rows.dense(&vec![0.0; format.stride()]);
-            store.append(rows.finish()?)?;
-        }
-
-        let (mut rows, mut unigrams, mut root) = (RowWriter::new(scratch), Vec::new(), DenseRows::default());
-        let mut unseen = vec![0.0; format.stride()];
-        smoothing.root.backoffs.iter().for_each(|&(class, backoff)| unseen[class as usize] = log10(backoff));
-        rows.dense(&unseen);
-        root.context = vec![0.0; format.stride()];
-        root.write_ngrams(format, &smoothing.root, |_| &unseen, &mut rows, |word, value| unigrams.push((word, value)));
-        ngram_rows[0].append(rows.finish()?)?;
-        let vocabulary = SavedVocabulary::write(&self.symbols, unigrams.iter().map(|&(word, _)| word), file)?;
-        let mut table = TableWriter::new(file, &census, unigrams.into_iter(), !format.all_dense())?;
-
-        let mut paths = vec![vec![DenseRows::default(); order - 1]; shards.workers];
-        shards.walk(
-            &smoothing,
-            &mut paths,
-            |path, walk| {
-                let stripes = StripeWriter::for_shard(&census, walk.first_word(), scratch).into_iter();
-                let mut levels: Vec<_> =
-                    stripes.map(|stripe| (stripe, RowWriter::new(scratch), RowWriter::new(scratch))).collect();
-                walk.for_each(|length, node| {
-                    let (shorter, rest) = path.split_at_mut(length - 1);
-                    let (parent, dense, (stripe, contexts, ngrams)) =
-                        (shorter.last().unwrap_or(&root), &mut rest[0], &mut levels[length - 1]);
-                    let value = dense.write_context(format, node, parent, contexts);
-                    stripe.context((!format.all_dense()).then_some(value));
-                    dense.write_ngrams(
-                        format,
-                        node,
-                        |suffix| parent.ngram(suffix, format),
-                        ngrams,
-                        |word, value| stripe.entry(word, value),
-                    );
-                })?;
-                let finish = |(stripe, contexts, ngrams): (StripeWriter, RowWriter, RowWriter)| {
-                    Ok((stripe.finish()?, contexts.finish()?, ngrams.finish()?))
-                };
-                levels.into_iter().map(finish).collect::<Result<Vec<(Stripe, Tape, Tape)>>>()
-            },
-            |levels| {
-                levels.into_iter().enumerate().try_for_each(|(level, (stripe, contexts, ngrams))| {
-                    stripe.write(
-                        &mut table,
-                        level,
-                        (context_rows[level].append(contexts)?, ngram_rows[level + 1].append(ngrams)?),
-                    )
-                })
-            },
-        )?;
-        let write = |stores: Vec<RowStore>| {
-            stores.into_iter().map(|store| file.section_of_tapes(&store.tapes)).collect::<Result<_>>()
-        };
-        Ok(ClassDescription {
+        let tree = self.records.clone().count(Task {
+            settings: &self.settings,
+            banned: &[],
+            held_out,
+            base: self.base,
+            with_words: false,
+        })?;
+        let subject = Subject {
             view: self.view.clone(),
-            classes: format.classes,
-            fallbacks: discounts.iter().map(|order| order.iter().filter(|class| class.fallback).count()).collect(),
-            vocabulary,
-            base: file.section(&smoothing.base.iter().map(|&weight| log10(weight)).collect::<Vec<_>>())?,
-            table: table.finish()?,
-            ngram_rows: write(ngram_rows)?,
-            context_rows: write(context_rows)?,
-        })
+            symbols: &self.symbols,
+            base: tree.walk.base.by_word.iter().map(|&probability| log10(probability)).collect(),
+            fallbacks: tree
+                .walk
+                .discounts
+                .iter()
+                .map(|order| order.iter().filter(|class| class.fallback).count())
+                .collect(),
+            scores_unknown: self.base == BaseKind::PerClass,
+        };
+        writer::write(tree, subject, file, &self.scratch)
     }
 }
 
-/// The dense rows of a context and its n-grams, which those of longer contexts build on.
-#[derive(Clone, Default)]
-struct DenseRows {
-    context: Vec<f32>,
-    ngrams: Vec<f32>,
-    /// For the first follower of each word with a dense row, where that row starts.
-    starts: Vec<usize>,
-}
-
-impl DenseRows {
-    #[inline(always)]
-    fn ngram(&self, follower: u32, format: Format) -> &[f32] {
-        &self.ngrams[self.starts[follower as usize]..][..format.stride()]
-    }
-
-    #[inline(always)]
-    fn write_context(&mut self, format: Format, node: &Node, parent: &Self, rows: &mut RowWriter) -> u32 {
-        let weights = node.backoffs.iter().map(|&(class, backoff)| (class, log10(backoff)));
-        if !format.is_dense(weights.len()) {
-            return rows.sparse(weights);
+impl ClassDescription {
+    /// Joins one existing model per class. Also returns warnings.
+    pub fn join(
+        paths: &[&Path],
+        loader: &Loader,
+        file: &ModelWriter,
+        scratch: &Arc<Scratch>,
+    ) -> Result<(Self, Vec<String>)> {
+        let files = paths.iter().map(|path| loader.as_arpa(path)).collect::<Result<Vec<_>>>()?;
+        let views = files.iter().map(|file| {
+            Ok(loader.view(&file.name, file.view.clone(), Some(&file.appearance()), true)?.unwrap_or_default())
+        });
+        let views = views.collect::<Result<Vec<_>>>()?;
+        for (other, view) in files.iter().zip(&views) {
+            ensure!(
+                *view == views[0],
+                "{} and {} prepare their text differently, so their scores cannot be compared",
+                files[0].name,
+                other.name
+            );
         }
-        self.context.clone_from(&parent.context);
-        weights.for_each(|(class, weight)| self.context[class as usize] += weight);
-        rows.dense(&self.context)
-    }
-
-    #[inline(always)]
-    fn write_ngrams<'a>(
-        &mut self,
-        format: Format,
-        node: &Node,
-        suffix_row: impl Fn(u32) -> &'a [f32],
-        rows: &mut RowWriter,
-        mut entry: impl FnMut(u32, u32),
-    ) {
-        // What the n-gram adds to what backing off would have given.
-        let gain = |follower: &Follower| (follower.class, log10(follower.probability / follower.inherited));
-        self.ngrams.clear();
-        self.starts.resize(self.starts.len().max(node.followers.len()), 0);
-        let mut next = 0;
-        for classes in node.followers.chunk_by(|a, b| a.word == b.word) {
-            let (first, index) = (&classes[0], next);
-            next += classes.len();
-            if !first.listed {
-                continue;
-            }
-            let value = if format.is_dense(classes.len()) {
-                self.starts[index] = self.ngrams.len();
-                self.ngrams.extend_from_slice(suffix_row(first.suffix));
-                let row = &mut self.ngrams[self.starts[index]..];
-                classes.iter().map(gain).for_each(|(class, weight)| row[class as usize] += weight);
-                rows.dense(row)
-            } else {
-                rows.sparse(classes.iter().map(gain))
-            };
-            entry(first.word, value);
-        }
+        let (tree, symbols, warnings) = import(files, &loader.import, scratch)?;
+        let subject = Subject {
+            view: views[0].clone(),
+            symbols: &symbols,
+            base: Vec::new(),
+            fallbacks: Vec::new(),
+            scores_unknown: false,
+        };
+        Ok((writer::write(tree, subject, file, scratch)?, warnings))
     }
 }

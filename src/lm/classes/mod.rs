@@ -6,8 +6,10 @@
 //! a *row* of such terms, one per class. So one look-up serves every class.
 
 mod estimator;
+mod extract;
 mod rows;
 mod scorer;
+mod writer;
 
 pub(crate) use estimator::ClassEstimator;
 pub(crate) use scorer::{ClassScorer, ClassTotals};
@@ -24,6 +26,8 @@ use crate::text::{SavedVocabulary, View, Vocabulary};
 pub(crate) struct ClassDescription {
     pub view: View,
     classes: usize,
+    /// Whether tokens that no class has seen count, as they do for separate models.
+    scores_unknown: bool,
     /// By order, how many classes fell back on fixed discounts.
     pub fallbacks: Vec<usize>,
     vocabulary: SavedVocabulary,

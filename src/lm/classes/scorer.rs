@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use super::ClassDescription;
 use super::rows::{Row, Rows};
+use crate::cpu::prefetch;
 use crate::lm::encoded::Encoded;
-use crate::lm::table::{Matcher, Matches, Table, WINDOW};
-use crate::prefetch::prefetch;
+use crate::lm::matches::Matches;
+use crate::lm::positions::WINDOW;
+use crate::lm::table::{Matcher, Table};
 use crate::store::ModelFile;
-use crate::text::{END, Encoder, UNKNOWN, Vocabulary};
+use crate::text::{BEGIN, END, Encoder, UNKNOWN, Vocabulary};
 
 /// The scores of a batch of documents.
 ///
@@ -30,6 +32,7 @@ pub(crate) struct ClassScorer<'a> {
     encoded: Encoded,
     matcher: Matcher<'a>,
     rows: Rows<'a>,
+    scores_unknown: bool,
     pub totals: ClassTotals,
 }
 
@@ -43,6 +46,7 @@ impl<'a> ClassScorer<'a> {
             encoded: Encoded::default(),
             matcher: Matcher::new(table),
             rows,
+            scores_unknown: description.scores_unknown,
             totals: ClassTotals::default(),
         }
     }
@@ -53,7 +57,7 @@ impl<'a> ClassScorer<'a> {
 
     /// Leaves the result in `totals`.
     pub fn score_all(&mut self, documents: impl IntoIterator<Item = impl AsRef<[u8]>>, with_shared: bool) {
-        let Self { encoder, encoded, matcher, rows, totals } = self;
+        let Self { encoder, encoded, matcher, rows, scores_unknown, totals } = self;
         let classes = rows.format.classes;
         encoded.fill(encoder, documents);
         totals.log10.clear();
@@ -63,7 +67,7 @@ impl<'a> ClassScorer<'a> {
         totals.tokens.clear();
         totals.tokens.resize(encoded.ends.len(), 0);
         matcher.run(&encoded.ids, |table, matches| {
-            let window = Window { table, matches, rows };
+            let window = Window { table, matches, rows, scores_unknown: *scores_unknown };
             let pieces = || encoded.pieces(matches.offset, matches.start..matches.end);
             match rows.format.stride() {
                 2 => window.add_dense::<2>(encoded, totals),
@@ -90,6 +94,7 @@ struct Window<'a> {
     table: &'a Table<'a>,
     matches: &'a Matches,
     rows: &'a Rows<'a>,
+    scores_unknown: bool,
 }
 
 const PREFETCH_DISTANCE: usize = 24;
@@ -98,7 +103,11 @@ impl<'a> Window<'a> {
     #[inline(always)]
     fn counts(&self, position: usize) -> bool {
         let word = |position: usize| self.matches.words[position % WINDOW];
-        word(position) > END || word(position) == END && word(position.wrapping_sub(1)) != UNKNOWN
+        match word(position) {
+            UNKNOWN => self.scores_unknown,
+            END => self.scores_unknown || word(position.wrapping_sub(1)) != UNKNOWN,
+            other => other != BEGIN,
+        }
     }
 
     /// The lengths of the longest n-gram at a position, and of the longest context before it.

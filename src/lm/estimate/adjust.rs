@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use super::base::{Base, BaseKind};
 use super::discounts::CountsOfCounts;
 use super::records::{Layout, Records};
 use super::settings::Settings;
@@ -92,6 +93,14 @@ impl Level {
         }
     }
 
+    /// Gives banned followers a raw count that every threshold prunes.
+    #[inline(always)]
+    fn forget(&mut self, banned: &[bool]) {
+        if !banned.is_empty() {
+            self.followers.iter_mut().filter(|tally| banned[tally.word() as usize]).for_each(|tally| tally.raw = 0);
+        }
+    }
+
     #[inline(always)]
     fn bound_length(&mut self) {
         if self.followers.len() > self.merge_at {
@@ -107,15 +116,16 @@ pub(in crate::lm) struct Task<'a> {
     pub settings: &'a Settings,
     /// A fold to leave out. The model then lists only the n-grams needed to score that fold.
     pub held_out: Option<u16>,
-    /// Whether unigrams back off to the unigrams of all classes together, not to a uniform distribution.
-    pub pooled_base: bool,
+    /// By id, the words whose n-grams are all pruned. May be empty.
+    pub banned: &'a [bool],
+    pub base: BaseKind,
     /// Whether the words of contexts are kept, which only text output needs.
     pub with_words: bool,
 }
 
 /// The contexts of one shard. Index 0 of each list is for contexts of one word.
 pub(super) struct CountedShard {
-    pub words: Range<u32>,
+    pub first_word: u32,
     pub tapes: Vec<Tape>,
     /// How many contexts end in each word of the shard.
     pub contexts: Vec<Vec<u32>>,
@@ -124,8 +134,7 @@ pub(super) struct CountedShard {
 /// The empty context, and the statistics that need the whole corpus. Lists are by order.
 pub(super) struct Totals {
     pub unigrams: Tape,
-    /// By word, the distribution that the unigrams back off to.
-    pub base: Vec<f32>,
+    pub base: Base,
     pub counts_of_counts: Vec<Vec<CountsOfCounts>>,
     pub listed: Vec<u64>,
 }
@@ -202,10 +211,10 @@ impl<'a> Adjuster<'a> {
         }
     }
 
-    pub fn finish_shard(&mut self, words: Range<u32>) -> Result<CountedShard> {
+    pub fn finish_shard(&mut self) -> Result<CountedShard> {
         self.close_down_to(0);
         let tapes = self.tapes.drain(..).map(TapeWriter::finish).collect::<Result<_>>()?;
-        Ok(CountedShard { words, tapes, contexts: std::mem::take(&mut self.contexts) })
+        Ok(CountedShard { first_word: self.first_word, tapes, contexts: std::mem::take(&mut self.contexts) })
     }
 
     #[inline(always)]
@@ -223,7 +232,8 @@ impl<'a> Adjuster<'a> {
     /// Completes the deepest open context. `PLAIN` says that each word has a single tally.
     #[inline(always)]
     fn close<const PLAIN: bool>(&mut self) {
-        let (depth, last_word) = (self.depth, self.levels[1].word);
+        let (depth, last_word, banned) = (self.depth, self.levels[1].word, self.task.banned);
+        let is_banned = !banned.is_empty() && self.levels[1..=depth].iter().any(|level| banned[level.word as usize]);
         let [parent, level] = &mut self.levels[depth - 1..=depth] else { unreachable!("the range has two levels") };
         level.merge();
         let (mut occurrences, mut wanted) = (0, 0);
@@ -239,8 +249,10 @@ impl<'a> Adjuster<'a> {
         }
         parent.runs += 1;
         parent.bound_length();
+        level.forget(banned);
 
-        if occurrences > level.context_threshold && (PLAIN || wanted > 0 || self.task.held_out.is_none()) {
+        if occurrences > level.context_threshold && !is_banned && (PLAIN || wanted > 0 || self.task.held_out.is_none())
+        {
             let tape = &mut self.tapes[depth - 1];
             let flags = u32::from(!parent.has_children) * FIRST_CHILD + u32::from(level.has_children) * HAS_CHILDREN;
             tape.push(((level.followers.len() - wanted) as u32) << FLAG_BITS | flags);
@@ -266,6 +278,7 @@ impl<'a> Adjuster<'a> {
         root.followers.extend([BEGIN, END].map(|mark| Tally::new(mark, 0, 0)));
         root.runs = 2;
         root.merge();
+        root.forget(task.banned);
         let counted = || root.followers.iter().filter(|tally| tally.class() != WANTED);
         ensure!(
             !overflowed && counted().all(|tally| tally.adjusted < u32::MAX),
@@ -273,20 +286,20 @@ impl<'a> Adjuster<'a> {
             u32::MAX
         );
         counted().for_each(|tally| root.counts_of_counts[tally.class() as usize][tally.adjusted.min(5) as usize] += 1);
+        let threshold = root.follower_threshold;
         let words = root.followers.chunk_by(|a, b| a.word() == b.word());
-        let mut base = vec![1.0; records.symbols];
-        let mut total = 0.0;
-        for word in words.filter(|word| {
-            word[0].word() != BEGIN && (word[0].word() <= END || pooled(word) > root.follower_threshold.into())
-        }) {
-            let count: u64 =
-                word.iter().filter(|tally| tally.class() != WANTED).map(|tally| u64::from(tally.adjusted)).sum();
-            if task.pooled_base {
-                base[word[0].word() as usize] = count.max(1) as f32;
-            }
-            total += f64::from(base[word[0].word() as usize]);
-        }
-        base.iter_mut().for_each(|weight| *weight = (f64::from(*weight) / total) as f32);
+        // `<unk>` and `</s>` can be predicted, and `<s>` cannot.
+        let words =
+            words.filter(|word| word[0].word() != BEGIN && (word[0].word() <= END || pooled(word) > threshold.into()));
+        let count = |word: &[Tally]| {
+            word.iter().filter(|tally| tally.class() != WANTED).map(|tally| u64::from(tally.adjusted)).sum()
+        };
+        let words: Vec<_> = words.map(|word| (word[0].word(), count(word))).collect();
+        let mut class_sizes = vec![2; records.classes];
+        counted()
+            .filter(|tally| tally.word() > END && tally.raw > threshold)
+            .for_each(|tally| class_sizes[tally.class() as usize] += 1);
+        let base = Base::new(task.base, task.settings, records.symbols, &words, &class_sizes);
 
         let mut tape = TapeWriter::new(&records.scratch);
         tape.push((counted().count() as u32) << FLAG_BITS);

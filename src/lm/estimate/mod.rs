@@ -1,11 +1,12 @@
 //! Interpolated modified Kneser-Ney estimation, for one class or many at once.
 //!
 //! The passes are [`Tokens`] (text to ids), [`Records`] (top-order n-grams, sorted by context),
-//! [`Counts`] (adjusted counts and discounts) and [`Walk`] (probabilities and back-offs).
+//! [`Records::count`] (adjusted counts and discounts) and [`Smoothing`] (probabilities and back-offs).
 //! Sorting by the context *backwards* puts every n-gram next to its siblings and beneath its
 //! suffix, so the last two passes stream through a tree of contexts. See ARCHITECTURE.md.
 
 mod adjust;
+mod base;
 mod counts;
 mod discounts;
 mod interpolate;
@@ -14,9 +15,9 @@ mod settings;
 mod tokens;
 
 pub(super) use adjust::Task;
-pub(super) use counts::Counts;
+pub(crate) use base::BaseKind;
 pub use discounts::Discounts;
-pub(super) use interpolate::{Follower, Node};
+pub(super) use interpolate::Smoothing;
 pub(super) use records::Records;
 pub use settings::{MOST_ORDER, Settings};
 pub(crate) use tokens::{Tag, Tokens};

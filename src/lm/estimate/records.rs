@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::tokens::{Tag, Tokens};
+use crate::cpu::prefetch;
 use crate::lm::packed::{Packed, bits_for, with_limbs};
 use crate::lm::sort::{Scatter, Shards, Sorter};
 use crate::parallel;
-use crate::prefetch::prefetch;
-use crate::store::{Scratch, Tape, TapeWriter};
+use crate::store::{Scratch, Tape};
 use crate::text::BEGIN;
 
 const MOST_SHARDS: usize = 512;
@@ -100,14 +100,7 @@ impl Records {
         with_limbs!(self.layout.bits(), W => parallel::in_order(
             unsorted.into_iter().map(Ok),
             &mut (0..workers).map(|_| Sorter::<W>::new(workers, &self.scratch)).collect::<Vec<_>>(),
-            |sorter, tapes| {
-                let mut sorted = TapeWriter::new(&self.scratch);
-                sorter.sort(&tapes, |records| {
-                    sorted.extend(records);
-                    Ok(())
-                })?;
-                sorted.finish()
-            },
+            |sorter, tapes| sorter.sort_to_tape(&tapes),
             |sorted| {
                 self.tapes.push(Arc::new(vec![sorted]));
                 Ok(())

@@ -1,6 +1,10 @@
 //! What a user can choose about estimation.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
+
+use crate::text::{Interner, MARKS};
 
 /// The highest order of a model.
 pub const MOST_ORDER: usize = 20;
@@ -15,18 +19,31 @@ pub struct Settings {
     pub prune: Vec<u32>,
     /// The discounts for counts of 1, 2, and 3 or more, at an order whose counts give no valid ones.
     pub fallback_discounts: [f32; 3],
+    /// Whether the mass that unigrams give up is spread over all words. Otherwise `<unk>` gets it.
+    pub interpolate_unigrams: bool,
+    /// Spreads that mass as if the vocabulary had at least this many words.
+    pub vocab_pad: u64,
+    /// If given, every n-gram with a word outside this set is pruned.
+    pub vocabulary: Option<HashSet<Vec<u8>>>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { order: 5, prune: Vec::new(), fallback_discounts: [0.5, 1.0, 1.5] }
+        Self {
+            order: 5,
+            prune: Vec::new(),
+            fallback_discounts: [0.5, 1.0, 1.5],
+            interpolate_unigrams: true,
+            vocab_pad: 0,
+            vocabulary: None,
+        }
     }
 }
 
 impl Settings {
     /// Checks the settings, so that a mistake is reported before any text is read.
     pub fn validate(&self) -> Result<()> {
-        let Self { order, prune, fallback_discounts } = self;
+        let Self { order, prune, fallback_discounts, .. } = self;
         ensure!((1..=MOST_ORDER).contains(order), "the order is {order}; it must be from 1 to {MOST_ORDER}");
         ensure!(prune.len() <= *order, "there are {} pruning thresholds for a model of order {order}", prune.len());
         ensure!(prune.is_sorted(), "pruning thresholds may not fall from one order to the next, as {prune:?} do");
@@ -37,6 +54,12 @@ impl Settings {
             );
         }
         Ok(())
+    }
+
+    /// By id, whether a word is outside the given vocabulary. Empty if none is given.
+    pub(in crate::lm) fn banned(&self, symbols: &Interner) -> Vec<bool> {
+        let Some(allowed) = &self.vocabulary else { return Vec::new() };
+        MARKS.map(|_| false).into_iter().chain(symbols.ordinary().map(|word| !allowed.contains(word))).collect()
     }
 
     /// The pruning threshold for n-grams of this order.

@@ -7,27 +7,17 @@
 mod bucket;
 mod census;
 mod matcher;
-mod positions;
 mod reader;
 mod writer;
 
 pub(super) use census::Census;
-pub(super) use matcher::{Matcher, Matches};
-pub(super) use positions::WINDOW;
+pub(super) use matcher::Matcher;
 pub(super) use reader::{Description, Table};
 pub(super) use writer::{Entry, TableWriter};
 
-use bytemuck::{Pod, Zeroable};
+use super::matches::Found;
 
 /// The id of every n-gram that nothing follows. Its context value is 0.
 const DEAD_END: u32 = 0;
 /// In place of an id: the word is not in the model.
 const ABSENT: u32 = u32::MAX;
-
-/// What a table holds for an n-gram.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Found {
-    pub id: u32,
-    pub value: u32,
-}

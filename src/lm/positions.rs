@@ -5,12 +5,14 @@
 
 use wide::u8x16;
 
+use crate::cpu::bits_where;
+
 /// Positions matched together, the overlap with the last window included. A power of two, so that
 /// a remainder replaces each bounds check.
-pub(in crate::lm) const WINDOW: usize = 2048;
+pub(super) const WINDOW: usize = 2048;
 
 #[derive(Clone, Copy, Default)]
-pub(in crate::lm) struct Positions([u64; WINDOW / 64]);
+pub(super) struct Positions([u64; WINDOW / 64]);
 
 impl Positions {
     /// The positions before `end` whose byte equals `value`.
@@ -18,10 +20,7 @@ impl Positions {
     pub fn equal_to(bytes: &[u8; WINDOW], end: usize, value: u8) -> Self {
         let mut set = Self::default();
         for (bits, block) in set.0.iter_mut().zip(bytes.as_chunks::<64>().0).take(end.div_ceil(64)) {
-            for (quarter, &bytes) in block.as_chunks::<16>().0.iter().enumerate() {
-                *bits |=
-                    u64::from(u8x16::from_array(bytes).simd_eq(u8x16::splat(value)).to_bitmask()) << (16 * quarter);
-            }
+            *bits = bits_where(block, |bytes| bytes.simd_eq(u8x16::splat(value)));
         }
         if let Some(last) = set.0.get_mut(end / 64) {
             *last &= (1 << (end % 64)) - 1;

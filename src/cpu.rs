@@ -1,4 +1,6 @@
-//! Asking the processor for memory ahead of its use.
+//! Two things that hot loops ask of the processor: memory ahead of its use, and tests on many bytes.
+
+use wide::u8x16;
 
 /// Starts loading `items[index]` into the cache. Any index is allowed.
 #[inline(always)]
@@ -16,4 +18,14 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     }
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let _ = address;
+}
+
+/// One bit for each byte of a block. `test` sets all bits of the bytes that pass.
+#[inline(always)]
+pub(crate) fn bits_where(block: &[u8; 64], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    let mut bits = 0;
+    for (quarter, &bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+        bits |= u64::from(test(u8x16::from_array(bytes)).to_bitmask()) << (16 * quarter);
+    }
+    bits
 }

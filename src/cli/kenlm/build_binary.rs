@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{limits, parse_memory};
+use crate::cli::{models, note, output, usage_error};
+use crate::lm::{ImportSettings, Loader};
+
+/// Stands in for KenLM's build_binary: ARPA to a .gram file, which KenLM itself cannot read
+#[derive(clap::Args)]
+#[command(
+    override_usage = "gramlet build_binary [OPTIONS] [probing|trie] <ARPA> <OUTPUT>",
+    after_help = "Example:\n  gramlet build_binary corpus.arpa corpus.binary"
+)]
+pub struct BuildBinary {
+    /// A layout, which makes no difference here, then the input and the output
+    #[arg(required = true, num_args = 1.., value_name = "FILE")]
+    operands: Vec<PathBuf>,
+    /// Rounds probabilities to this many bits, for the same scores as KenLM's quantised trie
+    #[arg(short = 'q', value_name = "BITS", value_parser = clap::value_parser!(u8).range(1..=25))]
+    probability_bits: Option<u8>,
+    /// Rounds back-offs to this many bits [default: as -q]
+    #[arg(short = 'b', value_name = "BITS", requires = "probability_bits", value_parser = clap::value_parser!(u8).range(2..=25))]
+    backoff_bits: Option<u8>,
+    /// The log probability of <unk> if the model lacks it
+    #[arg(short = 'u', default_value_t = ImportSettings::default().unknown, allow_negative_numbers = true)]
+    unknown: f32,
+    /// Working memory: a percentage, or a size; a bare number is KiB
+    #[arg(short = 'S', value_parser = parse_memory)]
+    memory: Option<u64>,
+    /// The folder for temporary files, or a prefix in it
+    #[arg(short = 'T', short_alias = 't')]
+    temp_prefix: Option<PathBuf>,
+    /// Accepted, as are -p and -w, and needless: they tune KenLM's layouts
+    #[arg(short = 'a', short_aliases = ['p', 'w'], value_name = "VALUE")]
+    tuning: Vec<String>,
+    /// Accepted, as are -i and -v, and needless: missing marks and positive weights are always allowed
+    #[arg(short = 's', short_aliases = ['i', 'v'], action = clap::ArgAction::Count)]
+    lenient: u8,
+}
+
+impl BuildBinary {
+    pub fn run(self) -> Result<()> {
+        let (is_trie, input, binary) = match &self.operands[..] {
+            [input, binary] => (false, input, binary),
+            [layout, input, binary] if matches!(layout.to_str(), Some("probing" | "trie")) => {
+                (layout.as_os_str() == "trie", input, binary)
+            }
+            _ => return Err(usage_error("give [probing|trie], an ARPA file, and the file to write")),
+        };
+        if self.probability_bits.is_some() && !is_trie {
+            return Err(usage_error("-q goes with the trie layout, as in KenLM"));
+        }
+        let quantise = self.probability_bits.map(|bits| (bits, self.backoff_bits.unwrap_or(bits)));
+        let loader = Loader {
+            import: ImportSettings { unknown: self.unknown, quantise },
+            limits: limits(self.memory, self.temp_prefix),
+            ..Loader::default()
+        };
+        models::warn(loader.convert(input, output::create(binary, &[input.into()])?)?);
+        note(format_args!("wrote {} in gramlet's format, which gramlet reads and KenLM does not", binary.display()));
+        eprintln!("SUCCESS");
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::{limits, parse_memory, raw_lines};
+use crate::cli::input::{Reading, inputs};
+use crate::cli::{note, output, usage_error};
+use crate::corpus::{Batch, Corpus, Document};
+use crate::lm::{Builder, Settings};
+use crate::text::{MARKS, is_space};
+
+/// Stands in for KenLM's lmplz: text to ARPA
+#[derive(clap::Args)]
+#[command(rename_all = "snake_case", after_help = "Example:\n  gramlet lmplz -o 5 < corpus.txt > corpus.arpa")]
+pub struct Lmplz {
+    /// The order of the model
+    #[arg(short, long)]
+    order: usize,
+    /// Working memory: a percentage, or a size; a bare number is KiB
+    #[arg(short = 'S', long, value_parser = parse_memory)]
+    memory: Option<u64>,
+    /// The folder for temporary files, or a prefix in it
+    #[arg(short = 'T', long)]
+    temp_prefix: Option<PathBuf>,
+    /// The text to read [default: standard input]
+    #[arg(long)]
+    text: Option<OsString>,
+    /// The ARPA file to write [default: standard output]
+    #[arg(long)]
+    arpa: Option<PathBuf>,
+    /// Drops n-grams seen this often or less, by order
+    #[arg(long, num_args = 1..)]
+    prune: Vec<u32>,
+    /// The discounts for an order whose counts give none [default: 0.5 1 1.5]
+    #[arg(long, num_args = 0..=3)]
+    discount_fallback: Option<Vec<f32>>,
+    /// Takes <s>, </s> and <unk> in the text as spaces
+    #[arg(long)]
+    skip_symbols: bool,
+    /// Prunes every n-gram with a word that is not in this file
+    #[arg(long)]
+    limit_vocab_file: Option<PathBuf>,
+    /// Gives <unk> its probability as if there were at least this many words
+    #[arg(long, default_value_t = 0)]
+    vocab_pad: u64,
+    /// 0 gives <unk> all the mass that unigrams give up
+    #[arg(long, num_args = 0..=1, default_value = "1", default_missing_value = "1", value_parser = clap::builder::BoolishValueParser::new(), action = clap::ArgAction::Set)]
+    interpolate_unigrams: bool,
+    /// Accepted, and needless: it tunes KenLM's buffers
+    #[arg(long, aliases = ["minimum_block", "sort_block", "block_count"])]
+    vocab_estimate: Vec<String>,
+    /// Accepted, and needless: no comments are written
+    #[arg(long)]
+    verbose_header: bool,
+}
+
+impl Lmplz {
+    pub fn run(self) -> Result<()> {
+        if self.vocab_pad > 0 && !self.interpolate_unigrams {
+            return Err(usage_error("--vocab_pad needs --interpolate_unigrams"));
+        }
+        let mut settings = Settings {
+            order: self.order,
+            prune: self.prune,
+            interpolate_unigrams: self.interpolate_unigrams,
+            vocab_pad: self.vocab_pad,
+            vocabulary: self.limit_vocab_file.as_deref().map(read_words).transpose()?,
+            ..Settings::default()
+        };
+        if let Some(given @ [.., last]) = self.discount_fallback.as_deref() {
+            settings.fallback_discounts = std::array::from_fn(|index| *given.get(index).unwrap_or(last));
+        }
+        settings.validate().map_err(usage_error)?;
+        let builder = Builder { settings, limits: limits(self.memory, self.temp_prefix), ..Builder::default() };
+        let text = self.text.as_slice();
+        let corpus = Reading::streaming(text, &raw_lines())?
+            .map_ok(|batch| if self.skip_symbols { without_marks(&batch) } else { batch });
+        let file = output::create(self.arpa.as_deref().unwrap_or(Path::new("-")), &inputs(text))?;
+        output::write_text(file, |mut out| {
+            let fallbacks = builder.write_bare_arpa(corpus, &mut out)?;
+            if !fallbacks.is_empty() && self.discount_fallback.is_none() {
+                note(format_args!(
+                    "the counts give no discounts for order {}, so 0.5, 1 and 1.5 were used",
+                    fallbacks.iter().join(", ")
+                ));
+            }
+            Ok(())
+        })
+    }
+}
+
+fn read_words(path: &Path) -> Result<HashSet<Vec<u8>>> {
+    let mut words = HashSet::new();
+    for batch in Corpus::open([path], raw_lines())? {
+        words.extend(batch?.texts().flat_map(|line| line.split(|&byte| is_space(byte))).map(<[u8]>::to_vec));
+    }
+    Ok(words)
+}
+
+fn without_marks(batch: &Batch) -> Batch {
+    let mut stripped = Batch::default();
+    for line in batch.texts() {
+        let words = line.split(|&byte| is_space(byte)).filter(|word| !MARKS.contains(word));
+        stripped.push(Document { text: &words.collect_vec().join(&b' '), ..Document::default() });
+    }
+    stripped
+}

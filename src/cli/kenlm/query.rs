@@ -1,0 +1,102 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::raw_lines;
+use crate::cli::input::Reading;
+use crate::cli::models;
+use crate::cli::rows::Printer;
+use crate::corpus::Batch;
+use crate::lm::{Engine, Loader, Marks, Model, Score, Scorer};
+use crate::parallel;
+use crate::text::{END, MARKS, UNKNOWN, is_space};
+
+/// Stands in for KenLM's query: scores standard input word by word
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  gramlet query -v summary corpus.binary < test.txt")]
+pub struct Query {
+    /// The language model: .gram, ARPA or a KenLM binary
+    model: PathBuf,
+    /// Adds no <s> and </s>
+    #[arg(short = 'n')]
+    no_marks: bool,
+    /// What to print; may be repeated [default: everything]
+    #[arg(short = 'v', value_parser = ["word", "sentence", "summary", "0", "1", "2"])]
+    verbosity: Vec<String>,
+    /// Accepted, and needless: lines from a pipe are always answered at once
+    #[arg(short = 'b')]
+    flush: bool,
+    /// Accepted, and needless: models are always mapped lazily
+    #[arg(short = 'l', value_parser = ["lazy", "populate", "read", "parallel"])]
+    loading: Option<String>,
+    /// What does the scoring
+    #[arg(long, default_value = "gramlet")]
+    engine: Engine,
+}
+
+impl Query {
+    pub fn run(self) -> Result<()> {
+        let model = models::warn(Loader { engine: self.engine, ..Loader::default() }.open_bare(&self.model)?);
+        let (mut printer, mut total) = (Printer::default(), Score::default());
+        parallel::in_order(
+            Reading::streaming(&[], &raw_lines())?,
+            &mut parallel::per_thread(|| None),
+            |scorer, batch| Ok(self.answer(&model, scorer.get_or_insert_with(|| model.scorer()), &batch)),
+            |(text, scores)| {
+                scores.into_iter().for_each(|score| total += score);
+                printer.print(&text)
+            },
+        )?;
+        if !self.shows(&["summary", "0", "1"]) {
+            return Ok(());
+        }
+        let (including, excluding) = (total.perplexity(), total.perplexity_excluding_oov());
+        let Score { oov, tokens, .. } = total;
+        printer.print(format!("Perplexity including OOVs:\t{including}\nPerplexity excluding OOVs:\t{excluding}\nOOVs:\t{oov}\nTokens:\t{tokens}\n").as_bytes())
+    }
+
+    fn shows(&self, names: &[&str]) -> bool {
+        self.verbosity.is_empty() || self.verbosity.iter().any(|given| given == "2" || names.contains(&&**given))
+    }
+
+    fn answer(&self, model: &Model, scorer: &mut Scorer, batch: &Batch) -> (Vec<u8>, Vec<Score>) {
+        let (by_word, by_sentence, mut text) = (self.shows(&["word"]), self.shows(&["sentence", "1"]), Vec::new());
+        let sentences = scorer.score_tokens(batch.texts(), Marks { begin: !self.no_marks, end: !self.no_marks });
+        let scores = batch.texts().zip(sentences).map(|(line, tokens)| {
+            let words = line.split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).chain([MARKS[END as usize]]);
+            for (word, token) in words.zip(tokens).take_while(|_| by_word) {
+                text.extend_from_slice(word);
+                for (separator, number) in [(b'=', model.kenlm_id(token.id)), (b' ', token.length.into())] {
+                    text.push(separator);
+                    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+                }
+                write_float(b" ", token.log10, &mut text);
+                text.push(b'\t');
+            }
+            // KenLM adds up a sentence in single precision, and prints every digit of that.
+            let total = tokens.iter().fold(0.0, |total, token| total + token.log10);
+            let unknown = || tokens.iter().filter(|token| token.id == UNKNOWN).map(|token| f64::from(token.log10));
+            let score = Score {
+                log10: total.into(),
+                oov_log10: unknown().sum(),
+                tokens: tokens.len() as u64,
+                oov: unknown().count() as u64,
+            };
+            if by_sentence {
+                write_float(b"Total: ", total, &mut text);
+                writeln!(text, " OOV: {}", score.oov).expect("writing to memory succeeds");
+            }
+            score
+        });
+        let scores = scores.collect();
+        (text, scores)
+    }
+}
+
+fn write_float(prefix: &[u8], value: f32, text: &mut Vec<u8>) {
+    let mut buffer = zmij::Buffer::new();
+    let digits = buffer.format(value + 0.0);
+    text.extend_from_slice(prefix);
+    text.extend_from_slice(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
+}

@@ -1,0 +1,91 @@
+//! The flags for opening language models, and for preparing text as foreign ones expect.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::note;
+use super::resources::Resources;
+use crate::corpus::Input;
+use crate::lm::{Engine, Loader, Model};
+use crate::store::{Limits, ModelFile};
+use crate::text::{Normalisation, Pieces, Unit};
+
+#[derive(clap::Args)]
+pub struct Splitting {
+    /// Splits text with this SentencePiece model
+    #[arg(long, value_name = "FILE")]
+    pieces: Option<PathBuf>,
+    /// Normalises each document first, which makes it one sentence
+    #[arg(long, alias = "normalize", value_name = "STYLE")]
+    pub normalise: Option<Normalisation>,
+}
+
+impl Splitting {
+    pub fn pieces(&self) -> Result<Option<Pieces>> {
+        self.pieces.as_ref().map(Pieces::open).transpose()
+    }
+
+    pub fn inputs(&self) -> Vec<Input> {
+        self.pieces.iter().map(Input::from).collect()
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Models from other toolkits")]
+pub struct Preparation {
+    /// char splits text into characters; word says that it is already split
+    #[arg(long)]
+    unit: Option<Unit>,
+    #[command(flatten)]
+    pub splitting: Splitting,
+}
+
+impl Preparation {
+    pub fn is_given(&self) -> bool {
+        self.unit.is_some() || self.splitting.pieces.is_some() || self.splitting.normalise.is_some()
+    }
+
+    pub fn loader(&self, limits: Limits) -> Result<Loader> {
+        Ok(Loader {
+            unit: self.unit,
+            pieces: self.splitting.pieces()?,
+            normalise: self.splitting.normalise,
+            limits,
+            ..Loader::default()
+        })
+    }
+}
+
+/// The flags of commands that score.
+#[derive(clap::Args)]
+pub struct Opening {
+    #[command(flatten)]
+    preparation: Preparation,
+    /// What does the scoring
+    #[arg(long, default_value = "gramlet")]
+    engine: Engine,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+impl Opening {
+    pub fn open(&self, path: &Path) -> Result<Model> {
+        Loader { engine: self.engine, ..self.preparation.loader(self.resources.limits())? }.open(path).map(warn)
+    }
+}
+
+pub fn warn(model: Model) -> Model {
+    model.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
+    model
+}
+
+/// The file at `path`, if it is a `.gram` file.
+pub fn own_file(path: &Path) -> Result<Option<ModelFile>> {
+    let mut opening = Vec::new();
+    if path.is_file() {
+        std::fs::File::open(path)?.take(8).read_to_end(&mut opening)?;
+    }
+    ModelFile::recognises(&opening).then(|| ModelFile::open(path)).transpose()
+}

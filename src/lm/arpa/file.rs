@@ -1,0 +1,233 @@
+//! An ARPA file being read: its header and unigrams at once, and the rest in blocks.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::lines::Block;
+use super::spelling::{self, COMMENT};
+use crate::corpus::{Lines, Options};
+use crate::lm::MOST_ORDER;
+use crate::lm::appearance::Appearance;
+use crate::text::{BEGIN, END, Interner, MARKS, UNKNOWN, View};
+
+/// A file that has this many lines other than comments before `\data\` is something else.
+const MOST_PREAMBLE_LINES: usize = 1000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Unigram {
+    pub probability: f32,
+    pub backoff: f32,
+}
+
+pub(in crate::lm) struct ArpaFile {
+    pub name: String,
+    /// The counts in the header, by order.
+    pub ngrams: Vec<u64>,
+    pub view: Option<View>,
+    pub(super) symbols: Interner,
+    /// By id. Only a mark can be missing.
+    pub(super) unigrams: Vec<Option<Unigram>>,
+    /// Whether `<UNK>` is this file's spelling of `<unk>`.
+    pub(super) capital_unknown: bool,
+    /// The log probabilities above 0 so far.
+    pub(super) clamped: u64,
+    lines: Lines,
+    /// The order of the section in hand.
+    section: usize,
+    /// Whether `\end\` has been seen.
+    complete: bool,
+}
+
+impl ArpaFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::new(
+            Lines::open(&path.into(), &Options::default()).with_context(|| not_a_model(&path.display().to_string()))?,
+        )
+    }
+
+    pub fn from_file(file: File, name: &Path) -> Result<Self> {
+        Self::new(Lines::from_file(file, name.display().to_string()))
+    }
+
+    fn new(mut lines: Lines) -> Result<Self> {
+        let name = lines.name.clone();
+        let view = read_preamble(&mut lines)?;
+        let (symbols, unigrams) = (Interner::new(), vec![None; MARKS.len()]);
+        let mut file = Self {
+            name,
+            ngrams: Vec::new(),
+            view,
+            symbols,
+            unigrams,
+            capital_unknown: false,
+            clamped: 0,
+            lines,
+            section: 0,
+            complete: false,
+        };
+        file.read_counts()?;
+        file.read_unigrams()?;
+        Ok(file)
+    }
+
+    pub fn appearance(&self) -> Appearance {
+        Appearance::of(self.symbols.ordinary())
+    }
+
+    fn read_counts(&mut self) -> Result<()> {
+        while let Some(line) = self.lines.next()? {
+            let text = String::from_utf8_lossy(line.bytes.trim_ascii());
+            if text.starts_with('\\') && !self.ngrams.is_empty() {
+                ensure!(text.eq_ignore_ascii_case("\\1-grams:"), line.bad("the first section should be \\1-grams:"));
+                self.section = 1;
+                return Ok(());
+            } else if !text.is_empty() {
+                let order = self.ngrams.len() + 1;
+                let count = text
+                    .strip_prefix("ngram")
+                    .and_then(|rest| rest.split_once('='))
+                    .filter(|(found, _)| found.trim().parse() == Ok(order));
+                let count = count.and_then(|(_, count)| count.trim().parse().ok());
+                self.ngrams.push(count.ok_or_else(|| line.bad(format_args!("this should read ngram {order}=COUNT")))?);
+                ensure!(
+                    order <= MOST_ORDER,
+                    line.bad(format_args!("the order is over {MOST_ORDER}, which is the limit"))
+                );
+            }
+        }
+        bail!("{} is cut short in its header", self.name)
+    }
+
+    fn read_unigrams(&mut self) -> Result<()> {
+        let (mut count, mut capital, mut repeated) = (0, None, None);
+        while self.section == 1
+            && !self.complete
+            && let Some(block) = self.next_block_of_section()?
+        {
+            let (lines, clamped) = block.parse(&self.name, |line| {
+                let (word, unigram) = (
+                    &line.text[line.words[0].clone()],
+                    Unigram { probability: line.probability, backoff: line.backoff },
+                );
+                let id = match MARKS.iter().position(|&mark| mark == word) {
+                    Some(mark) => mark,
+                    None if word == b"<UNK>" => return capital = Some(unigram),
+                    None => self.symbols.intern(spelling::unescape(word)) as usize,
+                };
+                self.unigrams.resize(self.symbols.len(), None);
+                if self.unigrams[id].replace(unigram).is_some() {
+                    repeated.get_or_insert(line.number);
+                }
+            })?;
+            (count, self.clamped) = (count + lines, self.clamped + clamped);
+        }
+        ensure!(repeated.is_none(), "{}, line {}: this word is already listed", self.name, repeated.unwrap_or(0));
+        self.capital_unknown = capital.is_some() && self.unigrams[UNKNOWN as usize].is_none();
+        if capital.is_some() {
+            let id = if self.capital_unknown { UNKNOWN } else { self.symbols.intern(b"<UNK>") };
+            self.unigrams.resize(self.symbols.len(), None);
+            self.unigrams[id as usize] = capital;
+        }
+        self.check_count(1, count)?;
+        ensure!(count > 0, "{} has no words", self.name);
+        Ok(())
+    }
+
+    /// How each word is spelled in this file, with its id.
+    pub(super) fn spellings(&self) -> Vec<(Vec<u8>, u32)> {
+        let spell = |id: u32| match self.symbols.symbol(id) {
+            word if id > END && spelling::needs_escape(word) => [b"\\", word].concat(),
+            word => word.to_vec(),
+        };
+        let present = (0..self.unigrams.len() as u32).filter(|&id| id <= BEGIN || self.unigrams[id as usize].is_some());
+        let capital = if self.capital_unknown { Some(UNKNOWN) } else { self.symbols.find(b"<UNK>") };
+        present.map(|id| (spell(id), id)).chain(capital.map(|id| (b"<UNK>".to_vec(), id))).collect()
+    }
+
+    /// The next lines of any section above the unigrams.
+    pub(super) fn next_block(&mut self) -> Result<Option<Block>> {
+        loop {
+            let section = self.section;
+            match self.next_block_of_section()? {
+                None if self.section != section => {}
+                block => return Ok(block),
+            }
+        }
+    }
+
+    /// At the end of a section, reads the line that opens the next and returns nothing.
+    fn next_block_of_section(&mut self) -> Result<Option<Block>> {
+        if self.complete {
+            return Ok(None);
+        }
+        let first_line = self.lines.number + 1;
+        if let Some(text) = self.lines.block_until(b'\\')? {
+            return Ok(Some(Block { order: self.section, first_line, text }));
+        }
+        let Some(line) = self.lines.next()? else { return Ok(None) };
+        let text = String::from_utf8_lossy(line.bytes.trim_ascii()).to_lowercase();
+        self.complete = text == "\\end\\";
+        if !self.complete && line.bytes.ends_with(b"\n") {
+            let order = text.strip_prefix('\\').and_then(|text| text.strip_suffix("-grams:")?.parse().ok());
+            let order = order.filter(|order| (self.section + 1..=self.ngrams.len()).contains(order));
+            self.section = order.ok_or_else(|| {
+                line.bad(format_args!(
+                    "the header announces {} order(s), and this is not the next section",
+                    self.ngrams.len()
+                ))
+            })?;
+        }
+        Ok(None)
+    }
+
+    pub(super) fn check_count(&self, order: usize, found: u64) -> Result<()> {
+        let (name, expected) = (&self.name, self.ngrams[order - 1]);
+        let cause = if self.complete || order < self.section { "" } else { "; the file is cut short" };
+        ensure!(
+            found == expected,
+            "{name}: the header announces {expected} {order}-grams, and the section \\{order}-grams: has {found}{cause}"
+        );
+        Ok(())
+    }
+
+    pub(super) fn check_complete(&self) -> Result<()> {
+        ensure!(
+            self.complete,
+            "{} is cut short: \\end\\ does not follow the section \\{}-grams:",
+            self.name,
+            self.section
+        );
+        Ok(())
+    }
+}
+
+fn not_a_model(name: &str) -> String {
+    format!("{name} is not a model: neither a .gram file, nor ARPA, nor a KenLM binary")
+}
+
+/// Reads up to `\data\`, and returns the view that the comments record.
+fn read_preamble(lines: &mut Lines) -> Result<Option<View>> {
+    let (mut json, mut others) = (Vec::new(), 0);
+    while others < MOST_PREAMBLE_LINES
+        && let Some(line) = lines.next()?
+    {
+        let text = line.bytes.trim_ascii();
+        if text.eq_ignore_ascii_case(b"\\data\\") {
+            let view = (!json.is_empty()).then(|| serde_json::from_slice(&json)).transpose();
+            return view
+                .with_context(|| format!("{}: the preprocessing in its `{COMMENT}` lines cannot be read", lines.name));
+        }
+        // IRSTLM's intermediate and quantised files look like ARPA, but their numbers mean other things.
+        ensure!(
+            line.number > 1 || !(text == b"iARPA" || text.starts_with(b"qARPA")),
+            line.bad("this is IRSTLM's own format; convert it with compile-lm --text=yes")
+        );
+        match text.strip_prefix(COMMENT.as_bytes()) {
+            Some(part) => json.extend_from_slice(part),
+            None => others += usize::from(!text.starts_with(b"#")),
+        }
+    }
+    bail!(not_a_model(&lines.name))
+}

@@ -1,0 +1,316 @@
+//! ARPA files, one per class, to a tree of contexts.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+
+use super::assemble::{Flaw, IMPLIED, Imported, LOWEST_CLASS_WEIGHT, Layout, Path};
+use super::file::{ArpaFile, Unigram};
+use super::quantise::Centres;
+use crate::lm::packed::{bits_for, with_limbs};
+use crate::lm::sort::{Scatter, Shards, Sorter};
+use crate::lm::table::Census;
+use crate::lm::tree::{Follower, Node, Tree};
+use crate::parallel;
+use crate::store::{Scratch, Tape};
+use crate::text::{BEGIN, Deferred, Interner, Resolve, UNKNOWN, WordIndex};
+
+const MOST_SHARDS: usize = 512;
+
+/// How ARPA files are read.
+#[derive(Clone, Debug)]
+pub struct ImportSettings {
+    /// The log probability of `<unk>` in a model that lacks it.
+    pub unknown: f32,
+    /// Rounds probabilities and back-offs above the unigrams to so many bits, as KenLM's quantised
+    /// tries do. The file gets no smaller.
+    pub quantise: Option<(u8, u8)>,
+}
+
+impl Default for ImportSettings {
+    fn default() -> Self {
+        Self { unknown: -100.0, quantise: None }
+    }
+}
+
+/// Also returns the vocabulary of all classes, and warnings.
+pub(in crate::lm) fn import(
+    mut files: Vec<ArpaFile>,
+    settings: &ImportSettings,
+    scratch: &Arc<Scratch>,
+) -> Result<(Tree<Imported>, Interner, Vec<String>)> {
+    let spellings: Vec<_> = files.iter().map(ArpaFile::spellings).collect();
+    let (symbols, renumberings) =
+        Interner::merge(files.iter_mut().map(|file| std::mem::replace(&mut file.symbols, Interner::new())).collect());
+    for file in &mut files {
+        file.unigrams[UNKNOWN as usize].get_or_insert(Unigram { probability: settings.unknown, backoff: 0.0 });
+        file.unigrams[BEGIN as usize].get_or_insert(Unigram { probability: -99.0, backoff: 0.0 });
+    }
+    let order = files.iter().map(|file| file.ngrams.len()).max().unwrap_or(1);
+    let layout = Layout { order, word_bits: bits_for(symbols.len() + 1), class_bits: bits_for(files.len() - 1) };
+    let centres = (0..order).map(|_| Default::default()).collect();
+    let walk = Imported {
+        layout,
+        symbols: symbols.len(),
+        classes: files.len(),
+        root: root(&files, &renumberings, symbols.len()),
+        centres,
+    };
+    let workers = scratch.workers(32 * symbols.len() + (4 << 20));
+    let shards = Shards::new(&frequencies(&files, &walk), MOST_SHARDS, workers, scratch);
+    let importer = Importer { walk, shards, workers, scratch };
+    let mut warnings = Vec::new();
+    let tree = with_limbs!(layout.bits(), W => {
+        let mut scatters = importer.scatters::<W>();
+        for (class, (file, (spellings, ids))) in files.iter_mut().zip(spellings.into_iter().zip(&renumberings)).enumerate() {
+            warnings.extend(importer.read(file, class as u32, &spellings, ids, &mut scatters)?);
+        }
+        let names = files.into_iter().map(|file| file.name).collect_vec();
+        let describe = |words: &[u32], class: u32| {
+            let words = words.iter().map(|&word| String::from_utf8_lossy(symbols.symbol(word))).join(" ");
+            format!("{}: the n-gram {words:?} is listed twice, with different weights", names[class as usize])
+        };
+        let tapes = Scatter::gather(scatters)?;
+        importer.assemble::<W>(tapes, settings, describe)?
+    });
+    Ok((tree, symbols, warnings))
+}
+
+/// With several classes, a word that a class lacks gets that class's probability for `<unk>`.
+fn root(files: &[ArpaFile], renumberings: &[Vec<u32>], symbols: usize) -> Node {
+    let mut root = Node::default();
+    for ((file, ids), class) in files.iter().zip(renumberings).zip(0..) {
+        let bounded = |unigram: &Unigram| {
+            if files.len() > 1 { unigram.probability.max(LOWEST_CLASS_WEIGHT) } else { unigram.probability }
+        };
+        let unseen = file.unigrams[UNKNOWN as usize].as_ref().filter(|_| files.len() > 1).map_or(0.0, bounded);
+        root.backoffs.push((class, unseen));
+        for (probability, &word) in
+            file.unigrams.iter().zip(ids).filter_map(|(unigram, word)| Some((bounded(unigram.as_ref()?), word)))
+        {
+            root.followers.push(Follower {
+                word,
+                class,
+                weight: probability - unseen,
+                probability,
+                suffix: 0,
+                listed: true,
+            });
+        }
+    }
+    root.followers.sort_unstable_by_key(|follower| (follower.word, follower.class));
+    root.index_followers(symbols);
+    root
+}
+
+/// A guess at the records that each stored word will open.
+fn frequencies(files: &[ArpaFile], walk: &Imported) -> Vec<u64> {
+    let records = 2.0 * files.iter().flat_map(|file| &file.ngrams).map(|&count| count as f64).sum::<f64>().min(1e15)
+        / files.len() as f64;
+    let mut frequencies = vec![0; walk.symbols + 1];
+    for follower in walk.root.followers.iter().filter(|follower| follower.word != BEGIN) {
+        frequencies[follower.word as usize + 1] +=
+            1 + (records * 10_f64.powf(follower.probability.into())).min(1e9) as u64;
+    }
+    frequencies
+}
+
+struct Importer<'a> {
+    walk: Imported,
+    /// Over stored words, which are ids plus one.
+    shards: Shards,
+    workers: usize,
+    scratch: &'a Arc<Scratch>,
+}
+
+/// What one pass over the sorted records finds.
+#[derive(Default)]
+struct Survey {
+    /// By length of context, from 1.
+    ngrams: Vec<u64>,
+    contexts: Vec<Vec<u32>>,
+    /// By order, the probabilities and the back-offs, if they are to be quantised.
+    weights: Vec<[Vec<f32>; 2]>,
+    has_gaps: bool,
+}
+
+impl Importer<'_> {
+    fn scatters<const W: usize>(&self) -> Vec<Scatter<'_, W>> {
+        (0..self.workers).map(|_| Scatter::new(&self.shards, self.walk.layout.word_bits, self.scratch)).collect()
+    }
+
+    /// Reads the rest of one file. `ids` turns its own ids into those of all classes.
+    fn read<const W: usize>(
+        &self,
+        file: &mut ArpaFile,
+        class: u32,
+        spellings: &[(Vec<u8>, u32)],
+        ids: &[u32],
+        scatters: &mut [Scatter<W>],
+    ) -> Result<Vec<String>> {
+        let (layout, name, top) = (self.walk.layout, file.name.clone(), file.ngrams.len());
+        for (unigram, &word) in file.unigrams.iter().zip(ids) {
+            let backoff = unigram.map(|unigram| if top > 1 { unigram.backoff.to_bits() } else { 0 });
+            backoff
+                .into_iter()
+                .for_each(|backoff| layout.records(&[word], class, 0, backoff, |record| scatters[0].push(record)));
+        }
+        // Ids are stored plus one, so that 0 is a word that is not among the unigrams.
+        let index = WordIndex::build(spellings.iter().map(|(spelling, id)| (&spelling[..], ids[*id as usize] + 1)));
+        let (mut counts, mut clamped, mut orphans) = (vec![0; top + 1], file.clamped, 0);
+        parallel::in_order(
+            std::iter::from_fn(|| file.next_block().transpose()),
+            scatters,
+            |scatter, block| {
+                let (order, mut vocabulary, mut words, mut weights) =
+                    (block.order, Deferred::new(WordIndex(&index)), Vec::new(), Vec::new());
+                let (lines, clamped) = block.parse(&name, |line| {
+                    line.words
+                        .iter()
+                        .for_each(|word| vocabulary.push_word(&line.text[word.start..], word.len(), &mut words));
+                    weights.push((line.probability.to_bits(), if order < top { line.backoff.to_bits() } else { 0 }));
+                })?;
+                vocabulary.settle(&mut words);
+                let mut orphans = 0;
+                for (words, (probability, backoff)) in words.chunks_exact_mut(order).zip(weights) {
+                    if words.contains(&0) {
+                        orphans += 1;
+                        continue;
+                    }
+                    words.iter_mut().for_each(|word| *word -= 1);
+                    layout.records(words, class, probability, backoff, |record| scatter.push(record));
+                }
+                Ok((order, lines, clamped, orphans))
+            },
+            |(order, lines, more_clamped, more_orphans)| {
+                counts[order] += lines;
+                (clamped, orphans) = (clamped + more_clamped, orphans + more_orphans);
+                Ok(())
+            },
+        )?;
+        (2..=top).try_for_each(|order| file.check_count(order, counts[order]))?;
+        file.check_complete()?;
+        let warnings = [
+            (clamped, "log probabilities are above 0, and are taken as 0"),
+            (
+                orphans,
+                "n-grams have a word that is not among the unigrams, so no text can match them; they are left out",
+            ),
+        ];
+        Ok(warnings
+            .into_iter()
+            .filter(|&(count, _)| count > 0)
+            .map(|(count, what)| format!("{name}: {count} {what}"))
+            .collect())
+    }
+
+    /// Sorts the records, and adds the contexts and suffixes that pruning left out.
+    fn assemble<const W: usize>(
+        mut self,
+        mut tapes: Vec<Vec<Tape>>,
+        settings: &ImportSettings,
+        conflict: impl Fn(&[u32], u32) -> String + Sync,
+    ) -> Result<Tree<Imported>> {
+        let (sorted, survey) = loop {
+            let mut scatters = self.scatters::<W>();
+            let (sorted, survey) = self.survey(tapes, &mut scatters, settings.quantise.is_some(), &conflict)?;
+            if !survey.has_gaps {
+                break (sorted, survey);
+            }
+            tapes = Scatter::gather(scatters)?;
+            tapes.iter_mut().zip(sorted).for_each(|(implied, listed)| implied.push(listed));
+        };
+        if let Some((probability_bits, backoff_bits)) = settings.quantise {
+            // Two codes are set aside for a back-off of 0.
+            let bins = [1 << probability_bits, (1_usize << backoff_bits).saturating_sub(2)];
+            for (centres, [probabilities, backoffs]) in self.walk.centres.iter_mut().zip(survey.weights).skip(1) {
+                *centres = [Centres::new(probabilities, bins[0]), Centres::new(backoffs, bins[1])];
+            }
+        }
+        let ngrams = std::iter::once(distinct_words(&self.walk.root)).chain(survey.ngrams).collect();
+        let shards = sorted
+            .into_iter()
+            .enumerate()
+            .map(|(shard, tape)| (self.shards.words(shard).start.saturating_sub(1), tape))
+            .collect();
+        Ok(Tree {
+            census: Census::new(self.walk.symbols, ngrams, survey.contexts)?,
+            classes: self.walk.classes,
+            walk: self.walk,
+            shards,
+            workers: self.workers,
+        })
+    }
+
+    fn survey<const W: usize>(
+        &self,
+        tapes: Vec<Vec<Tape>>,
+        scatters: &mut [Scatter<W>],
+        keep_weights: bool,
+        conflict: &(impl Fn(&[u32], u32) -> String + Sync),
+    ) -> Result<(Vec<Tape>, Survey)> {
+        let layout = self.walk.layout;
+        let new_survey = |words: usize| Survey {
+            ngrams: vec![0; layout.order - 1],
+            contexts: vec![vec![0; words]; layout.order - 1],
+            weights: vec![Default::default(); layout.order],
+            has_gaps: false,
+        };
+        let (mut all, mut sorted) = (new_survey(0), Vec::new());
+        parallel::in_order(
+            tapes.into_iter().enumerate().map(Ok),
+            &mut scatters
+                .iter_mut()
+                .map(|scatter| (scatter, Sorter::<W>::new(self.workers, self.scratch), Path::default()))
+                .collect_vec(),
+            |(scatter, sorter, path), (shard, tapes)| {
+                let stored = self.shards.words(shard);
+                let words = stored.start.saturating_sub(1)..stored.end - 1;
+                let (tape, mut survey, mut has_gaps, mut clash) =
+                    (sorter.sort_to_tape(&tapes)?, new_survey(words.len()), false, None);
+                drop(tapes);
+                let visit = |length: usize, last_word: u32, node: &Node| {
+                    survey.ngrams[length - 1] += distinct_words(node);
+                    survey.contexts[length - 1][(last_word - words.start) as usize] += 1;
+                    if keep_weights {
+                        survey.weights[length][0].extend(node.followers.iter().map(|follower| follower.probability));
+                        survey.weights[length - 1][1].extend(
+                            node.backoffs.iter().map(|&(_, backoff)| backoff).filter(|&backoff| backoff != 0.0),
+                        );
+                    }
+                };
+                self.walk.read::<W>(&tape, path, visit, |flaw| match flaw {
+                    Flaw::Conflict(words, class) => clash = Some(conflict(&words, class)),
+                    Flaw::Gap(words, class) => {
+                        has_gaps = true;
+                        for part in (2..words.len()).flat_map(|length| words.windows(length)) {
+                            layout.records(part, class, IMPLIED, IMPLIED, |record| scatter.push(record));
+                        }
+                    }
+                })?;
+                if let Some(message) = clash {
+                    bail!(message);
+                }
+                Ok((tape, Survey { has_gaps, ..survey }))
+            },
+            |(tape, part)| {
+                sorted.push(tape);
+                all.has_gaps |= part.has_gaps;
+                all.ngrams.iter_mut().zip(part.ngrams).for_each(|(all, part)| *all += part);
+                all.contexts.iter_mut().zip(part.contexts).for_each(|(all, part)| all.extend(part));
+                all.weights
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .zip(part.weights.into_flattened())
+                    .for_each(|(all, part)| all.extend(part));
+                Ok(())
+            },
+        )?;
+        Ok((sorted, all))
+    }
+}
+
+fn distinct_words(node: &Node) -> u64 {
+    node.followers.chunk_by(|a, b| a.word == b.word).count() as u64
+}

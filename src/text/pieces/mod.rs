@@ -1,0 +1,119 @@
+//! SentencePiece (Kudo and Richardson 2018): reading its models and splitting text as it does.
+//!
+//! A language model over pieces needs their text, even for the unknown ones, which other Rust
+//! tokenisers give only as an id.
+
+mod normaliser;
+mod proto;
+mod segment;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use prost::Message;
+use serde::{Deserialize, Serialize};
+
+use normaliser::Normaliser;
+use segment::{Lattice, Segmenter};
+
+/// A SentencePiece model. It is cheap to clone, and a language model that uses it holds a copy.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pieces(Arc<Loaded>);
+
+struct Loaded {
+    bytes: Vec<u8>,
+    normaliser: Normaliser,
+    segmenter: Segmenter,
+}
+
+/// One thread's buffers.
+#[derive(Default)]
+pub(super) struct Buffers {
+    normalised: String,
+    lattice: Lattice,
+}
+
+impl Pieces {
+    /// Reads a `.model` file of the unigram or BPE type.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display();
+        let bytes = crate::store::map_path(path.as_ref())?;
+        if bytes.len() > 1 << 28 {
+            bail!("{name} is far too large for a SentencePiece model");
+        }
+        Self::from_bytes(bytes.to_vec()).with_context(|| format!("cannot use {name} as a SentencePiece model"))
+    }
+
+    fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        let model = proto::Model::decode(&*bytes)?;
+        Ok(Self(Arc::new(Loaded { segmenter: Segmenter::new(&model)?, normaliser: Normaliser::new(&model)?, bytes })))
+    }
+
+    /// Appends the pieces of `text`, each followed by a space.
+    pub(super) fn split(&self, text: &str, buffers: &mut Buffers, out: &mut Vec<u8>) {
+        let Loaded { normaliser, segmenter, .. } = &*self.0;
+        normaliser.normalise(text, &mut buffers.normalised);
+        segmenter.split(&buffers.normalised, &mut buffers.lattice, out);
+    }
+}
+
+impl PartialEq for Pieces {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.bytes == other.0.bytes
+    }
+}
+
+impl Eq for Pieces {}
+
+impl fmt::Debug for Pieces {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Pieces({} bytes)", self.0.bytes.len())
+    }
+}
+
+impl TryFrom<String> for Pieces {
+    type Error = anyhow::Error;
+
+    fn try_from(encoded: String) -> Result<Self> {
+        Self::from_bytes(BASE64_STANDARD.decode(encoded)?)
+    }
+}
+
+impl From<Pieces> for String {
+    fn from(pieces: Pieces) -> Self {
+        BASE64_STANDARD.encode(&pieces.0.bytes)
+    }
+}
+
+/// A double-array trie, in the layout that SentencePiece's own files use.
+struct Trie(yada::DoubleArray<Vec<u8>>);
+
+impl Trie {
+    fn from_units(units: Vec<u8>) -> Result<Self> {
+        yada::DoubleArray::new(units).map(Self).map_err(|error| anyhow::anyhow!("{error}"))
+    }
+
+    /// Nothing if there are no keys.
+    fn build(mut keys: Vec<(&str, u32)>) -> Result<Option<Self>> {
+        keys.retain(|(key, _)| !key.is_empty() && !key.contains('\0'));
+        keys.sort_unstable();
+        keys.dedup_by_key(|(key, _)| *key);
+        let build = || {
+            Self::from_units(
+                yada::builder::DoubleArrayBuilder::build(&keys).map_err(|error| anyhow::anyhow!("{error}"))?,
+            )
+        };
+        (!keys.is_empty()).then(build).transpose()
+    }
+
+    /// The value and length of each key that `text` starts with, shortest first.
+    #[inline(always)]
+    fn prefixes<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (u32, usize)> {
+        self.0.common_prefix_search(text.as_bytes()).filter(|&(_, length)| length > 0 && text.is_char_boundary(length))
+    }
+}

@@ -1,0 +1,95 @@
+//! SentencePiece's own normalisation: the model's replacement rules, and spaces as `▁`.
+
+use anyhow::{Context, Result};
+
+use super::Trie;
+use super::proto::{Model, USER_DEFINED};
+
+pub(super) struct Normaliser {
+    /// Strings that the user wants kept as they are.
+    protected: Option<Trie>,
+    rules: Option<Trie>,
+    replacements: String,
+    /// ASCII characters that no rule touches unless something other than ASCII follows.
+    inert: [bool; 128],
+    gap: char,
+    /// Whether a gap is added before the text, and after it.
+    added: (bool, bool),
+    squeezes_spaces: bool,
+}
+
+impl Normaliser {
+    pub fn new(model: &Model) -> Result<Self> {
+        let (spec, suffix) = (&model.normalising, model.training.gap_is_suffix);
+        let (rules, replacements) = match spec.rules.split_first_chunk() {
+            None => (None, String::new()),
+            Some((&size, rest)) => {
+                let (trie, text) =
+                    rest.split_at_checked(u32::from_le_bytes(size) as usize).context("its rules are cut short")?;
+                (Some(Trie::from_units(trie.to_vec())?), str::from_utf8(text)?.into())
+            }
+        };
+        let mut normaliser = Self {
+            protected: Trie::build(model.keys(&[USER_DEFINED]))?,
+            rules,
+            replacements,
+            inert: [false; 128],
+            gap: if spec.shows_spaces() { '▁' } else { ' ' },
+            added: (spec.adds_gap() && !suffix, spec.adds_gap() && suffix),
+            squeezes_spaces: spec.squeezes_spaces(),
+        };
+        // SentencePiece's built-in rules never start with two ASCII characters. A user's own may.
+        if normaliser.protected.is_none() && ["nmt_nfkc", "nfkc", "identity"].contains(&&*spec.name) {
+            normaliser.inert = std::array::from_fn(|byte| (byte as u8).is_ascii_graphic());
+        }
+        Ok(normaliser)
+    }
+
+    pub fn normalise<'a>(&'a self, mut text: &'a str, out: &mut String) {
+        out.clear();
+        while self.squeezes_spaces
+            && let Some((" ", rest)) = self.replace_first(text)
+        {
+            text = rest;
+        }
+        if text.is_empty() {
+            return;
+        }
+        out.extend(self.added.0.then_some(self.gap));
+        let mut after_space = self.squeezes_spaces;
+        loop {
+            let pairs = text.as_bytes().windows(2);
+            let inert = pairs
+                .take_while(|pair| pair[1].is_ascii() && self.inert.get(usize::from(pair[0])) == Some(&true))
+                .count();
+            out.push_str(&text[..inert]);
+            after_space &= inert == 0;
+            let Some((mut replacement, rest)) = self.replace_first(&text[inert..]) else { break };
+            if after_space {
+                replacement = replacement.trim_start_matches(' ');
+            }
+            if !replacement.is_empty() {
+                out.extend(replacement.chars().map(|character| if character == ' ' { self.gap } else { character }));
+                after_space = self.squeezes_spaces && replacement.ends_with(' ');
+            }
+            text = rest;
+        }
+        if self.squeezes_spaces {
+            out.truncate(out.trim_end_matches(self.gap).len());
+        }
+        out.extend(self.added.1.then_some(self.gap));
+    }
+
+    /// What the start of `text` becomes, and the rest of it.
+    #[inline]
+    fn replace_first<'a>(&'a self, text: &'a str) -> Option<(&'a str, &'a str)> {
+        let longest = |trie: &Option<Trie>| trie.as_ref()?.prefixes(text).last();
+        if let Some((_, length)) = longest(&self.protected) {
+            return Some(text.split_at(length));
+        }
+        let replaced = longest(&self.rules).and_then(|(offset, length)| {
+            Some((self.replacements.get(offset as usize..)?.split('\0').next()?, &text[length..]))
+        });
+        replaced.or_else(|| Some(text.split_at(text.chars().next()?.len_utf8())))
+    }
+}

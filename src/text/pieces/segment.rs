@@ -1,0 +1,156 @@
+//! Cuts normalised text into pieces: the likeliest path for a unigram model, greedy merges for BPE.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io::Write;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Trie;
+use super::proto::{BPE, Model, NORMAL, UNIGRAM, UNUSED, USER_DEFINED};
+
+/// How far below the rarest piece an unknown character scores.
+const UNKNOWN_PENALTY: f32 = 10.0;
+
+pub(super) struct Segmenter {
+    pieces: Trie,
+    scores: Vec<f32>,
+    is_user_defined: Vec<bool>,
+    unknown_score: f32,
+    merges: bool,
+    byte_fallback: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Step {
+    score: f32,
+    /// In bytes; 0 while no piece has been chosen here.
+    length: u32,
+    is_known: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Lattice {
+    /// By offset in the text.
+    steps: Vec<Step>,
+    /// The length of each chosen piece, and whether the model has it.
+    path: Vec<(usize, bool)>,
+}
+
+impl Segmenter {
+    pub fn new(model: &Model) -> Result<Self> {
+        let algorithm = model.training.algorithm();
+        ensure!([UNIGRAM, BPE].contains(&algorithm), "it is neither a unigram nor a BPE model");
+        ensure!(algorithm == UNIGRAM || model.keys(&[UNUSED]).is_empty(), "it is a BPE model with disabled pieces");
+        let normal = || model.pieces.iter().filter(|piece| piece.kind() == NORMAL).map(|piece| piece.score);
+        // A user's piece scores so high that it is always taken.
+        let score = |piece: &super::proto::Piece| {
+            if piece.kind() == USER_DEFINED && algorithm == UNIGRAM {
+                0.1 * (piece.text.len() as f32 - 1.0)
+            } else {
+                piece.score
+            }
+        };
+        Ok(Self {
+            pieces: Trie::build(model.keys(&[NORMAL, USER_DEFINED]))?.context("it has no pieces")?,
+            scores: model.pieces.iter().map(score).collect(),
+            is_user_defined: model.pieces.iter().map(|piece| piece.kind() == USER_DEFINED).collect(),
+            unknown_score: normal().fold(f32::MAX, f32::min) - UNKNOWN_PENALTY,
+            merges: algorithm == BPE,
+            byte_fallback: model.training.byte_fallback,
+        })
+    }
+
+    /// Unknown characters in a row make one piece, unless the model spells them out as bytes.
+    pub fn split(&self, mut text: &str, lattice: &mut Lattice, out: &mut Vec<u8>) {
+        lattice.steps.clear();
+        lattice.steps.resize(text.len() + 1, Step::default());
+        lattice.path.clear();
+        if self.merges {
+            self.merge(text, lattice)
+        } else {
+            self.find_best_path(text, lattice)
+        }
+        let mut after_unknown = false;
+        for &(length, is_known) in &lattice.path {
+            let piece;
+            (piece, text) = text.split_at(length);
+            if !is_known && self.byte_fallback {
+                piece.bytes().for_each(|byte| write!(out, "<0x{byte:02X}> ").expect("writing to memory succeeds"));
+                continue;
+            }
+            if std::mem::replace(&mut after_unknown, !is_known) && !is_known {
+                out.pop();
+            }
+            out.extend_from_slice(piece.as_bytes());
+            out.push(b' ');
+        }
+    }
+
+    /// Each step is the last piece of the best path to its offset.
+    fn find_best_path(&self, text: &str, Lattice { steps, path }: &mut Lattice) {
+        for (start, character) in text.char_indices() {
+            let (so_far, mut is_covered) = (steps[start].score, false);
+            let mut offer = |length: usize, score: f32, is_known| {
+                let step = &mut steps[start + length];
+                if step.length == 0 || so_far + score > step.score {
+                    *step = Step { score: so_far + score, length: length as u32, is_known };
+                }
+            };
+            for (piece, length) in self.pieces.prefixes(&text[start..]) {
+                offer(length, self.scores[piece as usize], true);
+                is_covered |= length == character.len_utf8();
+            }
+            if !is_covered {
+                offer(character.len_utf8(), self.unknown_score, false);
+            }
+        }
+        let mut end = text.len();
+        while end > 0 {
+            path.push((steps[end].length as usize, steps[end].is_known));
+            end -= steps[end].length as usize;
+        }
+        path.reverse();
+    }
+
+    /// Each step with a length is a piece that starts at its offset. The best pair merges first,
+    /// and among equals the leftmost.
+    fn merge(&self, text: &str, Lattice { steps, path }: &mut Lattice) {
+        let find =
+            |start: usize, end: usize| self.pieces.0.exact_match_search(&text[start..end]).map(|piece| piece as usize);
+        let mut start = 0;
+        while let Some(character) = text[start..].chars().next() {
+            let user =
+                self.pieces.prefixes(&text[start..]).filter(|&(piece, _)| self.is_user_defined[piece as usize]).last();
+            // Here `is_known` marks the pieces that may not be merged.
+            steps[start] = Step {
+                score: 0.0,
+                length: user.map_or(character.len_utf8(), |(_, length)| length) as u32,
+                is_known: user.is_some(),
+            };
+            start += steps[start].length as usize;
+        }
+        let pair_at = |steps: &[Step], left: usize| {
+            let right = left + steps[left].length as usize;
+            let end = right + steps[right].length as usize;
+            let piece = (left < right && right < end && !steps[left].is_known && !steps[right].is_known)
+                .then(|| find(left, end))??;
+            let bits = (self.scores[piece] + 0.0).to_bits() as i32;
+            // This orders as the score does.
+            Some((if bits < 0 { bits ^ i32::MAX } else { bits }, Reverse(left), end))
+        };
+        let mut pairs: BinaryHeap<_> = (0..text.len()).filter_map(|left| pair_at(steps, left)).collect();
+        while let Some((_, Reverse(left), end)) = pairs.pop() {
+            let right = left + steps[left].length as usize;
+            if left < right && right < end && right + steps[right].length as usize == end {
+                (steps[left].length, steps[right].length) = ((end - left) as u32, 0);
+                let before = steps[..left].iter().rposition(|step| step.length > 0);
+                pairs.extend(before.into_iter().chain([left]).filter_map(|left| pair_at(steps, left)));
+            }
+        }
+        let pieces = steps.iter().enumerate().filter(|(_, step)| step.length > 0);
+        path.extend(
+            pieces.map(|(start, step)| (step.length as usize, find(start, start + step.length as usize).is_some())),
+        );
+    }
+}

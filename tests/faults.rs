@@ -1,0 +1,202 @@
+//! Damaged files, full disks, and runs that are cut off.
+
+mod common;
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use common::*;
+use gramlet::classify::{Classifier, Prior};
+use gramlet::corpus::{Corpus, Options};
+use gramlet::lm::{Loader, Model};
+use gramlet::store::ModelFile;
+use itertools::Itertools;
+
+fn with_model() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("text", prose(1, 12, 20)).run("build text --order 3 -o m.gram");
+    sandbox
+}
+
+#[test]
+fn a_file_that_is_no_whole_model_says_what_it_is() {
+    let sandbox = with_model();
+    let model = sandbox.bytes("m.gram");
+    for length in [3, 20, 64, model.len() - 1] {
+        sandbox.write("bad", &model[..length]).refuses("score bad text", &["bad is cut short"]);
+    }
+    sandbox.write("bad", [&model[..8], &[9], &model[9..]].concat()).refuses("info bad", &["version 9", "newer"]);
+    sandbox.write("bad", "").refuses("score bad text", &["not a model"]);
+    sandbox.refuses("classify text text", &["not a gramlet model"]);
+    sandbox.refuses("classify m.gram text", &["is a language model"]);
+    sandbox.refuses("score missing text", &["cannot open missing"]);
+}
+
+/// Flips bytes of a model in turn. Verifying must fail, and using it must not panic or hang.
+fn flip_bytes(sandbox: &Sandbox, step: usize, exercise: impl Fn(ModelFile)) {
+    let (model, mut random) = (sandbox.bytes("m.gram"), Random(1));
+    for at in (0..model.len()).step_by(step) {
+        let mut damaged = model.clone();
+        damaged[at] ^= [0x01, 0x80, 0xFF][random.below(3)];
+        if let Ok(file) = ModelFile::open(sandbox.write("bad", damaged).path("bad")) {
+            assert!(file.verify().is_err(), "byte {at} is not checked");
+            exercise(file);
+        }
+    }
+}
+
+#[test]
+fn a_flipped_byte_in_a_language_model_is_found_and_harmless() {
+    let sandbox = with_model();
+    let text = sandbox.text("text") + &prose(2, 20, 30);
+    flip_bytes(&sandbox, 1, |file| drop(Model::from_file(file).map(|model| model.scorer().score(&text))));
+}
+
+#[test]
+fn a_flipped_byte_in_a_classifier_is_found_and_harmless() {
+    for classes in [3, 20] {
+        let (sandbox, text) = (Sandbox::new(), prose(1, 24, 20));
+        sandbox
+            .write(
+                "d",
+                text.lines().enumerate().map(|(index, line)| format!("__label__{} {line}\n", index % classes)).join(""),
+            )
+            .run("train d -o m.gram");
+        flip_bytes(&sandbox, 7, |file| {
+            drop(
+                Classifier::from_file(file).map(|model| model.predictor(Prior::Even).with_details(true).predict(&text)),
+            )
+        });
+    }
+}
+
+/// Gives `parse` many seeded mutations of a file. Some must be accepted and some refused.
+fn fuzz(original: &[u8], rounds: usize, parse: impl Fn(&std::path::Path) -> anyhow::Result<()>) {
+    let rounds =
+        std::env::var("GRAMLET_FUZZ_FACTOR").map_or(rounds, |factor| rounds * factor.parse::<usize>().unwrap());
+    let (sandbox, mut random, mut accepted) = (Sandbox::new(), Random(2), 0);
+    for _ in 0..rounds {
+        let mut bytes = original.to_vec();
+        for _ in 0..=random.below(3) {
+            let (at, from) = (random.below(bytes.len()), random.below(bytes.len()));
+            let piece = bytes[from..bytes.len().min(from + random.below(24))].to_vec();
+            match random.below(6) {
+                0 => bytes[at] = random.below(256) as u8,
+                1 => bytes[at] = b"\0\t\n\r \"-09<>\\e\xFF"[random.below(14)],
+                2 => bytes[at] = bytes[from],
+                3 => drop(bytes.splice(at..at, piece)),
+                4 => drop(bytes.drain(at..bytes.len().min(at + piece.len()).max(at))),
+                _ => bytes.truncate(bytes.len() - random.below(bytes.len() / 8 + 1)),
+            }
+            bytes.extend(bytes.is_empty().then_some(0));
+        }
+        accepted += usize::from(parse(&sandbox.write("mutant", bytes).path("mutant")).is_ok());
+    }
+    assert!(0 < accepted && accepted < rounds, "{accepted} of {rounds} were accepted");
+}
+
+fn score_with(path: &std::path::Path) -> anyhow::Result<()> {
+    let loader =
+        Loader { limits: gramlet::store::Limits { memory: Some(1 << 26), temp_dir: None }, ..Loader::default() };
+    loader.open(path).map(|model| _ = model.scorer().score(prose(1, 12, 25)))
+}
+
+#[test]
+fn mutated_models_never_panic() {
+    let sandbox = with_model();
+    sandbox.run("convert m.gram -o m.arpa");
+    fuzz(&sandbox.bytes("m.gram"), 1000, score_with);
+    fuzz(&sandbox.bytes("m.arpa"), 2000, score_with);
+    if has_peer("build_binary") {
+        sandbox.peer("build_binary", "m.arpa m.bin");
+        fuzz(&sandbox.bytes("m.bin"), 3000, score_with);
+    }
+}
+
+#[test]
+fn mutated_documents_never_panic() {
+    let samples = [
+        "<doc id=\"1\" genre=\"é\" gender=\"F\">\nä < b\n</doc>\n<doc id=\"2\" gender='M'>c</doc>\n",
+        "id,label,text\n1,F,\"é, \"\"b\"\"\nc\"\n2,M,d\n",
+        "{\"id\":1,\"label\":\"é\",\"text\":\"a\\n\"}\n{\"text\":null}\n",
+        "__label__é a b\nc __label__d\n",
+    ];
+    for sample in samples {
+        fuzz(sample.as_bytes(), 2000, |path| {
+            Corpus::open([path], Options { labelled: true, ..Options::default() })?
+                .try_for_each(|batch| batch.map(drop))
+        });
+    }
+}
+
+#[test]
+fn a_failed_run_leaves_the_old_output() {
+    let sandbox = with_model();
+    let old = sandbox.bytes("m.gram");
+    sandbox.write("bad", b"fine\n\xFF\n").refuses("build bad -o m.gram", &["bad, line 2"]);
+    sandbox.refuses("build text ./m.gram -o m.gram", &["both input and output"]);
+    sandbox.refuses("convert m.gram -o ./m.gram", &["both input and output"]);
+    assert!(sandbox.bytes("m.gram") == old);
+    assert_eq!(sandbox.files(), ["bad", "m.gram", "text"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_named_and_leaves_nothing() {
+    let sandbox = with_model();
+    let old = sandbox.write("large", prose(1, 20_000, 3000)).write("spill/.keep", "").bytes("m.gram");
+    for (flags, culprit) in [
+        ("-o m.gram", "cannot write m.gram"),
+        ("-o m.arpa", "cannot write m.arpa"),
+        ("-o m.gram --memory 1M --temp-dir spill", "temporary files in spill"),
+    ] {
+        // A limit on file size fails writes as a full disk does.
+        let script = format!("trap '' XFSZ; ulimit -f 100; exec {GRAMLET} build large {flags}");
+        let output = sandbox.command("sh", "-c").arg(script).output().unwrap();
+        assert!(
+            output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains(culprit),
+            "{output:?}"
+        );
+    }
+    assert!(sandbox.bytes("m.gram") == old);
+    assert_eq!(sandbox.files(), ["large", "m.gram", "spill", "text"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_killed_build_leaves_nothing() {
+    let sandbox = with_model();
+    let old = sandbox.bytes("m.gram");
+    let mut child =
+        sandbox.command(GRAMLET, "build -o m.gram --memory 1M --temp-dir .").stdin(Stdio::piped()).spawn().unwrap();
+    // The pipe is small, so most of this has been read and spilled when the call returns.
+    child.stdin.as_mut().unwrap().write_all(prose(1, 150_000, 3000).as_bytes()).unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(sandbox.bytes("m.gram") == old);
+    assert_eq!(sandbox.files(), ["m.gram", "text"]);
+}
+
+#[test]
+fn scoring_answers_at_once_survives_a_rebuild_and_ends_quietly() {
+    let sandbox = with_model();
+    let mut child = sandbox
+        .command(GRAMLET, "score m.gram --json")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut stdin, mut answers) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut ask = || {
+        stdin.write_all(b"bb cb\n").unwrap();
+        answers.next().unwrap().unwrap().split_once(',').unwrap().1.to_owned()
+    };
+    let before = ask();
+    sandbox.write("other", "something else\n").run("build other -o m.gram");
+    assert_eq!(ask(), before);
+    drop(answers);
+    stdin.write_all(b"bb cb\n").unwrap();
+    drop(stdin);
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
