@@ -39,10 +39,12 @@ pub mod cli;
 pub mod corpus;
 mod cpu;
 pub mod evaluate;
+mod features;
 mod learn;
 pub mod lm;
 mod parallel;
 
 pub mod recipe;
+pub mod resources;
 pub mod store;
 pub mod text;

@@ -50,6 +50,20 @@ pub(crate) fn in_order<I, S: Send, R: Send>(
     std::mem::replace(&mut lock(&queue.line).outcome, Ok(()))
 }
 
+/// Runs `work` on each item with one state per thread, and joins the results in order.
+pub(crate) fn concat<I, S: Send, T: Send>(
+    source: impl Iterator<Item = Result<I>> + Send,
+    state: impl FnMut() -> S,
+    work: impl Fn(&mut S, I) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    in_order(source, &mut per_thread(state), work, |part| {
+        all.extend(part);
+        Ok(())
+    })?;
+    Ok(all)
+}
+
 /// One state for each thread of the current rayon pool.
 pub(crate) fn per_thread<S>(state: impl FnMut() -> S) -> Vec<S> {
     std::iter::repeat_with(state).take(rayon::current_num_threads()).collect()

@@ -13,7 +13,7 @@ use crate::measure::{Bench, report, spaced_out, words};
 /// A small test set is also timed repeated up to this size, where loading a model counts for less.
 const LARGE_BYTES: usize = 20_000_000;
 
-pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String]) -> Result<()> {
+pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String], learners: &[String]) -> Result<()> {
     let columns = Columns { text: columns.first().cloned(), label: columns.get(1).cloned(), ..Columns::default() };
     let options = Options { labelled: true, columns, ..Options::default() };
     let (mut classes, mut truth) = (BTreeMap::<String, [String; 2]>::new(), Vec::new());
@@ -36,6 +36,9 @@ pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String]) -> 
         Ok(100.0 * labels.iter().zip(&truth).filter(|(a, b)| a == b).count() as f64 / truth.len() as f64)
     };
     let name = format!("{} classes", classes.len());
+    if !learners.is_empty() {
+        return crate::learners::compare(bench, &name, learners, accuracy);
+    }
     let classify = |input: &str| format!("gramlet classify ours.gram {input} --format lines --threads 1");
 
     bench.run("gramlet train train.txt -o ours.gram")?;

@@ -4,6 +4,7 @@
 
 mod classifiers;
 mod language_models;
+mod learners;
 mod measure;
 
 use std::path::PathBuf;
@@ -24,6 +25,12 @@ struct Arguments {
     /// The columns of text and label, for labelled tables with no header
     #[arg(long, num_args = 2, value_names = ["TEXT", "LABEL"])]
     columns: Vec<String>,
+    /// With --labelled, compares these learners with scikit-learn instead; PEER_PYTHON must have it
+    #[arg(long, value_delimiter = ',')]
+    learners: Vec<String>,
+    /// Compares k-means with scikit-learn
+    #[arg(long)]
+    clustering: bool,
     /// Also builds within this much memory, such as 256M
     #[arg(long)]
     memory: Option<String>,
@@ -43,7 +50,7 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    if arguments.text.is_empty() && arguments.labelled.is_empty() {
+    if arguments.text.is_empty() && arguments.labelled.is_empty() && !arguments.clustering {
         println!("Give --text TRAIN TEST or --labelled TRAIN TEST to compare with the peers.");
         return Ok(());
     }
@@ -51,8 +58,11 @@ fn main() -> Result<()> {
     for pair in arguments.text.chunks(2) {
         language_models::compare(&bench, &pair[0], &pair[1], arguments.memory.as_deref(), arguments.scale)?;
     }
+    if arguments.clustering {
+        learners::compare_clustering(&bench)?;
+    }
     arguments
         .labelled
         .chunks(2)
-        .try_for_each(|pair| classifiers::compare(&bench, &pair[0], &pair[1], &arguments.columns))
+        .try_for_each(|pair| classifiers::compare(&bench, &pair[0], &pair[1], &arguments.columns, &arguments.learners))
 }

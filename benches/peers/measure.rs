@@ -17,6 +17,11 @@ pub struct Measure {
 }
 
 impl Measure {
+    /// A time that a peer took itself.
+    pub fn of_seconds(seconds: f64) -> Self {
+        Self { seconds, megabytes: f64::NAN, runs: 1 }
+    }
+
     /// Two commands, one after the other.
     pub fn then(self, next: Self) -> Self {
         Self {

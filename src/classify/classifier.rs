@@ -2,19 +2,22 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::MOST_CLASSES;
-use super::member::SavedMember;
-use super::perplexity::LanguageModels;
+use super::combine::Rule;
+use super::member::{Member, SavedMember};
+use super::perplexity::SavedModels;
 use super::predictor::{Predictor, Prior};
 use crate::learn::calibration::Calibration;
 use crate::lm::{ClassDescription, Loader};
-use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch};
-use crate::text::{label_key, tidy_label};
+use crate::resources::{Kit, Lens};
+use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch, Section};
+use crate::text::{Unit, label_key, tidy_label};
 
 pub(super) const KIND: &str = "classifier";
 
@@ -24,7 +27,11 @@ pub(super) struct Description {
     pub labels: Vec<String>,
     /// By class, the number of training documents.
     pub documents: Vec<u64>,
+    pub kit: Section,
     pub members: Vec<SavedMember>,
+    pub rule: Rule,
+    /// Whether the members' evidence already favours the larger classes.
+    pub includes_prior: bool,
     pub calibration: Calibration,
     /// The number of held-out documents behind the calibration.
     pub calibrated_on: usize,
@@ -33,12 +40,14 @@ pub(super) struct Description {
 /// A classifier with its preprocessing. It never changes.
 #[derive(Clone)]
 pub struct Classifier {
-    pub(super) file: ModelFile,
+    file: ModelFile,
+    pub(super) kit: Arc<Kit>,
+    pub(super) members: Arc<[Box<dyn Member>]>,
     pub(super) description: Description,
 }
 
 impl Classifier {
-    /// Maps a `.gram` file. Words and weights are read as they are needed.
+    /// Maps a `.gram` file. Language models are read as they are needed, and other members at once.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::from_file(ModelFile::open(path)?)
     }
@@ -51,8 +60,9 @@ impl Classifier {
             && [documents.len(), calibration.biases.len()] == [labels.len(); 2]
             && calibration.weights.len() == members.len();
         ensure!(sound, file.damaged("its classes and members do not add up"));
-        members.iter().try_for_each(|member| member.get().check(&file, labels.len()))?;
-        Ok(Self { file, description })
+        let kit = Arc::new(file.value(description.kit)?);
+        let members = members.iter().map(|member| member.open(&file, &kit, labels.len())).try_collect()?;
+        Ok(Self { file, kit, members, description })
     }
 
     /// Joins one existing language model per label, ARPA or `.gram`. The classes count as equally
@@ -73,7 +83,13 @@ impl Classifier {
             recipe: "from-models".into(),
             labels: models.iter().map(|(label, _)| tidy_label(label).into_owned()).collect(),
             documents: vec![0; models.len()],
-            members: vec![SavedMember::Lm(LanguageModels { models: joined })],
+            kit: file.value(&Kit::default())?,
+            members: vec![SavedMember::Lm(Box::new(SavedModels {
+                lens: if joined.view.unit == Unit::Char { Lens::Char } else { Lens::Word },
+                models: joined,
+            }))],
+            rule: Rule::Sum,
+            includes_prior: false,
             calibration: Calibration::neutral(1, models.len()),
             calibrated_on: 0,
         };
@@ -91,8 +107,8 @@ impl Classifier {
     ) -> Result<()> {
         let class = self.labels().iter().position(|known| label_key(known) == label_key(label));
         let class = class.with_context(|| format!("there is no class {label:?}; `gramlet info` lists them"))?;
-        let members = self.member_names().into_iter().zip(&self.description.members);
-        let members = members.filter_map(|(name, member)| Some((name, member.get().language_models()?))).collect_vec();
+        let members = self.member_names().into_iter().zip(self.members.iter());
+        let members = members.filter_map(|(name, member)| Some((name, member.language_models()?))).collect_vec();
         let Ok((_, models)) =
             members.iter().filter(|(name, _)| member.is_none_or(|wanted| wanted == name)).exactly_one()
         else {
@@ -131,33 +147,34 @@ impl Classifier {
 
     /// The names of the figures in [`Prediction::details`](super::Prediction::details).
     pub fn detail_names(&self) -> Vec<String> {
-        let members = self.description.members.iter().zip(self.member_names());
+        let members = self.members.iter().zip(self.member_names());
         members
             .flat_map(|(member, name)| {
-                member.get().detail_names(self.labels()).into_iter().map(move |detail| format!("{name}_{detail}"))
+                member.detail_names(self.labels()).into_iter().map(move |detail| format!("{name}_{detail}"))
             })
             .collect()
     }
 
     /// Names and values that describe the classes and members.
     pub fn describe(&self) -> Vec<(String, String)> {
-        let Description { recipe, labels, documents, members, calibration, calibrated_on } = &self.description;
+        let Description { recipe, labels, documents, calibration, calibrated_on, .. } = &self.description;
         let mut facts = vec![("recipe".into(), recipe.clone()), ("classes".into(), labels.len().to_string())];
         facts.extend(
             labels.iter().zip(documents).map(|(label, count)| (format!("documents_{label}"), count.to_string())),
         );
         facts.push(("calibration_documents".into(), calibrated_on.to_string()));
+        facts.extend(self.kit.describe());
         facts.push(("members".into(), self.member_names().join(",")));
-        for ((member, name), weight) in members.iter().zip(self.member_names()).zip(&calibration.weights) {
+        for ((member, name), weight) in self.members.iter().zip(self.member_names()).zip(&calibration.weights) {
             facts.push((format!("{name}_weight"), format!("{weight:.4}")));
-            facts.extend(member.get().describe().into_iter().map(|(key, value)| (format!("{name}_{key}"), value)));
+            facts.extend(member.describe().into_iter().map(|(key, value)| (format!("{name}_{key}"), value)));
         }
         facts
     }
 
     /// A name that repeats gets a number.
-    fn member_names(&self) -> Vec<String> {
-        let names = self.description.members.iter().map(|member| member.get().name()).collect_vec();
+    pub(super) fn member_names(&self) -> Vec<String> {
+        let names = self.members.iter().map(|member| member.name()).collect_vec();
         let numbered =
             |(index, name): (usize, &String)| match names[..index].iter().filter(|&other| other == name).count() {
                 0 => name.clone(),

@@ -45,12 +45,53 @@ struct Reel {
     tape: Tape,
 }
 
+/// Fills reels with documents.
+struct Winder {
+    reels: Vec<Reel>,
+    reel: TapeWriter<u8>,
+    first: u32,
+    documents: u32,
+    scratch: Arc<Scratch>,
+}
+
+impl Winder {
+    fn new(scratch: &Arc<Scratch>) -> Self {
+        Self { reels: Vec::new(), reel: TapeWriter::new(scratch), first: 0, documents: 0, scratch: scratch.clone() }
+    }
+
+    fn add(&mut self, text: &[u8], id: &str) -> Result<()> {
+        if self.reel.len() >= REEL_BYTES {
+            let tape = std::mem::replace(&mut self.reel, TapeWriter::new(&self.scratch)).finish()?;
+            self.reels.push(Reel { first: std::mem::replace(&mut self.first, self.documents), tape });
+        }
+        for part in [bytemuck::bytes_of(&[text.len() as u32, id.len() as u32]), text, id.as_bytes()] {
+            self.reel.extend(part);
+        }
+        self.documents += 1;
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Arc<Vec<Reel>>> {
+        self.reels.push(Reel { first: self.first, tape: self.reel.finish()? });
+        Ok(Arc::new(self.reels))
+    }
+}
+
 impl Dataset {
     /// Reads documents, all of which must have a label.
     pub fn read(corpus: impl Batches, limits: &Limits) -> Result<Self> {
+        Self::read_as(corpus, limits, true)
+    }
+
+    /// Reads documents and ignores their labels, for [`Training::unlabelled`](super::Training::unlabelled).
+    pub fn read_unlabelled(corpus: impl Batches, limits: &Limits) -> Result<Self> {
+        Self::read_as(corpus, limits, false)
+    }
+
+    fn read_as(corpus: impl Batches, limits: &Limits, is_labelled: bool) -> Result<Self> {
         let scratch = Scratch::new(limits)?;
-        let (mut labels, mut genres, mut facts) = (Names::default(), Names::default(), Vec::new());
-        let (mut reels, mut reel, mut first) = (Vec::new(), TapeWriter::<u8>::new(&scratch), 0);
+        let (mut labels, mut genres, mut facts, mut winder) =
+            (Names::default(), Names::default(), Vec::new(), Winder::new(&scratch));
         let raw = View { unit: Unit::Char, tokenise: true, ..View::default() };
         parallel::in_order(
             corpus,
@@ -62,11 +103,12 @@ impl Dataset {
                 for (document, (fingerprint, bytes)) in batch.documents().zip(fingerprints) {
                     let place = || batch.place(&document);
                     ensure!(
-                        !tidy_label(document.label).is_empty(),
+                        !is_labelled || !tidy_label(document.label).is_empty(),
                         "{}: the document has no label. Labels come from a column (--label), a __label__, a class folder, or LABEL=FILE",
                         place()
                     );
-                    let (class, genre) = (labels.number(document.label), genres.number(document.genre));
+                    let (class, genre) =
+                        (labels.number(if is_labelled { document.label } else { "" }), genres.number(document.genre));
                     for (number, what) in [(class, "label"), (genre, "genre")] {
                         ensure!(
                             (number as usize) < MOST_CLASSES,
@@ -91,25 +133,17 @@ impl Dataset {
                         author,
                         position: facts.len() as u32,
                     });
-                    let id = batch.id(&document).to_string();
-                    reel.extend(bytemuck::bytes_of(&[document.text.len() as u32, id.len() as u32]));
-                    reel.extend(document.text);
-                    reel.extend(id.as_bytes());
-                    if reel.len() >= REEL_BYTES {
-                        let tape = std::mem::replace(&mut reel, TapeWriter::new(&scratch)).finish()?;
-                        reels.push(Reel { first: std::mem::replace(&mut first, facts.len() as u32), tape });
-                    }
+                    winder.add(document.text, &batch.id(&document).to_string())?;
                 }
                 Ok(())
             },
         )?;
-        reels.push(Reel { first, tape: reel.finish()? });
         ensure!(!facts.is_empty(), "there are no documents");
         let ((labels, classes), (genres, genre_places)) = (labels.finish(), genres.finish());
         for facts in &mut facts {
             (facts.class, facts.genre) = (classes[usize::from(facts.class)], genre_places[usize::from(facts.genre)]);
         }
-        Ok(Self { labels, genres, facts, reels: Arc::new(reels), scratch })
+        Ok(Self { labels, genres, facts, reels: winder.finish()?, scratch })
     }
 
     /// The labels, sorted. Those that differ only in letter case or stray spaces are one.
@@ -140,6 +174,29 @@ impl Dataset {
             reels: self.reels.clone(),
             scratch: self.scratch.clone(),
         }
+    }
+
+    /// The same text, with nothing left of its labels.
+    pub(crate) fn unlabelled(&self) -> Self {
+        Self {
+            labels: vec![String::new()],
+            facts: self.facts.iter().map(|&facts| Facts { class: 0, ..facts }).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// The same documents with other text. `rewriter` gives each thread a function to make it.
+    pub(super) fn rewritten<R: FnMut(&Batch) -> Batch + Send>(&self, rewriter: impl FnMut() -> R) -> Result<Self> {
+        let mut winder = Winder::new(&self.scratch);
+        let wind = |batch: Batch| batch.documents().try_for_each(|document| winder.add(document.text, document.id));
+        parallel::in_order(
+            self.batches(),
+            &mut parallel::per_thread(rewriter),
+            |rewrite, batch| Ok(rewrite(&batch)),
+            wind,
+        )?;
+        let facts = self.facts.iter().zip(0..).map(|(&facts, position)| Facts { position, ..facts }).collect();
+        Ok(Self { facts, reels: winder.finish()?, ..self.clone() })
     }
 
     /// Drops the labels that no document has, and numbers the rest anew.

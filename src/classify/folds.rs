@@ -11,14 +11,10 @@ use super::dataset::{Dataset, Facts};
 const FOLDS: usize = 5;
 /// A larger corpus holds out less than a fifth at a time, which bounds the work and memory of a fold.
 const FOLD_BYTES: u64 = 3 << 19;
-/// Calibration takes no more folds once it has this many documents, and this many per class.
-const ENOUGH_DOCUMENTS: usize = 5000;
-const ENOUGH_PER_CLASS: usize = 15;
 
 /// Sets of documents that must not be split between training and testing.
 pub(crate) struct Groups<'a> {
     facts: &'a [Facts],
-    classes: usize,
     /// For each document, the first document of its group.
     leaders: Vec<u32>,
 }
@@ -46,7 +42,7 @@ impl<'a> Groups<'a> {
         for document in 0..leaders.len() {
             leaders[document] = leaders[leaders[document] as usize];
         }
-        Self { facts, classes: data.labels.len(), leaders }
+        Self { facts, leaders }
     }
 
     /// A fold for each document. Each group goes where its class has the fewest documents, large
@@ -78,8 +74,8 @@ impl<'a> Groups<'a> {
     }
 
     /// For each document, the fold from 1 up in which calibration holds it out, or 0 for never.
-    /// No fold takes all of a class.
-    pub(super) fn for_calibration(&self, seed: u64) -> Vec<u16> {
+    /// No fold takes all of a class, and no more are used once they hold `enough` documents.
+    pub(super) fn for_calibration(&self, seed: u64, enough: usize) -> Vec<u16> {
         let bytes: u64 = self.facts.iter().map(|facts| u64::from(facts.bytes)).sum();
         let dealt = self.deal(FOLDS.max(bytes.div_ceil(FOLD_BYTES) as usize), seed);
         let class_and_fold = self.facts.iter().zip(&dealt).map(|(facts, &fold)| (facts.class, fold));
@@ -92,10 +88,18 @@ impl<'a> Groups<'a> {
         let mut sizes = [0; FOLDS];
         let may_leave = |document: usize| dealt[document] < FOLDS && !stays[self.leaders[document] as usize];
         (0..dealt.len()).filter(|&document| may_leave(document)).for_each(|document| sizes[dealt[document]] += 1);
-        let enough = ENOUGH_DOCUMENTS.max(ENOUGH_PER_CLASS * self.classes);
         let used = (1..FOLDS).find(|&used| sizes[..used].iter().sum::<usize>() >= enough).unwrap_or(FOLDS);
         (0..dealt.len())
             .map(|document| if may_leave(document) && dealt[document] < used { dealt[document] as u16 + 1 } else { 0 })
             .collect()
     }
+}
+
+/// Folds from 1 up that are whole genres, if there are several and none has a class to itself.
+pub(super) fn by_genre(data: &Dataset) -> Option<Vec<u16>> {
+    let genres = data.facts.iter().map(|facts| facts.genre).unique().sorted().collect_vec();
+    let fold = |facts: &Facts| (genres.partition_point(|&genre| genre < facts.genre) % FOLDS) as u16 + 1;
+    let folds_by_class =
+        data.facts.iter().map(|facts| (facts.class, fold(facts))).unique().counts_by(|(class, _)| class);
+    folds_by_class.values().all(|&folds| folds > 1).then(|| data.facts.iter().map(fold).collect())
 }

@@ -1,16 +1,24 @@
 //! Classifiers: members that each give evidence for every class, and a rule that combines them.
 
+mod batch_rules;
 mod classifier;
+mod combine;
+mod cotrain;
 mod dataset;
+mod explanation;
 mod folds;
 mod labels;
 mod member;
+mod nested;
 mod perplexity;
 mod plan;
 mod predictor;
+mod vector;
 
+pub use batch_rules::{Pool, Shares, match_shares};
 pub use classifier::Classifier;
 pub use dataset::Dataset;
+pub use explanation::{Explanation, Telling};
 pub(crate) use folds::Groups;
 pub use labels::MOST_CLASSES;
 pub use plan::{Plan, Training};

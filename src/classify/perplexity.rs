@@ -1,72 +1,117 @@
 //! The member that compares one language model per class.
 
 use std::f64::consts::LN_10;
+use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::member::{Judge, Learner, Lesson, Member, SavedMember};
+use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
 use crate::corpus::Batch;
-use crate::lm::{self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Settings, Tag, Tokens};
+use crate::lm::{
+    self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Order, Settings, Tag, Tokens,
+};
+use crate::parallel;
+use crate::resources::{Kit, Lens, Rewriter};
 use crate::store::{ModelFile, ModelWriter};
-use crate::text::{Unit, View};
+use crate::text::{Spans, View};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct LmPlan {
-    view: Unit,
-    order: usize,
+    pub view: Lens,
+    order: Order,
     #[serde(default)]
     lowercase: bool,
     #[serde(default)]
     distinct: bool,
     #[serde(default)]
     prune: Vec<u32>,
+    fallback_discounts: Option<[f32; 3]>,
+    /// Whether each class has a vocabulary of its own, and unknown words count, as with KenLM.
+    #[serde(default)]
+    separate: bool,
+}
+
+struct Prepared<'a> {
+    lesson: Lesson<'a>,
+    lens: Lens,
+    estimator: ClassEstimator,
 }
 
 impl LmPlan {
-    pub fn prepare(&self, lesson: Lesson) -> Result<Box<dyn Learner>> {
-        let Lesson { data, folds, training } = lesson;
-        let view = View {
-            unit: self.view,
-            tokenise: true,
-            lowercase: self.lowercase || training.lowercase,
-            distinct: self.distinct,
-            ..View::default()
-        };
-        let settings = Settings { order: self.order, prune: self.prune.clone(), ..Settings::default() };
+    pub fn prepare<'a>(&self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+        let Lesson { data, folds, training, kit, .. } = lesson;
+        let view = View { distinct: self.distinct, ..self.view.view(self.lowercase || training.lowercase) };
+        let mut settings = Settings { order: self.order.get(), prune: self.prune.clone(), ..Settings::default() };
+        settings.fallback_discounts = self.fallback_discounts.unwrap_or(settings.fallback_discounts);
         settings.validate()?;
         let tag = |index: u64| Tag { class: data.facts[index as usize].class, fold: folds[index as usize] };
-        let tokens = Tokens::read(data.batches(), &view, tag, &data.scratch)?;
-        // Over a small alphabet a uniform base is so generous that a class with little text would
-        // win on any unusual string.
-        let base = if self.view == Unit::Char { BaseKind::Pooled } else { BaseKind::Uniform };
-        Ok(Box::new(ClassEstimator::new(tokens, &view, &settings, base)?))
+        let mut rewriter = Rewriter::new(self.view, kit);
+        let batches = data
+            .batches()
+            .map_ok(|batch| if self.view.rewrites() { rewriter.batch(&batch).into_owned() } else { batch });
+        let base = match self.view {
+            _ if self.separate => BaseKind::PerClass,
+            // Over a small alphabet a uniform base is so generous that a class with little text
+            // would win on any unusual string.
+            Lens::Char => BaseKind::Pooled,
+            _ => BaseKind::Uniform,
+        };
+        let estimator = ClassEstimator::new(Tokens::read(batches, &view, tag, &data.scratch)?, &view, &settings, base)?;
+        Ok(Box::new(Prepared { lesson, lens: self.view, estimator }))
     }
 }
 
-impl Learner for ClassEstimator {
-    fn fit(&self, file: &ModelWriter, held_out: Option<u16>) -> Result<SavedMember> {
-        Ok(SavedMember::Lm(LanguageModels { models: self.write(file, held_out)? }))
+impl Learner for Prepared<'_> {
+    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
+        let Lesson { data, folds, kit, .. } = self.lesson;
+        let file = ModelWriter::new(None, &data.scratch)?;
+        let saved = SavedModels { lens: self.lens, models: self.estimator.write(&file, Some(fold))? };
+        let member = LanguageModels { saved, file: file.finish("fold", &())?, kit: kit.clone() };
+        let evidence = |judge: &mut Box<dyn Judge>, batch: Batch| {
+            let mut scores = Vec::new();
+            judge.evidence(&batch, &mut scores, None);
+            Ok(scores)
+        };
+        parallel::concat(data.select(|index, _| folds[index] == fold).batches(), || member.judge(), evidence)
+    }
+
+    fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
+        Ok(SavedMember::Lm(Box::new(SavedModels { lens: self.lens, models: self.estimator.write(file, None)? })))
     }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct LanguageModels {
+pub(super) struct SavedModels {
+    pub lens: Lens,
     pub models: ClassDescription,
+}
+
+pub(super) struct LanguageModels {
+    saved: SavedModels,
+    file: ModelFile,
+    kit: Arc<Kit>,
+}
+
+impl LanguageModels {
+    pub fn open(saved: &SavedModels, file: &ModelFile, kit: Arc<Kit>, classes: usize) -> Result<Self> {
+        saved.models.check(file, classes).map(|()| Self { saved: saved.clone(), file: file.clone(), kit })
+    }
 }
 
 impl Member for LanguageModels {
     fn name(&self) -> String {
-        format!("{}{}", self.models.view.unit, self.models.ngrams().len())
+        format!("{}{}", self.saved.lens.name(), self.saved.models.ngrams().len())
     }
 
     fn describe(&self) -> Vec<(String, String)> {
+        let models = &self.saved.models;
         vec![
-            ("lowercase".into(), self.models.view.lowercase.to_string()),
-            ("ngrams".into(), self.models.ngrams().iter().join(",")),
-            ("classes_with_fallback_discounts".into(), self.models.fallbacks.iter().join(",")),
+            ("lowercase".into(), models.view.lowercase.to_string()),
+            ("ngrams".into(), models.ngrams().iter().join(",")),
+            ("classes_with_fallback_discounts".into(), models.fallbacks.iter().join(",")),
         ]
     }
 
@@ -74,32 +119,58 @@ impl Member for LanguageModels {
         std::iter::once("tokens".into()).chain(labels.iter().map(|label| format!("perplexity_{label}"))).collect()
     }
 
-    fn check(&self, file: &ModelFile, classes: usize) -> Result<()> {
-        self.models.check(file, classes)
+    fn judge(&self) -> Box<dyn Judge + '_> {
+        Box::new(Comparison {
+            rewriter: Rewriter::new(self.saved.lens, &self.kit),
+            scorer: ClassScorer::new(&self.file, &self.saved.models),
+        })
+    }
+
+    fn clues(&self, most: usize) -> Result<Vec<Vec<Clue>>> {
+        self.saved.models.telling_ngrams(&self.file, most)
     }
 
     fn language_models(&self) -> Option<&ClassDescription> {
-        Some(&self.models)
-    }
-
-    fn judge<'a>(&'a self, file: &'a ModelFile) -> Box<dyn Judge + 'a> {
-        Box::new(ClassScorer::new(file, &self.models))
+        (!self.saved.lens.rewrites()).then_some(&self.saved.models)
     }
 }
 
-impl Judge for ClassScorer<'_> {
+struct Comparison<'a> {
+    rewriter: Rewriter<'a>,
+    scorer: ClassScorer<'a>,
+}
+
+/// Tokens are far from independent, so a long document is worth less than their sum.
+fn scale(tokens: u64) -> f64 {
+    LN_10 / (tokens.max(1) as f64).sqrt()
+}
+
+/// Measuring from the best keeps the differences exact in single precision.
+fn relative(totals: &[f64], scale: f64) -> impl Iterator<Item = f32> {
+    let best = totals.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    totals.iter().map(move |total| ((total - best) * scale) as f32)
+}
+
+impl Judge for Comparison<'_> {
     fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
-        self.score_all(batch.texts(), details.is_some());
-        let ClassTotals { log10, shared, tokens } = &self.totals;
-        for (document, (totals, &tokens)) in log10.chunks(self.classes()).zip(tokens).enumerate() {
-            // Tokens are far from independent, so a long document is worth less than their sum.
-            let scale = LN_10 / (tokens.max(1) as f64).sqrt();
-            let best = totals.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            scores.extend(totals.iter().map(|total| ((total - best) * scale) as f32));
+        self.scorer.score_all(self.rewriter.batch(batch).texts(), details.is_some());
+        let ClassTotals { log10, shared, tokens } = &self.scorer.totals;
+        for (document, (totals, &tokens)) in log10.chunks(self.scorer.classes()).zip(tokens).enumerate() {
+            scores.extend(relative(totals, scale(tokens)));
             if let Some(details) = &mut details {
                 details.push(tokens as f64);
                 details.extend(totals.iter().map(|total| lm::perplexity(total + shared[document], tokens)));
             }
+        }
+    }
+
+    fn explain(&mut self, spans: &Spans, parts: &mut [f32]) {
+        let owners = self.scorer.score_symbols(&self.rewriter.text(spans.text.as_bytes()), spans);
+        let owners = self.rewriter.align(spans, owners);
+        let (ClassTotals { log10, tokens, .. }, classes) = (&self.scorer.totals, self.scorer.classes());
+        let scale = scale(tokens.iter().sum());
+        for (totals, owner) in log10.chunks(classes).zip(owners) {
+            parts[owner * classes..].iter_mut().zip(relative(totals, scale)).for_each(|(part, score)| *part += score);
         }
     }
 }

@@ -1,16 +1,24 @@
-//! Fitting: each member on each fold and on everything, then the rule that combines them.
+//! Fitting: the resources, each member on each fold, the rule that combines them, and each member on everything.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
 
 use super::classifier::{Classifier, Description, KIND};
+use super::combine::{Rule, worthwhile};
 use super::dataset::Dataset;
-use super::folds::Groups;
-use super::member::{Learner, Lesson, MemberPlan};
-use crate::learn::calibration::Calibration;
-use crate::parallel;
+use super::folds::{Groups, by_genre};
+use super::member::{Lesson, MemberPlan};
+use crate::corpus::Batches;
+use crate::resources::{Files, Kit, KitPlan, Needs};
 use crate::store::{ModelWriter, Output};
+
+/// Stacking takes no more folds once it has this many documents.
+const ENOUGH_DOCUMENTS: usize = 5000;
 
 /// What a classifier is made of. It is read from a [`Recipe`](crate::recipe::Recipe).
 #[derive(Clone, Debug, Deserialize)]
@@ -22,75 +30,196 @@ pub struct Plan {
     /// The name that a fitted classifier reports.
     #[serde(skip)]
     pub name: String,
+    #[serde(default)]
+    combine: Rule,
+    /// Whether the held-out folds are whole genres, where the data has several.
+    #[serde(default)]
+    hold_out_genres: bool,
+    /// A member with less than this share of the strongest one's say is dropped.
+    #[serde(default)]
+    drop_below: f64,
+    #[serde(default)]
+    resources: KitPlan,
     #[serde(rename = "member")]
     members: Vec<MemberPlan>,
 }
 
-/// Choices that apply to any plan.
-#[derive(Clone, Debug, Default)]
+/// What any plan may be given besides labelled documents.
+#[derive(Clone, Default)]
 pub struct Training {
     /// Lowercases the text for every member.
     pub lowercase: bool,
     /// Decides the folds, and anything else that is random.
     pub seed: u64,
+    /// Text whose labels are never read, for co-training and for learning resources.
+    pub unlabelled: Vec<Dataset>,
+    /// Resources in files.
+    pub files: Files,
+}
+
+impl Training {
+    /// The labelled documents, then the unlabelled ones.
+    pub(super) fn all_text<'a>(&'a self, data: &'a Dataset) -> impl Batches {
+        data.batches().chain(self.unlabelled.iter().flat_map(Dataset::batches))
+    }
+
+    pub(super) fn unlabelled_documents(&self) -> usize {
+        self.unlabelled.iter().map(|data| data.facts.len()).sum()
+    }
 }
 
 impl Plan {
     /// Fits a classifier, on the threads of the current rayon pool. Without an output, it lives in
     /// a temporary file until it is dropped.
     pub fn fit(&self, data: &Dataset, training: &Training, output: Option<Output>) -> Result<Classifier> {
-        let data = &*data.without_empty_classes();
-        ensure!(!self.members.is_empty(), "the recipe has no members");
+        let (mut data, mut training) = (data.without_empty_classes(), Cow::Borrowed(training));
+        ensure!(
+            self.members.iter().any(|plan| plan.suits(data.labels.len())),
+            "the recipe has no members for {} classes",
+            data.labels.len()
+        );
         ensure!(!data.labels.is_empty(), "there are no documents to train on");
         ensure!(
             data.labels.len() > 1,
             "every training document has the label {:?}, and a classifier needs two classes or more",
             data.labels[0]
         );
-        let folds = Groups::new(data).for_calibration(training.seed);
-        let held_out: Vec<_> = (folds.iter().copied().filter(|&fold| fold > 0).unique().sorted())
-            .map(|fold| (fold, data.select(|index, _| folds[index] == fold)))
-            .collect();
-
-        let file = ModelWriter::new(output, &data.scratch)?;
-        let (mut members, mut evidence) = (Vec::new(), Vec::new());
-        for plan in &self.members {
-            let learner = plan.prepare(Lesson { data, folds: &folds, training })?;
-            let mut scores = Vec::new();
-            held_out.iter().try_for_each(|(fold, documents)| score_fold(&*learner, *fold, documents, &mut scores))?;
-            evidence.push(scores);
-            members.push(learner.fit(&file, None)?);
+        let mut kit = Kit::with_normaliser(&self.resources, &training.files, &data.scratch.limits())?;
+        if kit.normaliser().is_some() {
+            for text in [data.to_mut()].into_iter().chain(&mut training.to_mut().unlabelled) {
+                *text = text.rewritten(|| kit.normaliser().expect("there is a normaliser"))?;
+            }
         }
-        let truth: Vec<_> =
-            held_out.iter().flat_map(|(_, documents)| documents.facts.iter().map(|facts| facts.class)).collect();
+        kit.learn(&self.resources, self.own_needs(), &training.files, || training.all_text(&data), training.seed)?;
+        self.fit_members(&data, &training, &Arc::new(kit), output)
+    }
+
+    fn fit_members(
+        &self,
+        data: &Dataset,
+        training: &Training,
+        kit: &Arc<Kit>,
+        output: Option<Output>,
+    ) -> Result<Classifier> {
+        let genres = (self.hold_out_genres && self.combine != Rule::Sum).then(|| by_genre(data)).flatten();
+        let folds = genres.clone().unwrap_or_else(|| match self.combine {
+            Rule::Sum => vec![0; data.facts.len()],
+            Rule::Scale => Groups::new(data).for_calibration(training.seed, 1),
+            Rule::Stack | Rule::Vote => {
+                Groups::new(data).for_calibration(training.seed, ENOUGH_DOCUMENTS.max(15 * data.labels.len()))
+            }
+        });
+        let held_out =
+            (0..folds.len()).filter(|&document| folds[document] > 0).sorted_by_key(|&document| folds[document]);
+        let (truth, held_folds): (Vec<_>, Vec<_>) =
+            held_out.map(|document| (data.facts[document].class, folds[document])).unzip();
+
+        let (mut learners, mut evidence) = (Vec::new(), Vec::new());
+        for (plan, number) in self.members.iter().zip(0..).filter(|(plan, _)| plan.suits(data.labels.len())) {
+            let learner =
+                plan.prepare(Lesson { data, folds: &folds, training, kit, seed: training.seed.wrapping_add(number) })?;
+            evidence.push(learner.cross_all(&held_folds.iter().copied().dedup().collect_vec())?);
+            learners.push(learner);
+        }
+        let combine =
+            |evidence| self.combine.fit(evidence, &truth, genres.as_ref().map(|_| &held_folds[..]), data.labels.len());
+        if self.drop_below > 0.0 {
+            let kept = worthwhile(&combine(evidence.clone()), &evidence, self.drop_below.min(1.0));
+            (learners, evidence) = learners
+                .into_iter()
+                .zip(evidence)
+                .zip(kept)
+                .filter(|&(_, kept)| kept)
+                .map(|(member, _)| member)
+                .unzip();
+        }
+        let (calibration, file) = (combine(evidence), ModelWriter::new(output, &data.scratch)?);
         let description = Description {
             recipe: self.name.clone(),
             labels: data.labels.clone(),
             documents: data.class_sizes(),
-            calibration: Calibration::fit(&evidence, &truth, data.labels.len(), true),
+            rule: self.combine,
+            includes_prior: self.combine != Rule::Stack && self.members.iter().any(MemberPlan::includes_prior),
+            calibration,
             calibrated_on: truth.len(),
-            members,
+            kit: file.value(&**kit)?,
+            members: learners.into_iter().map(|learner| learner.fit(&file)).try_collect()?,
         };
         Classifier::from_file(file.finish(KIND, &description)?)
     }
-}
 
-/// Appends the evidence for a fold's documents, from a member that has not seen them.
-fn score_fold(learner: &dyn Learner, fold: u16, documents: &Dataset, scores: &mut Vec<f32>) -> Result<()> {
-    let file = ModelWriter::new(None, &documents.scratch)?;
-    let member = learner.fit(&file, Some(fold))?;
-    let file = file.finish("fold", &())?;
-    parallel::in_order(
-        documents.batches(),
-        &mut parallel::per_thread(|| member.get().judge(&file)),
-        |judge, batch| {
-            let mut scores = Vec::new();
-            judge.evidence(&batch, &mut scores, None);
-            Ok(scores)
-        },
-        |part| {
-            scores.extend(part);
-            Ok(())
-        },
-    )
+    fn own_needs(&self) -> Needs {
+        let mut needs = Needs { normaliser: self.resources.normalise, ..Needs::default() };
+        self.members.iter().for_each(|member| member.add_needs(&mut needs));
+        needs
+    }
+
+    /// Whether `holds` is true of this plan or any inside it.
+    fn any(&self, holds: &impl Fn(&Self) -> bool) -> bool {
+        holds(self) || self.members.iter().any(|member| matches!(member, MemberPlan::Recipe(recipe) if recipe.plan.as_ref().is_some_and(|plan| plan.any(holds))))
+    }
+
+    /// Whether the plan co-trains, and so learns from the unlabelled text of the genre that it will meet.
+    pub fn adapts(&self) -> bool {
+        self.any(&|plan| plan.members.iter().any(|member| matches!(member, MemberPlan::Cotrain(_))))
+    }
+
+    /// The flags for things that `training` has and this plan would not use.
+    pub fn unused(&self, training: &Training) -> Vec<&'static str> {
+        let (files, needs) = (&training.files, |wanted: fn(Needs) -> bool| self.any(&|plan| wanted(plan.own_needs())));
+        let uses_vectors = needs(|needs| needs.vectors) || needs(|needs| needs.clusters) && files.clusters.is_none();
+        [
+            ("--vectors", files.vectors.is_some(), uses_vectors),
+            ("--clusters", files.clusters.is_some(), needs(|needs| needs.clusters)),
+            ("--lexicon", !files.lexicon.is_empty(), needs(|needs| needs.lexicon)),
+            ("--pairs", files.pairs.is_some(), needs(|needs| needs.normaliser)),
+            (
+                "--unlabelled",
+                !training.unlabelled.is_empty(),
+                self.adapts() || needs(|needs| needs.ranks) || uses_vectors && files.vectors.is_none(),
+            ),
+        ]
+        .into_iter()
+        .filter_map(|(flag, is_given, is_used)| (is_given && !is_used).then_some(flag))
+        .collect()
+    }
+
+    /// Takes the plan's file names as relative to `folder`, and loads the recipes that it names.
+    pub(crate) fn resolve(&mut self, folder: &Path, load: impl Fn(&str) -> Result<Self>) -> Result<()> {
+        self.resources.treebank.iter_mut().for_each(|path| *path = folder.join(&path));
+        for member in &mut self.members {
+            if let MemberPlan::Recipe(recipe) = member {
+                recipe.plan = Some(Box::new(load(&recipe.name)?));
+            }
+        }
+        Ok(())
+    }
+
+    /// The plan with each of its features alone, then with each pair, then with each triple. The
+    /// features are those of its learner if it has only one, and otherwise its members.
+    pub fn feature_subsets(&self) -> Vec<Self> {
+        let subsets = |count: usize| (1..=3).flat_map(move |size| (0..count).combinations(size));
+        let variant = |names: Vec<String>, members| Self {
+            name: format!("{}[{}]", self.name, names.join("+")),
+            members,
+            ..self.clone()
+        };
+        if let [MemberPlan::Vector(whole)] = &self.members[..] {
+            let with = |chosen: Vec<usize>| {
+                let features = chosen.into_iter().map(|feature| whole.features[feature].clone()).collect_vec();
+                variant(
+                    features.iter().map(|feature| feature.name()).collect(),
+                    vec![MemberPlan::Vector(super::vector::VectorPlan { features, ..whole.clone() })],
+                )
+            };
+            return subsets(whole.features.len()).map(with).collect();
+        }
+        let with = |chosen: Vec<usize>| {
+            variant(
+                chosen.iter().map(|member| format!("member{}", member + 1)).collect(),
+                chosen.iter().map(|&member| self.members[member].clone()).collect(),
+            )
+        };
+        subsets(self.members.len()).map(with).collect()
+    }
 }

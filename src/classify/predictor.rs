@@ -1,12 +1,16 @@
 //! From documents to labels and probabilities.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 
 use super::classifier::Classifier;
-use super::member::Judge;
-use crate::corpus::{Batch, Batches, Document};
+use super::combine::{Rule, to_votes};
+use super::member::{Judge, explain_as_whole};
+use crate::corpus::{Batch, Batches};
 use crate::learn::{argmax, softmax};
 use crate::parallel;
+use crate::text::Spans;
 
 /// The most scores that a predictor holds per member. Many classes mean fewer documents at a time.
 const MOST_SCORES: usize = 1 << 17;
@@ -36,28 +40,72 @@ pub struct Prediction {
 /// document's verdict never depends on the others.
 pub struct Predictor<'a> {
     classifier: &'a Classifier,
-    log_prior: Vec<f64>,
-    with_details: bool,
+    prior: Prior,
+    /// The logits before any evidence.
+    start: Vec<f64>,
+    pub(super) with_details: bool,
+    normaliser: Option<Box<Normalise<'a>>>,
     judges: Vec<Hearing<'a>>,
 }
 
+type Normalise<'a> = dyn FnMut(&Batch) -> Batch + Send + 'a;
 /// A member's judge, with its scores and details for the batch in hand.
 type Hearing<'a> = (Box<dyn Judge + 'a>, Vec<f32>, Vec<f64>);
 
+impl Prior {
+    /// The log probability of each class, up to a constant.
+    pub fn logs(self, classifier: &Classifier) -> Vec<f64> {
+        classifier
+            .class_sizes()
+            .iter()
+            .map(|&documents| if self == Self::Even { 0.0 } else { (documents.max(1) as f64).ln() })
+            .collect()
+    }
+}
+
 impl<'a> Predictor<'a> {
     pub(super) fn new(classifier: &'a Classifier, prior: Prior) -> Self {
-        let log_share = |&documents: &u64| if prior == Prior::Even { 0.0 } else { (documents.max(1) as f64).ln() };
-        let judges = classifier
-            .description
-            .members
-            .iter()
-            .map(|member| (member.get().judge(&classifier.file), Vec::new(), Vec::new()));
+        let description = &classifier.description;
+        // Only stacking sets the prior apart. Under the other rules it is what the members make it.
+        let factor = match prior {
+            Prior::Training => f64::from(description.rule == Rule::Stack),
+            Prior::Even => -f64::from(description.includes_prior),
+        };
         Self {
             classifier,
-            log_prior: classifier.class_sizes().iter().map(log_share).collect(),
+            prior,
+            start: description
+                .calibration
+                .biases
+                .iter()
+                .zip(Prior::Training.logs(classifier))
+                .map(|(bias, share)| bias + factor * share)
+                .collect(),
             with_details: false,
-            judges: judges.collect(),
+            normaliser: classifier.kit.normaliser().map(|normaliser| Box::new(normaliser) as _),
+            judges: classifier.members.iter().map(|member| (member.judge(), Vec::new(), Vec::new())).collect(),
         }
+    }
+
+    pub(super) fn normalised<'b>(&mut self, batch: &'b Batch) -> Cow<'b, Batch> {
+        self.normaliser.as_mut().map_or(Cow::Borrowed(batch), |normalise| Cow::Owned(normalise(batch)))
+    }
+
+    /// The logits taken apart: a row for each token, and a last row for the rest.
+    pub(super) fn parts(&mut self, spans: &Spans) -> Vec<f64> {
+        let (description, classes) = (&self.classifier.description, self.start.len());
+        let mut parts = [vec![0.0; spans.tokens.len() * classes], self.start.clone()].concat();
+        for ((judge, ..), weight) in self.judges.iter_mut().zip(&description.calibration.weights) {
+            let mut own = vec![0.0; parts.len()];
+            if description.rule == Rule::Vote {
+                explain_as_whole(&mut **judge, spans, &mut own);
+                to_votes(&mut own[parts.len() - classes..], classes);
+            } else {
+                judge.explain(spans, &mut own);
+            }
+            parts.iter_mut().zip(own).for_each(|(part, own)| *part += weight * f64::from(own));
+        }
+        parts
     }
 
     /// Whether predictions carry each member's own figures, such as perplexities.
@@ -67,24 +115,24 @@ impl<'a> Predictor<'a> {
 
     /// Classifies one document.
     pub fn predict(&mut self, text: impl AsRef<[u8]>) -> Prediction {
-        let mut batch = Batch::default();
-        batch.push(Document { text: text.as_ref(), ..Document::default() });
-        self.predict_batch(&batch).remove(0)
+        self.predict_batch(&Batch::of_text(text.as_ref())).remove(0)
     }
 
     /// Classifies each document of a batch.
     pub fn predict_batch(&mut self, batch: &Batch) -> Vec<Prediction> {
+        let (batch, classes, description) = (&*self.normalised(batch), self.start.len(), &self.classifier.description);
         for (judge, scores, details) in &mut self.judges {
             scores.clear();
             details.clear();
             judge.evidence(batch, scores, self.with_details.then_some(details));
+            if description.rule == Rule::Vote {
+                to_votes(scores, classes);
+            }
         }
-        let classes = self.log_prior.len();
         let predict = |document: usize| {
-            let mut probabilities = vec![0.0; classes];
+            let mut probabilities = self.start.clone();
             let evidence = self.judges.iter().map(|(_, scores, _)| &scores[document * classes..][..classes]);
-            self.classifier.description.calibration.logits(evidence, &mut probabilities);
-            probabilities.iter_mut().zip(&self.log_prior).for_each(|(logit, prior)| *logit += prior);
+            description.calibration.add(evidence, &mut probabilities);
             softmax(&mut probabilities);
             let details = self.judges.iter().flat_map(|(.., details)| {
                 &details[details.len() / batch.len() * document..][..details.len() / batch.len()]
@@ -102,13 +150,10 @@ impl<'a> Predictor<'a> {
         digest: impl Fn(&Batch, Vec<Prediction>) -> Result<R> + Sync,
         consume: impl FnMut(R) -> Result<()> + Send,
     ) -> Result<()> {
-        let most_documents = MOST_SCORES / self.log_prior.len();
+        let most_documents = MOST_SCORES / self.start.len();
         let batches =
             itertools::Itertools::flatten_ok(corpus.map(|batch| batch.map(|batch| batch.split(most_documents))));
-        let copy = || Self {
-            log_prior: self.log_prior.clone(),
-            ..Self::new(self.classifier, Prior::Even).with_details(self.with_details)
-        };
+        let copy = || Self::new(self.classifier, self.prior).with_details(self.with_details);
         parallel::in_order(
             batches,
             &mut parallel::per_thread(copy),

@@ -1,12 +1,14 @@
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::input::Reading;
-use super::rows::{Printer, Style, Table, write_cell};
-use crate::classify::{Classifier, Prior};
-use crate::corpus::Options;
+use super::rows::{Printer, Rows, Style, Table};
+use crate::classify::{Classifier, Pool, Prediction, Predictor, Prior, Shares, match_shares};
+use crate::corpus::{Id, Options, write_cell};
+use crate::text::{label_key, tidy_label};
 
 /// Gives each document a label, and a probability for each class
 #[derive(clap::Args)]
@@ -17,9 +19,14 @@ pub struct Classify {
     /// Files or folders [default: standard input]
     #[arg(value_name = "DATA")]
     inputs: Vec<OsString>,
-    /// How likely each class is before a document is read
-    #[arg(long, default_value = "training")]
-    prior: Prior,
+    #[command(flatten)]
+    deciding: Deciding,
+    /// Answers ? if no class has this probability
+    #[arg(long, default_value_t = 0.0, hide_default_value = true, value_name = "P", value_parser = parse_probability)]
+    min_confidence: f64,
+    /// Pools each author's documents, and gives one row per author
+    #[arg(long, conflicts_with = "details")]
+    by_author: bool,
     /// Adds each member's own figures, such as each class's perplexity under each model
     #[arg(long)]
     details: bool,
@@ -32,33 +39,100 @@ pub struct Classify {
     options: Options,
 }
 
+/// The flags that `classify` and `evaluate` share.
+#[derive(clap::Args)]
+pub struct Deciding {
+    /// How likely each class is before a document is read
+    #[arg(long, default_value = "training")]
+    pub prior: Prior,
+    /// Moves the threshold until the labels have these shares: even, or as in F=0.3,M=0.7
+    #[arg(long, value_name = "SHARES")]
+    pub expect_shares: Option<Shares>,
+}
+
+fn parse_probability(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|probability| (0.0..=1.0).contains(probability)).ok_or("a probability is from 0 to 1")
+}
+
 impl Classify {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
         let classifier = Classifier::open(&self.model)?;
-        let labels = classifier.labels();
+        let (labels, predictor) =
+            (classifier.labels(), classifier.predictor(self.deciding.prior).with_details(self.details));
+        let shares = self.deciding.expect_shares.as_ref().map(|shares| shares.of(labels)).transpose()?;
         let names = ["id".into(), "label".into()].into_iter().chain(labels.iter().map(|label| format!("p_{label}")));
         let table =
             Table::new(self.style, names.chain(if self.details { classifier.detail_names() } else { Vec::new() }));
         let mut printer = if self.submission { Printer::default() } else { table.printer() };
-        classifier.predictor(self.prior).with_details(self.details).predict_corpus(
-            Reading::streaming(&self.inputs, &self.options)?,
-            |batch, predictions| {
-                let mut rows = table.rows();
+        self.options.labelled = self.by_author;
+        if shares.is_none() && !self.by_author {
+            predictor.predict_corpus(
+                Reading::streaming(&self.inputs, &self.options)?,
+                |batch, predictions| {
+                    let mut rows = table.rows();
+                    batch.documents().zip(predictions).for_each(|(document, prediction)| {
+                        self.write(batch.id(&document), &prediction, labels, &mut rows)
+                    });
+                    Ok(rows.bytes)
+                },
+                |rows| printer.print(&rows),
+            )?;
+            return printer.finish();
+        }
+        let (ids, mut predictions) = self.gather(&predictor, &self.deciding.prior.logs(&classifier))?;
+        match_shares(&mut predictions, &shares.unwrap_or_default());
+        let mut rows = table.rows();
+        ids.iter()
+            .zip(&predictions)
+            .for_each(|(id, prediction)| self.write(Id::Given(id), prediction, labels, &mut rows));
+        printer.print(&rows.bytes)
+    }
+
+    /// A prediction for each document, or for each author in order of appearance.
+    fn gather(&self, predictor: &Predictor, log_prior: &[f64]) -> Result<(Vec<String>, Vec<Prediction>)> {
+        let (mut ids, mut all, mut pools, mut places) = (Vec::new(), Vec::new(), Vec::<Pool>::new(), HashMap::new());
+        predictor.predict_corpus(
+            Reading::new(&self.inputs, &self.options)?,
+            |batch, predictions| Ok((batch.clone(), predictions)),
+            |(batch, predictions)| {
                 for (document, prediction) in batch.documents().zip(predictions) {
-                    let (id, label) = (batch.id(&document), &labels[prediction.class]);
-                    if self.submission {
-                        write_cell(&format!("{id} {label}"), &mut rows.bytes);
-                        rows.bytes.push(b'\n');
+                    if !self.by_author {
+                        ids.push(batch.id(&document).to_string());
+                        all.push(prediction);
                         continue;
                     }
-                    rows.id(id).text(label);
-                    prediction.probabilities.iter().for_each(|&probability| _ = rows.probability(probability));
-                    prediction.details.iter().for_each(|&detail| _ = rows.number(detail));
+                    let author = tidy_label(document.author);
+                    ensure!(
+                        !author.is_empty(),
+                        "{}: the document has no author; name its column with --author",
+                        batch.place(&document)
+                    );
+                    let place = *places.entry(label_key(&author)).or_insert(pools.len());
+                    if place == pools.len() {
+                        ids.push(author.into_owned());
+                        pools.push(Pool::default());
+                    }
+                    pools[place].add(&prediction);
                 }
-                Ok(rows.bytes)
+                Ok(())
             },
-            |rows| printer.print(&rows),
         )?;
-        printer.finish()
+        all.extend(pools.iter().map(|pool| pool.verdict(log_prior)));
+        Ok((ids, all))
+    }
+
+    fn write(&self, id: Id, prediction: &Prediction, labels: &[String], rows: &mut Rows) {
+        let label = if prediction.probabilities[prediction.class] < self.min_confidence {
+            "?"
+        } else {
+            &labels[prediction.class]
+        };
+        if self.submission {
+            write_cell(&format!("{id} {label}"), &mut rows.bytes);
+            return rows.bytes.push(b'\n');
+        }
+        rows.id(id).text(label);
+        prediction.probabilities.iter().for_each(|&probability| _ = rows.probability(probability));
+        prediction.details.iter().for_each(|&detail| _ = rows.number(detail));
     }
 }

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::input::{Reading, spinner};
+use super::classify::Deciding;
+use super::input::{Reading, inputs, spinner};
 use super::resources::Resources;
-use super::results::{self, Row};
 use super::rows::Style;
 use super::train::TrainingFlags;
-use super::{note, usage_error};
-use crate::classify::{Classifier, Dataset, Prior};
-use crate::corpus::{Batches, Options, with_gold_labels};
-use crate::evaluate::{Experiment, Outcome, Protocol};
+use super::{note, output, results, usage_error};
+use crate::classify::{Classifier, Dataset, Plan};
+use crate::corpus::{Batches, Input, Options, with_gold_labels};
+use crate::evaluate::{Experiment, Finding, Outcome, Protocol, Testing, write_report};
 use crate::recipe::Recipe;
 use crate::text::label_key;
 
@@ -27,7 +27,7 @@ pub struct Evaluate {
     #[arg(value_name = "DATA")]
     inputs: Vec<OsString>,
     /// Tests this classifier on DATA
-    #[arg(long, group = "protocol", value_name = "FILE", conflicts_with_all = ["test", "folds", "in_genre", "cross_genre", "matrix", "recipe", "extra", "TrainingFlags"])]
+    #[arg(long, group = "protocol", value_name = "FILE", conflicts_with_all = ["test", "folds", "in_genre", "cross_genre", "matrix", "recipe", "extra", "lowercase", "seed", "unlabelled", "Files"])]
     model: Option<PathBuf>,
     /// Trains on DATA, and tests on these
     #[arg(long, group = "protocol", num_args = 1.., value_name = "DATA")]
@@ -53,9 +53,14 @@ pub struct Evaluate {
     /// Takes the test documents' labels from a file of lines like `57 F`
     #[arg(long, value_name = "FILE")]
     gold: Option<PathBuf>,
-    /// How likely each class is before a document is read
-    #[arg(long, default_value = "training")]
-    prior: Prior,
+    /// Tries each feature of the recipe alone, then each pair and triple
+    #[arg(long, conflicts_with = "model")]
+    search_features: bool,
+    /// Also writes the results as one self-contained HTML page
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    deciding: Deciding,
     /// Prints precision, recall and F1 for each class instead
     #[arg(long)]
     per_class: bool,
@@ -75,14 +80,27 @@ pub struct Evaluate {
 impl Evaluate {
     pub fn run(mut self) -> Result<()> {
         self.options.labelled = true;
+        let sources = [&self.inputs[..], &self.test, &self.extra].concat();
+        let others = self.model.iter().chain(&self.gold).map(Input::from);
+        let sources = inputs(&sources).into_iter().chain(others).chain(self.training.inputs()).collect_vec();
+        let report = self.report.as_ref().map(|path| output::create(path, &sources)).transpose()?;
         let rows = match &self.model {
             Some(path) => vec![self.test_model(&Classifier::open(path)?)?],
             None => self.compare_recipes()?,
         };
+        report.map_or(Ok(()), |file| output::write_text(file, |mut out| write_report(&rows, &mut out)))?;
         match (self.per_class, self.confusion) {
             (true, _) => results::print_per_class(&rows, self.style),
             (_, true) => results::print_confusion(&rows, self.style),
             _ => results::print_summary(&rows, self.style),
+        }
+    }
+
+    fn testing(&self) -> Testing {
+        Testing {
+            prior: self.deciding.prior,
+            shares: self.deciding.expect_shares.clone(),
+            with_insights: self.report.is_some(),
         }
     }
 
@@ -94,7 +112,7 @@ impl Evaluate {
         })
     }
 
-    fn test_model(&self, classifier: &Classifier) -> Result<Row> {
+    fn test_model(&self, classifier: &Classifier) -> Result<Finding> {
         let test = Dataset::read(self.read(&self.inputs, true)?, &self.resources.limits())?;
         let known: std::collections::HashSet<_> = classifier.labels().iter().map(|label| label_key(label)).collect();
         let unknown = test.labels().iter().filter(|label| !known.contains(&label_key(label))).collect_vec();
@@ -113,8 +131,9 @@ impl Evaluate {
                 sample(&mut unknown.iter().copied())
             ));
         }
-        let outcome = Outcome::of(classifier, &test, self.prior)?;
-        Ok(Row {
+        let outcome = Outcome::of(classifier, &test, &self.testing())?;
+        Ok(Finding {
+            reads_test_text: false,
             protocol: "model",
             source: String::new(),
             target: "all".into(),
@@ -156,31 +175,26 @@ impl Evaluate {
         Ok(Experiment { data, main: sizes[0], test: sizes[1] })
     }
 
-    fn compare_recipes(&self) -> Result<Vec<Row>> {
+    fn compare_recipes(&self) -> Result<Vec<Finding>> {
         let protocols = self.protocols()?;
         let names = if self.recipe.is_empty() { &["lm".into()][..] } else { &self.recipe };
-        let recipes: Vec<_> = names.iter().map(|name| Recipe::load(name)).try_collect()?;
-        let (training, experiment) = (self.training.load()?, self.experiment()?);
+        let mut plans: Vec<_> = names.iter().map(|name| Recipe::load(name).map(|recipe| recipe.plan)).try_collect()?;
+        let training = self.training.load(&plans, &self.options, &self.resources.limits())?;
+        if self.search_features {
+            plans = plans.iter().flat_map(Plan::feature_subsets).collect();
+        }
+        let experiment = self.experiment()?;
         let trials: Vec<_> =
             protocols.iter().map(|&protocol| experiment.trials(protocol, training.seed)).try_collect()?;
         let (progress, mut rows) = (spinner("{spinner} {msg}, {elapsed}"), Vec::new());
-        for (protocol, trials) in protocols.iter().zip(trials) {
-            for (recipe, trial) in recipes.iter().cartesian_product(&trials) {
-                progress.set_message(format!(
-                    "{}: {} on {}",
-                    protocol.name(),
-                    recipe.plan.name,
-                    trial.target.escape_debug()
-                ));
-                rows.push(Row {
-                    protocol: protocol.name(),
-                    source: trial.source.clone(),
-                    target: trial.target.clone(),
-                    recipe: recipe.plan.name.clone(),
-                    seen_in_training: Some(trial.seen_in_training()),
-                    outcome: trial.run(&recipe.plan, &training, self.prior)?,
-                });
-            }
+        for (plan, trial) in trials.iter().flat_map(|trials| plans.iter().cartesian_product(trials)) {
+            progress.set_message(format!(
+                "{}: {} on {}",
+                trial.protocol.name(),
+                plan.name,
+                trial.target.escape_debug()
+            ));
+            rows.push(trial.run(plan, &training, &self.testing())?);
         }
         Ok(rows)
     }

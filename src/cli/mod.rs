@@ -2,8 +2,10 @@
 
 mod build;
 mod classify;
+mod cluster;
 mod convert;
 mod evaluate;
+mod explain;
 mod info;
 mod input;
 mod kenlm;
@@ -16,6 +18,7 @@ mod results;
 mod rows;
 mod score;
 mod train;
+mod vectors;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
@@ -43,11 +46,14 @@ enum Command {
     Train(train::Train),
     Classify(classify::Classify),
     Evaluate(evaluate::Evaluate),
+    Explain(explain::Explain),
     Build(build::Build),
     Score(score::Score),
     Perplexity(perplexity::Perplexity),
     Convert(convert::Convert),
     Info(info::Info),
+    Vectors(vectors::Vectors),
+    Cluster(cluster::Cluster),
     Recipes(recipes::Recipes),
     Lmplz(kenlm::Lmplz),
     #[command(name = "build_binary")]
@@ -66,6 +72,9 @@ impl Command {
             Self::Perplexity(command) => command.run(),
             Self::Convert(command) => command.run(),
             Self::Info(command) => command.run(),
+            Self::Explain(command) => command.run(),
+            Self::Vectors(command) => command.run(),
+            Self::Cluster(command) => command.run(),
             Self::Recipes(command) => command.run(),
             Self::Lmplz(command) => command.run(),
             Self::BuildBinary(command) => command.run(),

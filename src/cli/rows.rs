@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
-use crate::corpus::Id;
+use crate::corpus::{Id, write_cell};
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Style {
@@ -112,6 +112,10 @@ impl Rows<'_> {
         self.value(|bytes| bytes.extend_from_slice(itoa::Buffer::new().format(count).as_bytes()))
     }
 
+    pub fn flag(&mut self, flag: bool) -> &mut Self {
+        self.digits(if flag { "true" } else { "false" })
+    }
+
     /// A number to six decimals. One that is not finite is missing.
     pub fn number(&mut self, number: f64) -> &mut Self {
         let rounded = if number.abs() < 1e9 { (number * 1e6).round_ties_even() / 1e6 } else { number };
@@ -143,26 +147,4 @@ impl Rows<'_> {
 
 fn write_json(text: &str, out: &mut Vec<u8>) {
     serde_json::to_writer(out, text).expect("a string can be written to memory");
-}
-
-/// Escapes what would end a cell or drive a terminal, and a start that a spreadsheet would take
-/// for a formula or a quotation.
-pub fn write_cell(text: &str, out: &mut Vec<u8>) {
-    let is_number =
-        || text.bytes().skip(1).all(|byte| byte.is_ascii_digit() || byte == b'.') && text.parse::<f64>().is_ok();
-    if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '"']) && !is_number() {
-        out.push(b'\\');
-    }
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'\\') {
-        return out.extend_from_slice(text.as_bytes());
-    }
-    for character in text.chars() {
-        match character {
-            '\\' | '\t' | '\n' | '\r' => out.extend(character.escape_default().map(|ascii| ascii as u8)),
-            '\u{2028}' | '\u{2029}' | '\0'..='\x1F' | '\x7F'..='\u{9F}' => {
-                out.extend(format!("\\u{:04x}", u32::from(character)).bytes())
-            }
-            _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
-        }
-    }
 }

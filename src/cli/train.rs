@@ -7,9 +7,11 @@ use super::input::{Reading, inputs};
 use super::models::Preparation;
 use super::resources::Resources;
 use super::{note, output, usage_error};
-use crate::classify::{Classifier, Dataset, Training};
+use crate::classify::{Classifier, Dataset, Plan, Training};
 use crate::corpus::{Input, Options};
 use crate::recipe::Recipe;
+use crate::resources::Files;
+use crate::store::Limits;
 
 /// Trains a classifier on labelled documents
 #[derive(clap::Args)]
@@ -27,7 +29,7 @@ pub struct Train {
     #[arg(long, default_value = "lm")]
     recipe: String,
     /// Makes the classifier of one existing language model per class instead
-    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL", conflicts_with_all = ["inputs", "recipe", "TrainingFlags"])]
+    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL", conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "Files"])]
     from_models: Vec<OsString>,
     #[command(flatten)]
     preparation: Preparation,
@@ -48,11 +50,41 @@ pub struct TrainingFlags {
     /// Decides the folds, and anything else that is random
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
+    /// Text with no labels, for co-training and for learning word vectors
+    #[arg(long, alias = "unlabeled", num_args = 1.., value_name = "DATA")]
+    unlabelled: Vec<OsString>,
+    #[command(flatten)]
+    files: Files,
 }
 
 impl TrainingFlags {
-    pub fn load(&self) -> Result<Training> {
-        Ok(Training { lowercase: self.lowercase, seed: self.seed })
+    pub fn inputs(&self) -> Vec<Input> {
+        let Files { vectors, clusters, lexicon, pairs } = &self.files;
+        let files = vectors.iter().chain(clusters).chain(lexicon).chain(pairs).map(Input::from);
+        self.unlabelled.iter().map(Input::parse).chain(files).collect()
+    }
+
+    /// Fails if something is given that none of the plans would use.
+    pub fn load(&self, plans: &[Plan], options: &Options, limits: &Limits) -> Result<Training> {
+        let mut training =
+            Training { lowercase: self.lowercase, seed: self.seed, files: self.files.clone(), unlabelled: Vec::new() };
+        if !self.unlabelled.is_empty() {
+            training.unlabelled.push(Dataset::read_unlabelled(
+                Reading::new(&self.unlabelled, &Options { labelled: false, ..options.clone() })?,
+                limits,
+            )?);
+        }
+        match plans[0]
+            .unused(&training)
+            .into_iter()
+            .find(|flag| plans.iter().all(|plan| plan.unused(&training).contains(flag)))
+        {
+            Some(flag) => Err(usage_error(format_args!(
+                "the recipe {} makes no use of {flag}; `gramlet recipes` lists others",
+                plans[0].name
+            ))),
+            None => Ok(training),
+        }
     }
 }
 
@@ -68,13 +100,18 @@ impl Train {
                 "--unit, --pieces and --normalise go with --from-models; otherwise the recipe says how text is prepared",
             ));
         }
-        let recipe = Recipe::load(&self.recipe)?;
+        let (plan, limits) = (Recipe::load(&self.recipe)?.plan, self.resources.limits());
+        let file = output::create(
+            &self.output,
+            &[inputs(&self.inputs), self.training.inputs(), vec![(&self.recipe).into()]].concat(),
+        )?;
+        let training = self.training.load(std::slice::from_ref(&plan), &self.options, &limits)?;
         let mut corpus = Reading::new(&self.inputs, &Options { labelled: true, ..self.options })?;
-        let mut sources = inputs(&self.inputs);
-        sources.push((&self.recipe).into());
-        let file = output::create(&self.output, &sources)?;
-        let data = Dataset::read(&mut corpus, &self.resources.limits())?;
-        recipe.plan.fit(&data, &self.training.load()?, Some(file)).map(drop)
+        let classifier = plan.fit(&Dataset::read(&mut corpus, &limits)?, &training, Some(file))?;
+        drop(corpus);
+        let rounds = classifier.describe().into_iter().filter(|(name, _)| name.contains("cotrain_round_"));
+        rounds.for_each(|(round, moves)| note(format_args!("{}: {moves}", round.replace('_', " "))));
+        Ok(())
     }
 
     fn join_models(&self) -> Result<()> {

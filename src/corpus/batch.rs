@@ -138,6 +138,23 @@ impl Batch {
         Self::of_input(self.input.clone(), self.one_of_several, None)
     }
 
+    pub(crate) fn of_text(text: &[u8]) -> Self {
+        let mut batch = Self::default();
+        batch.push(Document { text, ..Document::default() });
+        batch
+    }
+
+    /// The same documents, each with the text that `rewrite` appends for it.
+    pub(crate) fn rewritten(&self, mut rewrite: impl FnMut(&[u8], &mut Vec<u8>)) -> Self {
+        let (mut batch, mut text) = (self.empty_copy(), Vec::new());
+        for document in self.documents() {
+            text.clear();
+            rewrite(document.text, &mut text);
+            batch.push(Document { text: &text, ..document });
+        }
+        batch
+    }
+
     /// Cuts the batch into batches of at most this many documents.
     pub(crate) fn split(self, most: usize) -> Vec<Self> {
         if self.len() <= most {

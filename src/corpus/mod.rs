@@ -1,6 +1,7 @@
 //! Reading documents from files, folders and pipes, in every supported format.
 
 mod batch;
+mod cell;
 mod columns;
 mod delimited;
 mod fasttext;
@@ -21,6 +22,7 @@ mod table;
 mod xlsx;
 
 pub use batch::{Batch, Batches, Document, Id};
+pub(crate) use cell::{unescape_cell, write_cell};
 pub use format::Format;
 pub use gold::with_gold_labels;
 pub(crate) use lines::Lines;

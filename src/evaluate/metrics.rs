@@ -166,9 +166,13 @@ mod tests {
 
     fn outcome(pairs: &[(usize, usize, usize)]) -> Outcome {
         let verdicts = pairs.iter().flat_map(|&(truth, predicted, count)| {
-            vec![Verdict { truth, predicted, confidence: 0.9, majority: 0 }; count]
+            vec![Verdict { truth, predicted, confidence: 0.9, majority: 0, bytes: 0 }; count]
         });
-        Outcome { labels: vec!["a".into(), "b".into(), "unused".into()], verdicts: verdicts.collect() }
+        Outcome {
+            labels: vec!["a".into(), "b".into(), "unused".into()],
+            verdicts: verdicts.collect(),
+            ..Outcome::default()
+        }
     }
 
     #[test]

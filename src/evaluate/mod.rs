@@ -3,7 +3,12 @@
 mod metrics;
 mod outcome;
 mod protocol;
+mod report;
+mod results;
 
 pub use metrics::{ClassFigures, Summary, paired_p_value};
-pub use outcome::{Outcome, Verdict};
+pub use outcome::{Mistake, Outcome, Testing, Verdict};
 pub use protocol::{Experiment, Protocol, Trial};
+pub(crate) use report::html;
+pub use report::write_report;
+pub use results::{Finding, Line, summarise};

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use foldhash::HashMap;
+use itertools::Itertools;
 
-use crate::classify::{Classifier, Dataset, Prior};
+use crate::classify::{Classifier, Dataset, Explanation, Prediction, Prior, Shares, Telling, match_shares};
 use crate::learn::argmax;
 use crate::text::label_key;
 
@@ -18,6 +19,8 @@ pub struct Verdict {
     pub confidence: f64,
     /// The label of most training documents.
     pub majority: usize,
+    /// The size of the document, without its spaces.
+    pub bytes: u32,
 }
 
 impl Verdict {
@@ -34,11 +37,42 @@ pub struct Outcome {
     pub labels: Vec<String>,
     /// One for each document.
     pub verdicts: Vec<Verdict>,
+    /// The most confident ones, if insights were asked for.
+    pub mistakes: Vec<Mistake>,
+    /// Each with its label, if insights were asked for.
+    pub telling: Vec<(String, Telling)>,
 }
+
+/// A document that got the wrong label.
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    /// Its id.
+    pub id: String,
+    /// What went wrong.
+    pub verdict: Verdict,
+    /// The label that the classifier preferred, and the one that it had second.
+    pub rivals: [String; 2],
+    /// Why.
+    pub explanation: Explanation,
+}
+
+/// How test documents are classified.
+#[derive(Clone, Debug, Default)]
+pub struct Testing {
+    /// How likely each class is before a document is read.
+    pub prior: Prior,
+    /// Makes the labels match these shares.
+    pub shares: Option<Shares>,
+    /// Whether to gather mistakes and telling n-grams for a report.
+    pub with_insights: bool,
+}
+
+const MISTAKES: usize = 6;
+const TELLING_NGRAMS: usize = 10;
 
 impl Outcome {
     /// Classifies `test`. A label that the classifier lacks is always got wrong.
-    pub fn of(classifier: &Classifier, test: &Dataset, prior: Prior) -> Result<Self> {
+    pub fn of(classifier: &Classifier, test: &Dataset, testing: &Testing) -> Result<Self> {
         let mut labels = test.labels().to_vec();
         let known: HashMap<_, _> = labels.iter().map(|label| label_key(label)).zip(0..).collect();
         let place = |label: &String| {
@@ -48,23 +82,61 @@ impl Outcome {
             })
         };
         let places: Vec<_> = classifier.labels().iter().map(place).collect();
-        let (majority, mut verdicts) = (places[argmax(classifier.class_sizes())], Vec::new());
-        classifier.predictor(prior).predict_corpus(
+        let shares = testing.shares.as_ref().map(|shares| shares.of(classifier.labels())).transpose()?;
+        let (mut predictor, mut answers, mut held) = (classifier.predictor(testing.prior), Vec::new(), Vec::new());
+        let answer = |prediction: &Prediction| (places[prediction.class], prediction.probabilities[prediction.class]);
+        predictor.predict_corpus(
             test.batches(),
-            |batch, predictions| {
-                let verdicts = batch.documents().zip(predictions).map(|(document, prediction)| Verdict {
-                    truth: test.facts[document.line as usize].class.into(),
-                    predicted: places[prediction.class],
-                    confidence: prediction.probabilities[prediction.class],
-                    majority,
-                });
-                Ok(verdicts.collect::<Vec<_>>())
-            },
-            |part| {
-                verdicts.extend(part);
+            |_, predictions| Ok(predictions),
+            |predictions| {
+                if shares.is_some() {
+                    held.extend(predictions)
+                } else {
+                    answers.extend(predictions.iter().map(answer))
+                }
                 Ok(())
             },
         )?;
-        Ok(Self { labels, verdicts })
+        match_shares(&mut held, &shares.unwrap_or_default());
+        answers.extend(held.iter().map(answer));
+        let majority = places[argmax(classifier.class_sizes())];
+        let verdicts = test.facts.iter().zip(answers);
+        let verdicts = verdicts.map(|(facts, (predicted, confidence))| Verdict {
+            truth: facts.class.into(),
+            predicted,
+            confidence,
+            majority,
+            bytes: facts.bytes,
+        });
+        let mut outcome = Self { labels, verdicts: verdicts.collect(), ..Self::default() };
+        if testing.with_insights {
+            let telling = classifier.telling_ngrams(TELLING_NGRAMS)?.into_iter();
+            outcome.telling = telling.map(|telling| (classifier.labels()[telling.class].clone(), telling)).collect();
+            let wrong = outcome.verdicts.iter().enumerate().filter(|(_, verdict)| !verdict.is_right());
+            let worst = wrong
+                .k_largest_by(MISTAKES, |a, b| a.1.confidence.total_cmp(&b.1.confidence))
+                .map(|(index, _)| index)
+                .sorted()
+                .collect_vec();
+            for batch in test.select(|index, _| worst.contains(&index)).batches() {
+                for document in batch?.documents() {
+                    let (explanation, verdict) =
+                        (predictor.explain(document.text), outcome.verdicts[worst[document.line as usize]]);
+                    let rivals = [explanation.prediction.class, explanation.runner_up()]
+                        .map(|class| classifier.labels()[class].clone());
+                    outcome.mistakes.push(Mistake { id: document.id.into(), verdict, rivals, explanation });
+                }
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// Adds the outcome of another fold of the same documents.
+    pub(super) fn pool(&mut self, other: Self) {
+        (self.labels, self.telling) = (other.labels, other.telling);
+        self.verdicts.extend(other.verdicts);
+        self.mistakes.extend(other.mistakes);
+        self.mistakes.sort_by(|a, b| b.verdict.confidence.total_cmp(&a.verdict.confidence));
+        self.mistakes.truncate(MISTAKES);
     }
 }

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::outcome::Outcome;
-use crate::classify::{Dataset, Groups, Plan, Prior, Training};
+use super::{Finding, Outcome, Testing};
+use crate::classify::{Dataset, Groups, Plan, Training};
 
 /// How documents are divided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,8 @@ pub struct Experiment {
 
 /// One row of results: one or more pairs of training and test sets, whose verdicts are pooled.
 pub struct Trial {
+    /// How the documents were divided.
+    pub protocol: Protocol,
     /// What is trained on: a genre, `others` or `all`.
     pub source: String,
     /// What is tested on: a genre or `all`.
@@ -69,7 +71,7 @@ impl Experiment {
                 ],
                 Some(folds) => self.folds(folds, seed, |index| index < self.main && is_in(index))?,
             };
-            anyhow::Ok(Trial { source: name.clone(), target: name, splits })
+            anyhow::Ok(Trial { protocol, source: name.clone(), target: name, splits })
         };
         let across = |source: Option<u16>, target: u16| {
             let genre = |index: usize| self.data.facts[index].genre;
@@ -78,6 +80,7 @@ impl Experiment {
             // Not even extra documents may show the target genre.
             train = train.select(|_, facts| facts.genre != target);
             Trial {
+                protocol,
                 source: source.map_or("others".into(), genre_name),
                 target: genre_name(target),
                 splits: vec![(train, test)],
@@ -140,26 +143,38 @@ impl Experiment {
 }
 
 impl Trial {
-    /// Fits and tests a plan on each split.
-    pub fn run(&self, plan: &Plan, training: &Training, prior: Prior) -> Result<Outcome> {
-        let mut pooled = Outcome::default();
+    /// Fits and tests a plan on each split. Across genres, a plan that [adapts](Plan::adapts) is
+    /// given the text of the test documents, without their labels.
+    pub fn run(&self, plan: &Plan, training: &Training, testing: &Testing) -> Result<Finding> {
+        let (mut outcome, mut reads_test_text) = (Outcome::default(), false);
         for (train, test) in &self.splits {
+            let mut training = training.clone();
+            training.unlabelled.extend((plan.adapts() && self.source != self.target).then(|| test.unlabelled()));
+            let uses_unlabelled = !plan.unused(&training).contains(&"--unlabelled");
+            // A few short texts occur everywhere, so only a real overlap counts.
+            reads_test_text |= uses_unlabelled
+                && training.unlabelled.iter().any(|text| 20 * duplicates(text, test) > test.facts.len());
             let classifier = plan
-                .fit(train, training, None)
+                .fit(train, &training, None)
                 .with_context(|| format!("cannot train {} to test on {}", plan.name, self.target))?;
-            let outcome = Outcome::of(&classifier, test, prior)?;
-            pooled.labels = outcome.labels;
-            pooled.verdicts.extend(outcome.verdicts);
+            outcome.pool(Outcome::of(&classifier, test, testing)?);
         }
-        Ok(pooled)
+        let seen_in_training = Some(self.splits.iter().map(|(train, test)| duplicates(train, test)).sum());
+        let (source, target) = (self.source.clone(), self.target.clone());
+        Ok(Finding {
+            recipe: plan.name.clone(),
+            protocol: self.protocol.name(),
+            source,
+            target,
+            seen_in_training,
+            reads_test_text,
+            outcome,
+        })
     }
+}
 
-    /// How many test documents have a duplicate in their training set.
-    pub fn seen_in_training(&self) -> usize {
-        let count = |(train, test): &(Dataset, Dataset)| {
-            let seen: HashSet<_> = train.facts.iter().map(|facts| facts.fingerprint).collect();
-            test.facts.iter().filter(|facts| seen.contains(&facts.fingerprint)).count()
-        };
-        self.splits.iter().map(count).sum()
-    }
+/// How many test documents have a duplicate in `other`.
+fn duplicates(other: &Dataset, test: &Dataset) -> usize {
+    let seen: HashSet<_> = other.facts.iter().map(|facts| facts.fingerprint).collect();
+    test.facts.iter().filter(|facts| seen.contains(&facts.fingerprint)).count()
 }

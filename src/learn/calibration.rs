@@ -29,17 +29,25 @@ impl Calibration {
         Self { weights: vec![1.0; sources], biases: vec![0.0; classes] }
     }
 
-    /// `evidence` is by source, then document, then class. A class that no document has takes no
-    /// part, and keeps a bias of zero.
-    pub fn fit(evidence: &[Vec<f32>], truth: &[u16], classes: usize, with_biases: bool) -> Self {
-        let sources = evidence.len();
-        let mut counts = vec![0.0_f64; classes];
-        truth.iter().for_each(|&class| counts[usize::from(class)] += 1.0);
-        let log_shares: Vec<_> = counts.iter().map(|count| count.ln()).collect();
+    /// `evidence` is by source, then document, then class. `groups` numbers sets of documents that
+    /// each get biases of their own, of which the first set's are returned; without it there are no
+    /// biases. A class that no document of a set has takes no part there.
+    pub fn fit(evidence: &[Vec<f32>], truth: &[u16], groups: Option<&[u16]>, classes: usize) -> Self {
+        let (sources, offset) =
+            (evidence.len(), |document: usize| groups.map_or(0, |groups| usize::from(groups[document]) * classes));
+        let mut counts = vec![0.0_f64; (0..truth.len()).map(offset).max().unwrap_or(0) + classes];
+        truth.iter().enumerate().for_each(|(document, &class)| counts[offset(document) + usize::from(class)] += 1.0);
+        let log_shares: Vec<_> =
+            counts.iter().map(|&count| if groups.is_some() { count } else { count.min(1.0) }.ln()).collect();
         // Scaling each bias by the root of its class's size evens out the curvature, which saves iterations.
-        let scales: Vec<_> = counts
+        let scale = |count: &f64| {
+            f64::from(groups.is_some()) * (truth.len() as f64 / (count + 4.0 * BIAS_PRECISION)).sqrt().min(8.0)
+        };
+        let scales: Vec<_> = counts.iter().map(scale).collect();
+        let documents: Vec<_> = truth
             .iter()
-            .map(|count| f64::from(with_biases) * (truth.len() as f64 / (count + 4.0 * BIAS_PRECISION)).sqrt().min(8.0))
+            .enumerate()
+            .map(|(document, &class)| (document, offset(document), usize::from(class)))
             .collect();
         let unpack = |point: &[f64]| Self {
             weights: point[..sources].iter().map(|log| log.exp() / sources as f64).collect(),
@@ -47,10 +55,9 @@ impl Calibration {
         };
         let objective = |point: &[f64], gradient: &mut [f64]| {
             let model = unpack(point);
-            let parts: Vec<_> = truth
+            let parts: Vec<_> = documents
                 .par_chunks(CHUNK)
-                .enumerate()
-                .map(|(chunk, truth)| model.loss(evidence, chunk * CHUNK, truth, &log_shares))
+                .map(|documents| model.loss(evidence, documents, &log_shares, classes))
                 .collect();
             gradient.fill(0.0);
             let mut loss = 0.0;
@@ -68,32 +75,47 @@ impl Calibration {
             }
             loss
         };
-        unpack(&lbfgs::minimise(vec![0.0; sources + classes], Stop { iterations: 100, tolerance: 1e-6 }, objective))
+        let mut fitted = unpack(&lbfgs::minimise(
+            vec![0.0; sources + counts.len()],
+            Stop { iterations: 100, tolerance: 1e-6 },
+            objective,
+        ));
+        fitted.biases.truncate(classes);
+        fitted
     }
 
-    /// Overwrites `logits`, given each source's evidence for one document.
-    pub fn logits<'a>(&self, evidence: impl Iterator<Item = &'a [f32]>, logits: &mut [f64]) {
-        logits.copy_from_slice(&self.biases);
+    /// Adds to `logits`, which start as the biases, given each source's evidence for one document.
+    pub fn add<'a>(&self, evidence: impl Iterator<Item = &'a [f32]>, logits: &mut [f64]) {
         for (scores, weight) in evidence.zip(&self.weights) {
             logits.iter_mut().zip(scores).for_each(|(logit, &score)| *logit += weight * f64::from(score));
         }
     }
 
-    /// The log loss of some documents, and its slope for each weight and each bias.
-    fn loss(&self, evidence: &[Vec<f32>], first: usize, truth: &[u16], log_shares: &[f64]) -> (f64, Vec<f64>) {
-        let (sources, classes) = (self.weights.len(), self.biases.len());
-        let (mut loss, mut gradient, mut errors) = (0.0, vec![0.0; sources + classes], vec![0.0; classes]);
-        for (document, &class) in (first..).zip(truth) {
+    /// The log loss of some documents, and its slope for each weight and each bias. Each document
+    /// is given by its index, the offset of its biases, and its class.
+    fn loss(
+        &self,
+        evidence: &[Vec<f32>],
+        documents: &[(usize, usize, usize)],
+        log_shares: &[f64],
+        classes: usize,
+    ) -> (f64, Vec<f64>) {
+        let sources = self.weights.len();
+        let (mut loss, mut gradient, mut errors) = (0.0, vec![0.0; sources + self.biases.len()], vec![0.0; classes]);
+        for &(document, offset, class) in documents {
             let rows = || evidence.iter().map(|source| &source[document * classes..][..classes]);
-            self.logits(rows(), &mut errors);
-            errors.iter_mut().zip(log_shares).for_each(|(logit, share)| *logit += share);
-            loss -= errors[usize::from(class)];
+            errors
+                .iter_mut()
+                .zip(self.biases[offset..].iter().zip(&log_shares[offset..]))
+                .for_each(|(logit, (bias, share))| *logit = bias + share);
+            self.add(rows(), &mut errors);
+            loss -= errors[class];
             loss += softmax(&mut errors);
-            errors[usize::from(class)] -= 1.0;
+            errors[class] -= 1.0;
             for (slope, scores) in gradient.iter_mut().zip(rows()) {
                 *slope += errors.iter().zip(scores).map(|(error, &score)| error * f64::from(score)).sum::<f64>();
             }
-            gradient[sources..].iter_mut().zip(&errors).for_each(|(slope, error)| *slope += error);
+            gradient[sources + offset..].iter_mut().zip(&errors).for_each(|(slope, error)| *slope += error);
         }
         (loss, gradient)
     }
@@ -109,7 +131,12 @@ mod tests {
         let cases = [(0, [1.0, 0.0], 2400), (0, [0.0, 1.0], 600), (1, [0.0, 1.0], 800), (1, [1.0, 0.0], 200)];
         let documents = || cases.iter().flat_map(|&(class, scores, count)| std::iter::repeat_n((class, scores), count));
         let truth: Vec<u16> = documents().map(|(class, _)| class).collect();
-        let fitted = Calibration::fit(&[documents().flat_map(|(_, scores)| scores).collect()], &truth, 2, true);
+        let fitted = Calibration::fit(
+            &[documents().flat_map(|(_, scores)| scores).collect()],
+            &truth,
+            Some(&vec![0; truth.len()]),
+            2,
+        );
         assert!((fitted.weights[0] - 4_f64.ln()).abs() < 0.01, "{fitted:?}");
         assert!((fitted.biases[0] - fitted.biases[1]).abs() < 0.01, "{fitted:?}");
     }

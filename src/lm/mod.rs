@@ -25,7 +25,7 @@ mod tree;
 pub use arpa::ImportSettings;
 pub use builder::Builder;
 pub(crate) use classes::{ClassDescription, ClassEstimator, ClassScorer, ClassTotals};
-pub(crate) use estimate::{BaseKind, Tag, Tokens};
+pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
 pub use estimate::{Discounts, MOST_ORDER, Settings};
 pub use loader::{Engine, Loader};
 pub use model::Model;

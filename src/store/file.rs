@@ -61,6 +61,22 @@ impl ModelFile {
         Self::new(map_path(path.as_ref())?, path.as_ref().display().to_string())
     }
 
+    /// A model that was kept inside another. It is copied, so that its sections are aligned.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let mut map = memmap2::MmapMut::map_anon(bytes.len())?;
+        map.copy_from_slice(bytes);
+        Self::new(map.make_read_only()?, "an inner model".into())
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0.map
+    }
+
+    /// A section that [`ModelWriter::value`](super::ModelWriter::value) wrote, read into memory.
+    pub(crate) fn value<T: DeserializeOwned>(&self, section: Section) -> Result<T> {
+        postcard::from_bytes(self.checked(section)?).with_context(|| self.damaged("a section cannot be read"))
+    }
+
     /// Whether a file that opens with these bytes is a `.gram` file, or what is left of one.
     pub fn recognises(opening: &[u8]) -> bool {
         !opening.is_empty() && opening.iter().zip(MAGIC).all(|(&found, expected)| found == expected)

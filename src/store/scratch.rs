@@ -61,6 +61,10 @@ impl Scratch {
         }))
     }
 
+    pub fn limits(&self) -> Limits {
+        Limits { memory: Some(self.memory as u64), temp_dir: Some(self.folder.clone()) }
+    }
+
     /// What all workers together may hold outside pages. Pages get half of the memory; the last
     /// quarter is left for the vocabulary and for buffers of fixed size.
     pub fn working_bytes(&self) -> usize {

@@ -68,6 +68,11 @@ impl ModelWriter {
         section.finish()
     }
 
+    /// A section for data that is read into memory, not used in place.
+    pub fn value(&self, value: &impl Serialize) -> Result<Section> {
+        self.section(&postcard::to_stdvec(value)?)
+    }
+
     pub fn section_of_tapes(&self, tapes: &[Tape]) -> Result<Section> {
         let mut section = self.reserve(tapes.iter().map(Tape::bytes).sum());
         tapes.iter().try_for_each(|tape| section.write_tape(tape))?;

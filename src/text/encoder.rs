@@ -1,10 +1,11 @@
 //! Documents to symbol ids. Training and scoring share this code, so they cannot split differently.
 
+use itertools::Itertools;
 use wide::u8x16;
 
 use super::tokenise::{Tokeniser, as_text};
 use super::word_cache::READ_BYTES;
-use super::{BEGIN, END, MARKS, SPACE, Unit, View, is_space};
+use super::{BEGIN, END, MARKS, SPACE, Spans, UNKNOWN, Unit, View, is_space};
 use crate::cpu::bits_where;
 
 /// Bytes searched for spaces at a time.
@@ -75,6 +76,42 @@ impl<R: Resolve> Encoder<R> {
     pub fn symbols(&mut self, text: &[u8], ids: &mut Vec<u32>) {
         self.split(text, ids);
         self.settle(ids);
+    }
+
+    /// For each id that [`document`](Self::document) gives, the token that it belongs to. Gaps and
+    /// sentence ends go with the token before them, and what has none gets the number of tokens.
+    /// The text must have the tokens of `spans`, or one word in place of each.
+    pub fn owners(&mut self, text: &[u8], spans: &Spans) -> Vec<usize> {
+        let (distinct, mut ids, mut own) = (std::mem::take(&mut self.view.distinct), Vec::new(), Vec::new());
+        self.document(text, &mut ids);
+        self.settle(&mut ids);
+        self.view.distinct = distinct;
+        let (mut owners, count) = (Vec::new(), spans.tokens.len());
+        for (token, span) in spans.tokens.iter().enumerate() {
+            own.clear();
+            if self.view.unit == Unit::Char {
+                self.symbols(spans.text[span.clone()].as_bytes(), &mut own);
+            }
+            owners.extend(std::iter::repeat_n(token, own.len().max(1)));
+        }
+        let gap = Some(self.resolver.id(SPACE)).filter(|&gap| gap != UNKNOWN && self.view.unit == Unit::Char);
+        let (mut next, mut last) = (owners.into_iter(), count);
+        let owner = |&id: &u32| {
+            last = if id == BEGIN {
+                count
+            } else if id == END || Some(id) == gap {
+                last
+            } else {
+                next.next().unwrap_or(last)
+            };
+            (id, last)
+        };
+        let owned = ids.iter().map(owner);
+        if !distinct {
+            return owned.map(|(_, token)| token).collect();
+        }
+        let firsts = owned.filter(|&(id, _)| id != BEGIN && id != END).unique_by(|&(id, _)| id).map(|(_, token)| token);
+        [count].into_iter().chain(firsts).chain([count]).collect()
     }
 
     fn split(&mut self, text: &[u8], ids: &mut Vec<u32>) {

@@ -5,7 +5,10 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::{MARKS, UNKNOWN};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::word_index::Bucket;
+use super::{Deferred, MARKS, SPACE, UNKNOWN, WordIndex};
 
 /// Ids start after the three marks. Of their spellings only `<unk>` resolves to its mark: `<s>`
 /// and `</s>` inside a sentence are ordinary words.
@@ -38,6 +41,18 @@ impl Interner {
     /// The symbols other than the marks.
     pub fn ordinary(&self) -> impl Iterator<Item = &[u8]> {
         (MARKS.len() as u32..self.len() as u32).map(|id| self.symbol(id))
+    }
+
+    /// An n-gram for people to read.
+    pub fn spell(&self, ids: &[u32], as_characters: bool) -> String {
+        let spell = |&id: &u32| {
+            if as_characters && self.symbol(id) == SPACE {
+                "␣".into()
+            } else {
+                String::from_utf8_lossy(self.symbol(id))
+            }
+        };
+        ids.iter().map(spell).collect::<Vec<_>>().join(if as_characters { "" } else { " " })
     }
 
     /// The id of a symbol, if it has one.
@@ -97,5 +112,42 @@ impl Interner {
             ids.insert_unique(hash(&id), id, hash);
             id
         })
+    }
+}
+
+/// A finished vocabulary in memory, saved as a list.
+#[derive(Deserialize)]
+#[serde(from = "Vec<Vec<u8>>")]
+pub(crate) struct Symbols {
+    pub interner: Interner,
+    index: Vec<Bucket>,
+}
+
+impl Symbols {
+    pub fn resolver(&self) -> Deferred<WordIndex<'_>> {
+        Deferred::new(WordIndex(&self.index))
+    }
+}
+
+impl From<Interner> for Symbols {
+    fn from(interner: Interner) -> Self {
+        Self {
+            index: WordIndex::build((MARKS.len() as u32..interner.len() as u32).map(|id| (interner.symbol(id), id))),
+            interner,
+        }
+    }
+}
+
+impl From<Vec<Vec<u8>>> for Symbols {
+    fn from(symbols: Vec<Vec<u8>>) -> Self {
+        let mut interner = Interner::new();
+        symbols.iter().for_each(|symbol| interner.append(symbol));
+        interner.into()
+    }
+}
+
+impl Serialize for Symbols {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.interner.ordinary())
     }
 }

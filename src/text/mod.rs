@@ -10,9 +10,10 @@ mod view;
 mod vocabulary;
 mod word_cache;
 mod word_index;
+mod words;
 
 pub(crate) use encoder::{Encoder, Resolve};
-pub(crate) use interner::Interner;
+pub(crate) use interner::{Interner, Symbols};
 pub(crate) use lookup::{Deferred, Lookup};
 pub use pieces::Pieces;
 pub(crate) use tokenise::{Tokeniser, label_key, tidy_label};
@@ -20,6 +21,7 @@ pub use view::{Normalisation, Unit, View};
 pub(crate) use vocabulary::{SavedVocabulary, Vocabulary};
 pub(crate) use word_cache::CachedInterner;
 pub(crate) use word_index::WordIndex;
+pub(crate) use words::{Spans, Words};
 
 /// The id of `<unk>`, the unknown symbol.
 pub(crate) const UNKNOWN: u32 = 0;

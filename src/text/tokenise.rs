@@ -73,8 +73,7 @@ impl Tokeniser {
         {
             let mut text = if lowercase { text.to_lowercase() } else { text.into_owned() };
             if tokenise {
-                // Joined files leave byte order marks in mid-text, where they could keep an accent from composing.
-                text = NFC.normalize(&text.replace(BYTE_ORDER_MARK, "")).into_owned();
+                text = compose(&text);
             }
             out.clear();
             self.rewrite(&text, true, out);
@@ -170,6 +169,11 @@ impl Tokeniser {
         self.known.resize(self.known.len().max(character as usize + 1), None);
         *self.known[character as usize].insert(Traits { role, folded, is_simple })
     }
+}
+
+/// NFC. Joined files leave byte order marks in mid-text, where they could keep an accent from composing.
+pub(super) fn compose(text: &str) -> String {
+    NFC.normalize(&text.replace(BYTE_ORDER_MARK, "")).into_owned()
 }
 
 /// Readers have checked their text already; a caller's stray bytes become U+FFFD.

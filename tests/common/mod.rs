@@ -234,3 +234,12 @@ pub fn spaced_out(text: &str) -> String {
     let spell = |word: &str| word.chars().map(String::from).collect::<Vec<_>>().join(" ");
     text.lines().map(|line| line.split_whitespace().map(spell).collect::<Vec<_>>().join(" <sp> ") + "\n").collect()
 }
+
+/// A table in which each class has some words of its own.
+pub fn labelled(seed: u64, classes: usize, documents: usize) -> String {
+    let (text, mut random) = (prose(seed, documents, 300), Random(seed));
+    let row = |(index, line): (usize, &str)| {
+        format!("c{0}\tg{1}\t{line} own{0}x{2}\n", index % classes, index / classes % 3, random.below(3))
+    };
+    "label\tgenre\ttext\n".to_owned() + &text.lines().enumerate().map(row).collect::<String>()
+}

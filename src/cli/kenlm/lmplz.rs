@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{limits, parse_memory, raw_lines};
 use crate::cli::input::{Reading, inputs};
 use crate::cli::{note, output, usage_error};
-use crate::corpus::{Batch, Corpus, Document};
+use crate::corpus::{Batch, Corpus};
 use crate::lm::{Builder, Settings};
 use crate::text::{MARKS, is_space};
 
@@ -101,10 +101,8 @@ fn read_words(path: &Path) -> Result<HashSet<Vec<u8>>> {
 }
 
 fn without_marks(batch: &Batch) -> Batch {
-    let mut stripped = Batch::default();
-    for line in batch.texts() {
+    batch.rewritten(|line, out| {
         let words = line.split(|&byte| is_space(byte)).filter(|word| !MARKS.contains(word));
-        stripped.push(Document { text: &words.collect_vec().join(&b' '), ..Document::default() });
-    }
-    stripped
+        words.for_each(|word| out.extend(word.iter().chain(b" ")));
+    })
 }

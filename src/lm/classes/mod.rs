@@ -9,6 +9,7 @@ mod estimator;
 mod extract;
 mod rows;
 mod scorer;
+mod telling;
 mod writer;
 
 pub(crate) use estimator::ClassEstimator;

@@ -6,11 +6,11 @@ use super::ClassDescription;
 use super::rows::{Row, Rows};
 use crate::cpu::prefetch;
 use crate::lm::encoded::Encoded;
-use crate::lm::matches::Matches;
+use crate::lm::matches::{BREAK, Matches};
 use crate::lm::positions::WINDOW;
 use crate::lm::table::{Matcher, Table};
 use crate::store::ModelFile;
-use crate::text::{BEGIN, END, Encoder, UNKNOWN, Vocabulary};
+use crate::text::{BEGIN, END, Encoder, Spans, UNKNOWN, Vocabulary};
 
 /// The scores of a batch of documents.
 ///
@@ -57,9 +57,32 @@ impl<'a> ClassScorer<'a> {
 
     /// Leaves the result in `totals`.
     pub fn score_all(&mut self, documents: impl IntoIterator<Item = impl AsRef<[u8]>>, with_shared: bool) {
-        let Self { encoder, encoded, matcher, rows, scores_unknown, totals } = self;
+        self.encoded.fill(&mut self.encoder, documents);
+        self.score_encoded(with_shared);
+    }
+
+    /// Scores each symbol of a document as if it were a document, in its context. Returns the
+    /// token that each belongs to.
+    pub fn score_symbols(&mut self, text: &[u8], spans: &Spans) -> Vec<usize> {
+        self.encoded.fill(&mut self.encoder, [text]);
+        self.encoded.ends = (1..=self.encoded.ids.len()).collect();
+        self.score_encoded(false);
+        self.encoder.owners(text, spans)
+    }
+
+    /// Scores texts that are given as ids.
+    pub(super) fn score_ids(&mut self, texts: impl Iterator<Item = impl Iterator<Item = u32>>, with_shared: bool) {
+        self.encoded = Encoded::default();
+        for text in texts {
+            self.encoded.ids.extend(text);
+            self.encoded.ends.push(self.encoded.ids.len());
+        }
+        self.score_encoded(with_shared);
+    }
+
+    fn score_encoded(&mut self, with_shared: bool) {
+        let Self { encoded, matcher, rows, scores_unknown, totals, .. } = self;
         let classes = rows.format.classes;
-        encoded.fill(encoder, documents);
         totals.log10.clear();
         totals.log10.resize(encoded.ends.len() * classes, 0.0);
         totals.shared.clear();
@@ -106,7 +129,7 @@ impl<'a> Window<'a> {
         match word(position) {
             UNKNOWN => self.scores_unknown,
             END => self.scores_unknown || word(position.wrapping_sub(1)) != UNKNOWN,
-            other => other != BEGIN,
+            other => other != BEGIN && other != BREAK,
         }
     }
 

@@ -19,5 +19,6 @@ pub(crate) use base::BaseKind;
 pub use discounts::Discounts;
 pub(super) use interpolate::Smoothing;
 pub(super) use records::Records;
+pub(crate) use settings::Order;
 pub use settings::{MOST_ORDER, Settings};
 pub(crate) use tokens::{Tag, Tokens};

@@ -9,6 +9,32 @@ use crate::text::{Interner, MARKS};
 /// The highest order of a model.
 pub const MOST_ORDER: usize = 20;
 
+/// An order that is checked as it is read, so that a mistake in a recipe gets its line.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "usize", into = "usize")]
+pub(crate) struct Order(usize);
+
+impl Order {
+    pub fn get(self) -> usize {
+        self.0
+    }
+}
+
+impl TryFrom<usize> for Order {
+    type Error = anyhow::Error;
+
+    fn try_from(order: usize) -> Result<Self> {
+        ensure!((1..=MOST_ORDER).contains(&order), "the order is {order}; it must be from 1 to {MOST_ORDER}");
+        Ok(Self(order))
+    }
+}
+
+impl From<Order> for usize {
+    fn from(order: Order) -> Self {
+        order.0
+    }
+}
+
 /// How a language model is estimated.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -44,7 +70,7 @@ impl Settings {
     /// Checks the settings, so that a mistake is reported before any text is read.
     pub fn validate(&self) -> Result<()> {
         let Self { order, prune, fallback_discounts, .. } = self;
-        ensure!((1..=MOST_ORDER).contains(order), "the order is {order}; it must be from 1 to {MOST_ORDER}");
+        Order::try_from(*order)?;
         ensure!(prune.len() <= *order, "there are {} pruning thresholds for a model of order {order}", prune.len());
         ensure!(prune.is_sorted(), "pruning thresholds may not fall from one order to the next, as {prune:?} do");
         for (discount, count) in fallback_discounts.iter().zip(1_u8..) {

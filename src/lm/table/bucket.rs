@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 use wide::u32x4;
 
-use super::Found;
+use super::{DEAD_END, Found};
 
 /// No key has all its word bits set, because ids stop short of that.
 const EMPTY: u32 = u32::MAX;
@@ -115,8 +115,7 @@ impl Bucket {
         true
     }
 
-    /// Whether the key is here, and its data; that is meaningless if it is not, as is an id at the
-    /// top order.
+    /// Whether the key is here, and its data; that is meaningless if it is not.
     #[inline(always)]
     pub fn find(&self, shape: Shape, key: u32) -> (bool, Found) {
         let (quarters, _) = self.0.as_chunks::<4>();
@@ -138,6 +137,9 @@ impl Bucket {
 
     #[inline(always)]
     fn found(&self, shape: Shape, slot: usize) -> Found {
-        Found { id: self.0[(ID_LANE + slot) % 16], value: self.0[(shape.value_lane() + slot) % 16] }
+        Found {
+            id: if shape.top { DEAD_END } else { self.0[(ID_LANE + slot) % 16] },
+            value: self.0[(shape.value_lane() + slot) % 16],
+        }
     }
 }

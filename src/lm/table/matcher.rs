@@ -7,9 +7,10 @@ use super::ABSENT;
 use super::bucket::home;
 use super::reader::{Level, Table};
 use crate::cpu::prefetch;
-use crate::lm::matches::{Matches, PREFETCH_DISTANCE};
+use crate::lm::matches::{Found, Matches, PREFETCH_DISTANCE};
 use crate::lm::positions::{Positions, WINDOW};
 
+const SMALL_ALPHABET: usize = 1024;
 /// In place of a length: the n-gram may be in a later bucket.
 const UNSETTLED: u8 = 0x80;
 
@@ -23,6 +24,9 @@ pub(in crate::lm) struct Matcher<'a> {
     table: Table<'a>,
     matches: Box<Matches>,
     probes: Box<Probes>,
+    /// For a small alphabet, the bigrams by context id and then word, once a long text has made
+    /// that worth while. The id is stored plus one, so that zeros mean absence.
+    bigrams: Vec<Found>,
 }
 
 struct Probes {
@@ -35,19 +39,27 @@ impl<'a> Matcher<'a> {
     pub fn new(table: Table<'a>) -> Self {
         let matches = Matches::new(table.order());
         let probes = Box::new(Probes { list: [Probe::default(); WINDOW + PREFETCH_DISTANCE], positions: [0; WINDOW] });
-        Self { table, matches, probes }
+        Self { table, matches, probes, bigrams: Vec::new() }
     }
 
     /// Visits the matches of each window of `text`.
     pub fn run(&mut self, text: &[u32], mut visit: impl FnMut(&Table<'a>, &Matches)) {
-        let Self { table, matches, probes } = self;
+        let Self { table, matches, probes, bigrams } = self;
         let unigrams = table.unigrams;
+        if bigrams.is_empty() && unigrams.len() <= SMALL_ALPHABET && table.order() > 1 && text.len() > 8 * WINDOW {
+            *bigrams = bytemuck::zeroed_vec((unigrams.len() + 1) * unigrams.len());
+            table.for_each(2, |context, word, found| {
+                let cell = bigrams.get_mut(context as usize * unigrams.len() + word as usize);
+                cell.into_iter().for_each(|cell| *cell = Found { id: found.id.saturating_add(1), ..found });
+            });
+        }
         matches.for_each_window(text, |matches, window| {
             let find = |word: u32| unigrams.get(word as usize).copied().filter(|unigram| unigram.id != ABSENT);
             matches.match_unigrams(window, |word| prefetch(unigrams, word as usize), find);
             for (&level, order) in table.levels.iter().zip(2..) {
                 // With the layout a constant, its arithmetic folds away.
                 match level.shape.is_top() {
+                    _ if order == 2 && !bigrams.is_empty() => matches.match_listed_bigrams(bigrams, unigrams.len()),
                     true => matches.match_order::<true>(level, order, probes),
                     false => matches.match_order::<false>(level, order, probes),
                 }
@@ -58,6 +70,20 @@ impl<'a> Matcher<'a> {
 }
 
 impl Matches {
+    #[inline(never)]
+    fn match_listed_bigrams(&mut self, bigrams: &[Found], alphabet: usize) {
+        let candidates = self.candidates(2);
+        let [contexts, found] = &mut self.found[..2] else { unreachable!("the range has two orders") };
+        candidates.for_each(|_, position| {
+            let context = contexts[position.wrapping_sub(1) % WINDOW].id;
+            let cell =
+                bigrams.get(context as usize * alphabet + self.words[position] as usize).copied().unwrap_or_default();
+            found[position] = Found { id: cell.id.wrapping_sub(1), ..cell };
+            self.lengths[position] = 1 + u8::from(cell.id != 0);
+        });
+        self.close(2);
+    }
+
     #[inline(never)]
     fn match_order<const TOP: bool>(&mut self, mut level: Level, order: u8, probes: &mut Probes) {
         level.shape = level.shape.with_top(TOP);

@@ -137,7 +137,7 @@ impl<'a> Table<'a> {
     }
 
     /// Visits the context id, last word and data of every n-gram of this order, in no particular order.
-    fn for_each(&self, order: usize, mut visit: impl FnMut(u32, u32, Found)) {
+    pub(super) fn for_each(&self, order: usize, mut visit: impl FnMut(u32, u32, Found)) {
         let Some(level) = order.checked_sub(2).map(|index| &self.levels[index]) else {
             return self
                 .unigrams

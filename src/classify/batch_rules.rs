@@ -1,0 +1,123 @@
+//! Decisions that look at several documents together. None is made unless it is asked for.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Prediction;
+use crate::learn::{argmax, softmax};
+use crate::text::label_key;
+
+const MOST_SWEEPS: usize = 50;
+
+/// The share of each class in a batch, as the user knows it: `even`, or as in `F=0.3,M=0.7`.
+#[derive(Clone, Debug)]
+pub struct Shares(Vec<(String, f64)>);
+
+impl FromStr for Shares {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let share = |part: &str| {
+            part.rsplit_once('=').and_then(|(label, share)| {
+                Some((label_key(label), share.trim().parse().ok().filter(|&share: &f64| share >= 0.0)?))
+            })
+        };
+        let shares: Vec<_> = if text == "even" {
+            Vec::new()
+        } else {
+            text.split(',').map(share).collect::<Option<_>>().context("give even, or shares as in F=0.3,M=0.7")?
+        };
+        ensure!(
+            text == "even" || (shares.iter().map(|(_, share)| share).sum::<f64>() - 1.0).abs() < 0.02,
+            "the shares should add up to 1"
+        );
+        Ok(Self(shares))
+    }
+}
+
+impl Shares {
+    /// The share of each of these labels. Every one must have been given, and no other.
+    pub fn of(&self, labels: &[String]) -> Result<Vec<f64>> {
+        let find = |label: &String| {
+            self.0
+                .iter()
+                .find(|(key, _)| *key == label_key(label))
+                .map(|&(_, share)| share)
+                .or(self.0.is_empty().then_some(1.0))
+        };
+        let shares = labels
+            .iter()
+            .map(|label| find(label).with_context(|| format!("--expect-shares gives no share for {label:?}")))
+            .collect::<Result<Vec<_>>>()?;
+        ensure!(
+            self.0.is_empty() || self.0.len() == labels.len(),
+            "--expect-shares names a class twice, or one that the classifier lacks"
+        );
+        Ok(shares.iter().map(|share| share / shares.iter().sum::<f64>()).collect())
+    }
+}
+
+fn logits(prediction: &Prediction) -> impl Iterator<Item = f64> {
+    prediction.probabilities.iter().map(|probability| probability.max(f64::MIN_POSITIVE).ln())
+}
+
+/// Shifts each class's logit by the same amount in all predictions, until the labels have these shares.
+pub fn match_shares(predictions: &mut [Prediction], shares: &[f64]) {
+    let (mut rows, mut margins): (Vec<Vec<f64>>, _) =
+        (predictions.iter().map(|prediction| logits(prediction).collect()).collect(), Vec::new());
+    for _ in 0..MOST_SWEEPS {
+        let mut moved = false;
+        for (class, share) in shares.iter().enumerate().take_while(|_| !predictions.is_empty()) {
+            let rival =
+                |row: &[f64]| row[..class].iter().chain(&row[class + 1..]).copied().fold(f64::NEG_INFINITY, f64::max);
+            margins.clear();
+            margins.extend(rows.iter().map(|row| row[class] - rival(row)));
+            let (exact, wins) = (share * rows.len() as f64, margins.iter().filter(|&&margin| margin > 0.0).count());
+            if (wins as f64 - exact).abs() < 1.0 {
+                continue;
+            }
+            margins.sort_unstable_by(|a, b| b.total_cmp(a));
+            let wanted = exact.round() as usize;
+            let [last_in, first_out] = [wanted.wrapping_sub(1), wanted].map(|rank| margins.get(rank).copied());
+            let threshold =
+                (last_in.unwrap_or(margins[0] + 1.0) + first_out.unwrap_or(margins[margins.len() - 1] - 1.0)) / 2.0;
+            rows.iter_mut().for_each(|row| row[class] -= threshold);
+            moved |= threshold.abs() > 1e-9;
+        }
+        if !moved {
+            break;
+        }
+    }
+    for (prediction, mut row) in predictions.iter_mut().zip(rows) {
+        softmax(&mut row);
+        (prediction.class, prediction.probabilities) = (argmax(&row), row);
+    }
+}
+
+/// The evidence of one author's documents.
+#[derive(Clone, Debug, Default)]
+pub struct Pool {
+    /// How many documents it holds.
+    pub documents: u64,
+    sums: Vec<f64>,
+}
+
+impl Pool {
+    /// Adds a document.
+    pub fn add(&mut self, prediction: &Prediction) {
+        self.sums.resize(prediction.probabilities.len(), 0.0);
+        self.sums.iter_mut().zip(logits(prediction)).for_each(|(sum, logit)| *sum += logit);
+        self.documents += 1;
+    }
+
+    /// The prior counts once. One author's documents err alike, so their evidence grows only with
+    /// the root of their number.
+    pub fn verdict(&self, log_prior: &[f64]) -> Prediction {
+        let count = self.documents as f64;
+        let mut probabilities: Vec<_> =
+            self.sums.iter().zip(log_prior).map(|(sum, prior)| (sum - count * prior) / count.sqrt() + prior).collect();
+        softmax(&mut probabilities);
+        Prediction { class: argmax(&probabilities), probabilities, details: Vec::new() }
+    }
+}

@@ -1,0 +1,202 @@
+//! Co-training (Blum and Mitchell 1998), as the wUGs entry to CLIN29 did it: each of two learners
+//! labels an unlabelled pool, and hands the other the documents that it is sure of.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::member::{Judge, Learner, Lesson, Member, SavedMember};
+use super::vector::{VectorModel, VectorPlan, WithKit, examples};
+use crate::corpus::Batch;
+use crate::features::{Counted, Space};
+use crate::learn::calibration::Calibration;
+use crate::learn::learner::Fitted;
+use crate::learn::matrix::Matrix;
+use crate::learn::{argmax, shuffle, softmax};
+use crate::store::ModelWriter;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CotrainPlan {
+    #[serde(rename = "learner")]
+    pub learners: [VectorPlan; 2],
+    /// A document is handed over if its probability is above this.
+    threshold: f64,
+    rounds: usize,
+}
+
+struct Prepared<'a> {
+    plan: &'a CotrainPlan,
+    lesson: Lesson<'a>,
+    /// For each learner, the labelled documents and then the unlabelled ones.
+    counted: Vec<Counted>,
+}
+
+impl CotrainPlan {
+    pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+        let count = |plan: &VectorPlan| {
+            Counted::new(&plan.features, lesson.training.lowercase, lesson.kit, || {
+                lesson.training.all_text(lesson.data)
+            })
+        };
+        Ok(Box::new(Prepared { plan: self, lesson, counted: self.learners.iter().map(count).try_collect()? }))
+    }
+}
+
+/// By row, a class.
+type Labelled = BTreeMap<usize, u16>;
+
+/// One learner, as it stands after a round.
+struct Pupil {
+    space: Space,
+    matrix: Matrix,
+    fitted: Fitted,
+    /// Turns its scores into logits.
+    scale: f64,
+}
+
+fn probabilities(scores: &[f32], scale: f64) -> Vec<f64> {
+    let mut logits = scores.iter().map(|&score| scale * f64::from(score)).collect_vec();
+    softmax(&mut logits);
+    logits
+}
+
+/// The log probabilities of the more confident learner.
+fn more_confident([first, second]: [Vec<f64>; 2]) -> impl Iterator<Item = f32> {
+    let winner = if second[argmax(&second)] > first[argmax(&first)] { second } else { first };
+    winner.into_iter().map(|probability| probability.max(1e-30).ln() as f32)
+}
+
+impl Prepared<'_> {
+    fn teach(&self, learner: usize, labelled: &Labelled) -> Pupil {
+        // Classes are cut to the size of the middle one, which for two is the smaller.
+        let mut classes =
+            labelled.iter().map(|(&row, &class)| (class, row)).into_group_map().into_iter().sorted().collect_vec();
+        let size = classes.iter().map(|(_, rows)| rows.len()).sorted().nth((classes.len() - 1) / 2).unwrap_or(0);
+        let mut random = fastrand::Rng::with_seed(self.lesson.seed);
+        classes.iter_mut().for_each(|(_, rows)| shuffle(rows, &mut random));
+        let balanced = classes
+            .iter()
+            .flat_map(|(class, rows)| rows.iter().take(size).map(|&row| (row, *class)))
+            .sorted()
+            .collect_vec();
+
+        let (space, matrix) = self.counted[learner].weigh(&balanced.iter().map(|&(row, _)| row).collect_vec());
+        let (algorithm, examples) =
+            (&self.plan.learners[learner].learner, examples(&self.lesson, &matrix, balanced.into_iter()));
+        let fitted = algorithm.fit(&examples, self.lesson.seed);
+        let calibrate = || {
+            Calibration::fit(
+                &[fitted.score_all(&examples.rows, examples.classes)],
+                &examples.truth,
+                None,
+                examples.classes,
+            )
+            .weights[0]
+        };
+        let scale = if algorithm.gives_probabilities() { 1.0 } else { calibrate() };
+        Pupil { space, matrix, fitted, scale }
+    }
+
+    fn opinions(&self, pupil: &Pupil, rows: &[usize]) -> Vec<Vec<f64>> {
+        let classes = self.lesson.data.labels.len();
+        let scores = pupil.fitted.score_all(&rows.iter().map(|&row| pupil.matrix.row(row)).collect_vec(), classes);
+        scores.chunks(classes).map(|scores| probabilities(scores, pupil.scale)).collect()
+    }
+
+    /// Also returns, for each round, how many documents each learner was handed.
+    fn run(&self, training: Vec<usize>) -> ([Pupil; 2], Vec<[usize; 2]>) {
+        let facts = &self.lesson.data.facts;
+        let (mut seeds, mut pool) =
+            (training, Vec::from_iter(facts.len()..facts.len() + self.lesson.training.unlabelled_documents()));
+        if pool.is_empty() {
+            // With no unlabelled text, every other document of each class has its label hidden.
+            shuffle(&mut seeds, &mut fastrand::Rng::with_seed(self.lesson.seed));
+            let mut keeps_label = vec![false; self.lesson.data.labels.len()];
+            (seeds, pool) = seeds.into_iter().partition(|&row| {
+                let keeps_label = &mut keeps_label[usize::from(facts[row].class)];
+                *keeps_label = !*keeps_label;
+                *keeps_label
+            });
+        }
+        let seeds: Labelled = seeds.into_iter().map(|row| (row, facts[row].class)).collect();
+        let (mut sets, mut seen, mut moves) = ([seeds.clone(), seeds], HashSet::new(), Vec::new());
+        let mut pupils = [0, 1].map(|learner| self.teach(learner, &sets[learner]));
+        while moves.len() < self.plan.rounds && seen.insert(sets.clone()) {
+            let handed = [0, 1].map(|learner| {
+                let opinions = pool.iter().zip(self.opinions(&pupils[1 - learner], &pool));
+                let sure = opinions
+                    .filter(|(_, opinion)| opinion[argmax(opinion)] > self.plan.threshold)
+                    .map(|(&row, opinion)| (row, argmax(&opinion) as u16));
+                sure.filter(|&(row, class)| sets[learner].insert(row, class) != Some(class)).count()
+            });
+            moves.push(handed);
+            if handed != [0, 0] {
+                pupils = [0, 1].map(|learner| self.teach(learner, &sets[learner]));
+            }
+        }
+        (pupils, moves)
+    }
+}
+
+impl Learner for Prepared<'_> {
+    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
+        let (training, held_out) = self.lesson.divide(Some(fold));
+        let [first, second] = self.run(training).0.map(|pupil| self.opinions(&pupil, &held_out));
+        Ok(first.into_iter().zip(second).flat_map(|pair| more_confident(pair.into())).collect())
+    }
+
+    fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
+        let (pupils, moves) = self.run(self.lesson.divide(None).0);
+        let model = |(pupil, plan): (Pupil, &VectorPlan)| {
+            (plan.model(pupil.space, pupil.fitted, self.lesson.data.labels.len()), pupil.scale)
+        };
+        let learners = pupils.into_iter().zip(&self.plan.learners).map(model).collect_array().expect("there are two");
+        file.value(&Cotrained { learners, moves }).map(SavedMember::Cotrain)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Cotrained {
+    learners: [(VectorModel, f64); 2],
+    moves: Vec<[usize; 2]>,
+}
+
+impl Member for WithKit<Cotrained> {
+    fn name(&self) -> String {
+        "cotrain".into()
+    }
+
+    fn describe(&self) -> Vec<(String, String)> {
+        let round = |(round, [first, second]): (usize, &[usize; 2])| {
+            (format!("round_{round}"), format!("{first} documents to the first learner, {second} to the second"))
+        };
+        (1..).zip(&self.0.moves).map(round).collect()
+    }
+
+    fn judge(&self) -> Box<dyn Judge + '_> {
+        Box::new(Pair(self.0.learners.each_ref().map(|(model, scale)| (model.judge(&self.1), *scale))))
+    }
+}
+
+struct Pair<J>([(J, f64); 2]);
+
+impl<J: Judge> Judge for Pair<J> {
+    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, _details: Option<&mut Vec<f64>>) {
+        let opinions = self.0.each_mut().map(|(judge, scale)| {
+            let mut scores = Vec::new();
+            judge.evidence(batch, &mut scores, None);
+            (scores, *scale)
+        });
+        for document in 0..batch.len() {
+            let classes = opinions[0].0.len() / batch.len();
+            scores.extend(more_confident(
+                opinions
+                    .each_ref()
+                    .map(|(scores, scale)| probabilities(&scores[document * classes..][..classes], *scale)),
+            ));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The member that is a whole classifier, so that any recipes can form an ensemble.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
+use super::{Classifier, Plan, Predictor, Prior, Training};
+use crate::corpus::Batch;
+use crate::store::{ModelFile, ModelWriter, Section};
+use crate::text::Spans;
+
+/// The evidence for a class that a fold's classifier never saw.
+const IMPOSSIBLE: f32 = -30.0;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "String")]
+pub(super) struct RecipePlan {
+    pub name: String,
+    /// Filled in by whoever knows where recipes are found.
+    pub plan: Option<Box<Plan>>,
+}
+
+impl From<String> for RecipePlan {
+    fn from(name: String) -> Self {
+        Self { name, plan: None }
+    }
+}
+
+struct Prepared<'a>(&'a Plan, Lesson<'a>, Training);
+
+impl RecipePlan {
+    pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+        let plan = self.plan.as_ref().with_context(|| format!("the recipe {:?} has not been loaded", self.name))?;
+        Ok(Box::new(Prepared(plan, lesson, Training { seed: lesson.seed, ..lesson.training.clone() })))
+    }
+}
+
+fn log(probability: f64) -> f32 {
+    (probability.ln() as f32).max(IMPOSSIBLE)
+}
+
+impl Learner for Prepared<'_> {
+    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
+        let Self(plan, Lesson { data, folds, .. }, training) = self;
+        let classifier = plan.fit(&data.select(|index, _| folds[index] != fold), training, None)?;
+        let places: Vec<_> =
+            data.labels.iter().map(|label| classifier.labels().iter().position(|known| known == label)).collect();
+        let evidence = |predictor: &mut Predictor, batch: Batch| {
+            let by_class = |probabilities: Vec<f64>| {
+                places.iter().map(move |place| place.map_or(IMPOSSIBLE, |class| log(probabilities[class])))
+            };
+            Ok(predictor
+                .predict_batch(&batch)
+                .into_iter()
+                .flat_map(|prediction| by_class(prediction.probabilities))
+                .collect())
+        };
+        crate::parallel::concat(
+            data.select(|index, _| folds[index] == fold).batches(),
+            || classifier.predictor(Prior::Even),
+            evidence,
+        )
+    }
+
+    fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
+        file.section(self.0.fit(self.1.data, &self.2, None)?.file().as_bytes()).map(SavedMember::Recipe)
+    }
+}
+
+pub(super) struct Nested(Classifier);
+
+impl Nested {
+    pub fn open(file: &ModelFile, section: Section) -> Result<Self> {
+        Classifier::from_file(ModelFile::from_bytes(file.checked(section)?)?).map(Self)
+    }
+}
+
+impl Member for Nested {
+    fn name(&self) -> String {
+        self.0.recipe().into()
+    }
+
+    fn describe(&self) -> Vec<(String, String)> {
+        self.0.describe().into_iter().skip_while(|(name, _)| name != "members").collect()
+    }
+
+    fn detail_names(&self, _labels: &[String]) -> Vec<String> {
+        self.0.detail_names()
+    }
+
+    fn judge(&self) -> Box<dyn Judge + '_> {
+        Box::new(self.0.predictor(Prior::Even))
+    }
+
+    fn clues(&self, most: usize) -> Result<Vec<Vec<Clue>>> {
+        let mut best = crate::learn::Best::new(self.0.labels().len(), most);
+        self.0
+            .telling_ngrams(most)?
+            .into_iter()
+            .for_each(|telling| best.offer(telling.class, telling.strength, || Some(telling.ngram)));
+        Ok(best.finish())
+    }
+}
+
+impl Judge for Predictor<'_> {
+    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
+        self.with_details = details.is_some();
+        for prediction in self.predict_batch(batch) {
+            scores.extend(prediction.probabilities.into_iter().map(log));
+            details.iter_mut().for_each(|details| details.extend(&prediction.details));
+        }
+    }
+
+    fn explain(&mut self, spans: &Spans, parts: &mut [f32]) {
+        let own = self.parts(spans);
+        parts.iter_mut().zip(own).for_each(|(part, own)| *part += own as f32);
+    }
+}

@@ -1,0 +1,184 @@
+//! An evaluation as one self-contained HTML page.
+
+mod charts;
+pub(crate) mod html;
+
+use std::cmp::Reverse;
+use std::io::Write;
+
+use anyhow::Result;
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::{Finding, Line, Outcome, summarise};
+use html::shade;
+
+/// With more classes, the commonest confusions are listed in place of the matrix.
+const MOST_MATRIX_CLASSES: usize = 20;
+const LISTED_CONFUSIONS: usize = 15;
+/// With more classes, telling n-grams are shown for those with the lowest F1.
+const MOST_TELLING_CLASSES: usize = 40;
+
+/// Writes the page. Mistakes and telling n-grams show if the findings have insights.
+pub fn write_report(findings: &[Finding], out: &mut impl Write) -> Result<()> {
+    let lines = summarise(findings);
+    let body = html! {
+        @for protocol in lines.chunk_by(|a, b| a.protocol == b.protocol) { (comparison(protocol)) }
+        (heat_maps(findings))
+        h2 { "Each result in detail" }
+        @for (index, finding) in findings.iter().enumerate() {
+            details open[index == 0] {
+                summary { (finding.recipe) ", " (finding.protocol) ": " (trial(&finding.source, &finding.target)) }
+                (detail(&finding.outcome))
+            }
+        }
+    };
+    Ok(out.write_all(html::page("Evaluation", &body).as_bytes())?)
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}", 100.0 * share)
+}
+
+fn trial(source: &str, target: &str) -> String {
+    if source.is_empty() || source == target { target.into() } else { format!("{source} → {target}") }
+}
+
+fn comparison(lines: &[Line]) -> Markup {
+    let axis = lines.iter().fold((1.0_f64, 0.0_f64), |(low, high), line| {
+        (low.min(line.summary.interval.0), high.max(line.summary.interval.1))
+    });
+    let targets = lines.iter().map(|line| (line.source, line.target)).unique().collect_vec();
+    let by_target = lines.iter().sorted_by_key(|line| {
+        (line.target != "mean", targets.iter().position(|&target| target == (line.source, line.target)))
+    });
+    html! {
+        h2 { "Accuracy: " (lines[0].protocol) }
+        p.note {
+            "Percentages, with 95% intervals drawn from " (percent(axis.0)) " to " (percent(axis.1)) "; a dashed line is the majority baseline. "
+            "p is from a paired test against the first recipe."
+            @if lines.iter().any(|line| line.reads_test_text) { " * The recipe read the test text, without its labels." }
+        }
+        div.scroll { table {
+            thead { tr {
+                th.name { "Tested on" } th.name { "Recipe" }
+                @for name in ["Accuracy", "Interval", "", "Majority", "Macro F1", "p", "Documents", "Also in training"] { th { (name) } }
+            } }
+            @for line in by_target {
+                tr.mean[line.target == "mean"] {
+                    td.name { (trial(line.source, line.target)) } td.name { (line.recipe) @if line.reads_test_text { "*" } }
+                    td { (percent(line.summary.accuracy)) } td { (percent(line.summary.interval.0)) "–" (percent(line.summary.interval.1)) }
+                    td { (charts::interval(&line.summary, axis)) } td { (percent(line.summary.majority)) } td { (percent(line.summary.macro_f1)) }
+                    td { @match line.p_value { Some(p) if p < 0.001 => "<0.001", Some(p) => (format!("{p:.3}")), None => {} } }
+                    td { (line.summary.documents) } td { @if let Some(count) = line.seen_in_training { (count) } }
+                }
+            }
+        } }
+    }
+}
+
+/// A table whose cells each have a text and a strength.
+fn shaded(
+    corner: &str,
+    rows: &[&str],
+    columns: &[&str],
+    cell: impl Fn(usize, usize) -> Option<(String, f64)>,
+) -> Markup {
+    html! {
+        div.scroll { table {
+            thead { tr { th.name { (corner) } @for column in columns { th { (column) } } } }
+            @for (row, name) in rows.iter().enumerate() {
+                tr {
+                    th.name { (name) }
+                    @for column in 0..columns.len() { @if let Some((text, strength)) = cell(row, column) { td.for style=(shade(strength)) { (text) } } @else { td {} } }
+                }
+            }
+        } }
+    }
+}
+
+fn heat_maps(findings: &[Finding]) -> Markup {
+    let by_genre = findings.iter().filter(|finding| ["in-genre", "cross-genre", "matrix"].contains(&finding.protocol));
+    let cells = by_genre.map(|finding| (finding, finding.outcome.summary().accuracy)).collect_vec();
+    let Some((low, high)) = cells.iter().map(|&(_, accuracy)| accuracy).minmax().into_option() else { return html! {} };
+    let targets = cells.iter().map(|(finding, _)| &*finding.target).unique().collect_vec();
+    let sources = cells
+        .iter()
+        .map(|(finding, _)| &*finding.source)
+        .unique()
+        .sorted_by_key(|source| (!targets.contains(source), *source))
+        .collect_vec();
+    let map = |recipe: &str| {
+        shaded("trained on ↓, tested on →", &sources, &targets, |source, target| {
+            let is_here = |finding: &Finding| {
+                (&*finding.recipe, &*finding.source, &*finding.target) == (recipe, sources[source], targets[target])
+            };
+            cells
+                .iter()
+                .find(|(finding, _)| is_here(finding))
+                .map(|&(_, accuracy)| (percent(accuracy), (accuracy - low) / (high - low).max(1e-9)))
+        })
+    };
+    html! {
+        h2 { "Accuracy by source and target" }
+        div.grid { @for recipe in cells.iter().map(|(finding, _)| &finding.recipe).unique() { div { h3 { (recipe) } (map(recipe)) } } }
+    }
+}
+
+fn confusion(outcome: &Outcome) -> Markup {
+    let (cells, classes, labels) =
+        (outcome.confusion(), outcome.per_class(), outcome.labels.iter().map(String::as_str).collect_vec());
+    if labels.len() <= MOST_MATRIX_CLASSES {
+        let cell = |truth: usize, predicted| {
+            cells
+                .get(&(truth, predicted))
+                .map(|&count| (count.to_string(), count as f64 / classes[truth].documents as f64))
+        };
+        return html! { h3 { "Confusion matrix" } (shaded("is ↓, labelled →", &labels, &labels, cell)) };
+    }
+    let confusions =
+        cells.iter().filter(|((truth, predicted), _)| truth != predicted).sorted_by_key(|&(_, count)| Reverse(count));
+    html! {
+        h3 { "Commonest confusions among " (labels.len()) " classes" }
+        div.scroll { table {
+            thead { tr { th.name { "Is" } th.name { "Labelled" } th { "Documents" } } }
+            @for (&(truth, predicted), count) in confusions.take(LISTED_CONFUSIONS) {
+                tr { td.name { (labels[truth]) } td.name { (labels[predicted]) } td { (count) " of " (classes[truth].documents) } }
+            }
+        } }
+    }
+}
+
+fn detail(outcome: &Outcome) -> Markup {
+    let classes = outcome.labels.iter().zip(outcome.per_class()).filter(|(_, class)| class.documents > 0);
+    let hardest = classes
+        .sorted_by(|a, b| a.1.f1().total_cmp(&b.1.f1()))
+        .take(MOST_TELLING_CLASSES)
+        .map(|(label, _)| crate::text::label_key(label))
+        .collect_vec();
+    let telling =
+        outcome.telling.iter().filter(|(label, _)| hardest.contains(&crate::text::label_key(label))).collect_vec();
+    html! {
+        div.grid {
+            div { (confusion(outcome)) }
+            div { h3 { "Calibration (error " (format!("{:.3}", outcome.summary().calibration_error)) ")" } (charts::calibration(outcome)) }
+            div { h3 { "Accuracy by document length" } (charts::by_length(outcome)) }
+        }
+        @if !telling.is_empty() {
+            h3 { "Most telling n-grams" @if outcome.labels.len() > MOST_TELLING_CLASSES { ", for the " (MOST_TELLING_CLASSES) " hardest classes" } }
+            div.scroll { table {
+                @for list in telling.chunk_by(|a, b| (&a.0, &a.1.member) == (&b.0, &b.1.member)) {
+                    tr { th.name { (list[0].0) } td.name { (list[0].1.member) } td.wrap { @for (_, telling) in list { code { (telling.ngram) } " " } } }
+                }
+            } }
+        }
+        @if !outcome.mistakes.is_empty() { h3 { "Most confident mistakes" } }
+        @for mistake in &outcome.mistakes {
+            div {
+                code { (mistake.id) } "is " b { (outcome.labels[mistake.verdict.truth]) } ", labelled " b { (outcome.labels[mistake.verdict.predicted]) }
+                " at " (percent(mistake.verdict.confidence)) "%"
+            }
+            (html::explained(&mistake.explanation, mistake.rivals.each_ref().map(String::as_str)))
+        }
+    }
+}

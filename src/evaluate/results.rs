@@ -1,0 +1,79 @@
+//! The findings of an evaluation, and the table that sums them up.
+
+use super::{Outcome, Summary, paired_p_value};
+
+/// One recipe in one trial.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The recipe's name.
+    pub recipe: String,
+    /// The protocol's name.
+    pub protocol: &'static str,
+    /// What was trained on.
+    pub source: String,
+    /// What was tested on.
+    pub target: String,
+    /// How many test documents have a duplicate in the training data, if that is at hand.
+    pub seen_in_training: Option<usize>,
+    /// Whether the recipe learned from the text of the test documents.
+    pub reads_test_text: bool,
+    /// The verdicts.
+    pub outcome: Outcome,
+}
+
+/// A row of the summary: a [`Finding`], or with the target `mean`, the mean over genres.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "the fields are those of a finding")]
+pub struct Line<'a> {
+    pub recipe: &'a str,
+    pub protocol: &'a str,
+    pub source: &'a str,
+    pub target: &'a str,
+    pub seen_in_training: Option<usize>,
+    pub reads_test_text: bool,
+    pub summary: Summary,
+    /// From the paired test against the first recipe.
+    pub p_value: Option<f64>,
+}
+
+/// Findings must be grouped by protocol, and within that by recipe.
+pub fn summarise(findings: &[Finding]) -> Vec<Line<'_>> {
+    let mut lines = Vec::new();
+    for protocol in findings.chunk_by(|a, b| a.protocol == b.protocol) {
+        let trials = 1 + protocol[1..]
+            .iter()
+            .take_while(|other| (&other.source, &other.target) != (&protocol[0].source, &protocol[0].target))
+            .count();
+        for (index, recipe) in protocol.chunks(trials).enumerate() {
+            let line = |range: std::ops::Range<usize>, source, target, summary| Line {
+                recipe: &recipe[0].recipe,
+                protocol: recipe[0].protocol,
+                source,
+                target,
+                seen_in_training: recipe[range.clone()].iter().map(|finding| finding.seen_in_training).sum(),
+                reads_test_text: recipe[range.clone()].iter().any(|finding| finding.reads_test_text),
+                summary,
+                p_value: (index > 0)
+                    .then(|| paired_p_value(&pooled(&recipe[range.clone()]), &pooled(&protocol[range]))),
+            };
+            let summaries: Vec<_> = recipe.iter().map(|finding| finding.outcome.summary()).collect();
+            lines.extend(
+                recipe.iter().zip(&summaries).enumerate().map(|(trial, (finding, &summary))| {
+                    line(trial..trial + 1, &finding.source, &finding.target, summary)
+                }),
+            );
+            // In a matrix each document is tested several times, so a mean would have no honest interval.
+            if trials > 1 && recipe[0].protocol != "matrix" {
+                lines.push(line(0..trials, "", "mean", Summary::mean(&summaries)));
+            }
+        }
+    }
+    lines
+}
+
+fn pooled(findings: &[Finding]) -> Outcome {
+    Outcome {
+        verdicts: findings.iter().flat_map(|finding| finding.outcome.verdicts.iter().copied()).collect(),
+        ..Outcome::default()
+    }
+}

@@ -1,0 +1,206 @@
+//! One kind of feature: how a recipe asks for it, and its raw values for a document.
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::ngrams::{Counter, NgramPlan, Ngrams};
+use crate::corpus::Batches;
+use crate::learn::matrix::{Cell, Matrix};
+use crate::resources::{Kit, Needs};
+use crate::text::{Spans, Words};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) enum FeaturePlan {
+    Ngrams(NgramPlan),
+    /// The built-in lists that are named, and all of the user's own.
+    Lexicon {
+        lists: Vec<String>,
+    },
+    MeanVector {},
+}
+
+impl FeaturePlan {
+    pub fn add_needs(&self, needs: &mut Needs) {
+        match self {
+            Self::Ngrams(plan) => plan.view.add_needs(needs),
+            Self::Lexicon { .. } => needs.lexicon = true,
+            Self::MeanVector {} => needs.vectors = true,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Ngrams(plan) => {
+                format!("{}{}", plan.view.name(), plan.orders.iter().map(|order| order.get()).dedup().join("-"))
+            }
+            Self::Lexicon { lists } => format!("lexicon({})", lists.join(",")),
+            Self::MeanVector {} => "mean-vector".into(),
+        }
+    }
+}
+
+/// A token's part in a column's value, in proportion to its share.
+pub(crate) struct Trace {
+    pub column: u32,
+    pub token: usize,
+    pub share: f32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Block {
+    Ngrams(Box<Ngrams>),
+    /// The list that each column counts.
+    Lexicon(Vec<u32>),
+    MeanVector(usize),
+}
+
+impl Block {
+    /// Also returns the raw values of each document.
+    pub fn learn(plan: &FeaturePlan, lowercase: bool, kit: &Kit, corpus: impl Batches) -> Result<(Self, Matrix)> {
+        let block = match plan {
+            FeaturePlan::Ngrams(plan) => {
+                anyhow::ensure!(
+                    plan.orders[0].get() <= plan.orders[1].get(),
+                    "orders should give the shortest n-gram first"
+                );
+                let mut plan = plan.clone();
+                plan.lowercase |= lowercase;
+                return Ngrams::learn(plan, kit, corpus)
+                    .map(|(ngrams, counts)| (Self::Ngrams(Box::new(ngrams)), counts));
+            }
+            FeaturePlan::Lexicon { lists } => {
+                let names = &kit.lexicon.names;
+                let find = |list: &String| {
+                    (0..)
+                        .zip(names)
+                        .find(|(_, name)| *name == list)
+                        .map(|(number, _)| number)
+                        .with_context(|| format!("there is no word list {list:?}; there are {}", names.join(", ")))
+                };
+                Self::Lexicon(lists.iter().chain(kit.own_lists()).unique().map(find).try_collect()?)
+            }
+            FeaturePlan::MeanVector {} => Self::MeanVector(kit.dimensions),
+        };
+        let (mut reader, mut values) = (block.reader(kit), Matrix::new(block.columns()));
+        for batch in corpus {
+            for text in batch?.texts() {
+                reader.read(text, &mut values.cells);
+                values.end_row();
+            }
+        }
+        drop(reader);
+        Ok((block, values))
+    }
+
+    pub fn columns(&self) -> usize {
+        match self {
+            Self::Ngrams(ngrams) => ngrams.columns(),
+            Self::Lexicon(lists) => lists.len(),
+            Self::MeanVector(dimensions) => *dimensions,
+        }
+    }
+
+    /// Nothing for a column that means nothing to a reader.
+    pub fn name(&self, column: u32, kit: &Kit) -> Option<String> {
+        match self {
+            Self::Ngrams(ngrams) => Some(ngrams.name(column)),
+            Self::Lexicon(lists) => Some(format!("[{}]", kit.lexicon.names[lists[column as usize] as usize])),
+            Self::MeanVector(_) => None,
+        }
+    }
+
+    pub fn reader<'a>(&'a self, kit: &'a Kit) -> Reader<'a> {
+        match self {
+            Self::Ngrams(ngrams) => Reader::Ngrams(Box::new(ngrams.counter(kit))),
+            Self::Lexicon(lists) => Reader::Tokens(Box::new(Tally {
+                kit,
+                lists: Some(lists),
+                words: Words::new(false),
+                sums: vec![0.0; lists.len()],
+            })),
+            Self::MeanVector(dimensions) => Reader::Tokens(Box::new(Tally {
+                kit,
+                lists: None,
+                words: Words::new(true),
+                sums: vec![0.0; *dimensions],
+            })),
+        }
+    }
+}
+
+/// One thread's means of reading a block's values.
+pub(super) enum Reader<'a> {
+    Ngrams(Box<Counter<'a>>),
+    Tokens(Box<Tally<'a>>),
+}
+
+/// Sums something over the tokens of a document: the lists that they are in, or else their vectors.
+pub(super) struct Tally<'a> {
+    kit: &'a Kit,
+    lists: Option<&'a [u32]>,
+    words: Words,
+    pub sums: Vec<f32>,
+}
+
+impl Tally<'_> {
+    /// Returns the number of tokens.
+    fn run(&mut self, text: &[u8], mut visit: impl FnMut(Trace)) -> usize {
+        let (Self { kit, lists, words, sums }, mut seen) = (self, 0);
+        sums.fill(0.0);
+        let mut add = |column: usize, token, share| {
+            sums[column] += share;
+            visit(Trace { column: column as u32, token, share });
+        };
+        words.for_each_line(text, |tokens| {
+            match lists {
+                Some(lists) => kit.lexicon.find(tokens, |list, at| {
+                    lists.iter().positions(|&wanted| wanted == list).for_each(|column| add(column, seen + at, 1.0))
+                }),
+                None => {
+                    for (token, vector) in (seen..).zip(tokens).filter_map(|(at, token)| Some((at, kit.vector(token)?)))
+                    {
+                        vector.iter().enumerate().for_each(|(column, &value)| add(column, token, value));
+                    }
+                }
+            }
+            seen += tokens.len();
+        });
+        seen
+    }
+}
+
+impl Reader<'_> {
+    /// Appends the cells of a document. A list's value is the root of its share of the tokens.
+    pub fn read(&mut self, text: &[u8], cells: &mut Vec<Cell>) {
+        match self {
+            Self::Ngrams(counter) => counter.count(text, cells),
+            Self::Tokens(tally) => {
+                let tokens = tally.run(text, drop) as f32;
+                let means =
+                    (0..).zip(&tally.sums).filter(|&(_, &sum)| sum != 0.0).map(|(column, sum)| (column, sum / tokens));
+                cells.extend(
+                    means.map(|(column, mean)| (column, if tally.lists.is_some() { mean.sqrt() } else { mean })),
+                );
+            }
+        }
+    }
+
+    /// After [`read`](Self::read), the counts of the word lists.
+    pub fn list_counts(&self) -> &[f32] {
+        match self {
+            Self::Tokens(tally) if tally.lists.is_some() => &tally.sums,
+            _ => &[],
+        }
+    }
+
+    pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
+        let mut traces = Vec::new();
+        match self {
+            Self::Ngrams(counter) => traces = counter.trace(spans),
+            Self::Tokens(tally) => _ = tally.run(spans.text.as_bytes(), |trace| traces.push(trace)),
+        }
+        traces
+    }
+}

@@ -1,0 +1,9 @@
+//! Documents as sparse vectors: n-grams over any view, lexicon counts, and mean word vectors.
+
+mod block;
+mod dictionary;
+mod ngrams;
+mod space;
+
+pub(crate) use block::FeaturePlan;
+pub(crate) use space::{Counted, Extractor, Space};

@@ -1,0 +1,246 @@
+//! Counts of the n-grams of a view.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::block::Trace;
+use super::dictionary::{Dictionary, Key, MISSING, ROOT};
+use crate::corpus::Batches;
+use crate::learn::matrix::{Cell, Matrix};
+use crate::lm::Order;
+use crate::resources::{Kit, Lens, Rewriter};
+use crate::text::{BEGIN, Deferred, END, Encoder, Interner, Resolve, SPACE, Spans, Symbols, WordIndex};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Weighting {
+    Count,
+    Binary,
+    /// The three kinds of TF-IDF are scaled to length 1.
+    #[default]
+    Tfidf,
+    LogTfidf,
+    BinaryTfidf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct NgramPlan {
+    pub view: Lens,
+    /// The shortest and the longest.
+    pub orders: [Order; 2],
+    #[serde(default)]
+    pub lowercase: bool,
+    /// Whether character n-grams stay within one word and the gaps around it.
+    #[serde(default)]
+    within_words: bool,
+    #[serde(default)]
+    pub weighting: Weighting,
+    /// N-grams in fewer training documents are left out.
+    #[serde(default)]
+    pub min_documents: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ngrams {
+    pub plan: NgramPlan,
+    symbols: Symbols,
+    /// The numbers of n-grams are their columns. Those below the lowest order stay empty.
+    dictionary: Dictionary,
+}
+
+/// Cuts documents into runs of symbols, and finds the n-grams in them an order at a time.
+struct Cutter<'a, R> {
+    plan: &'a NgramPlan,
+    rewriter: Rewriter<'a>,
+    encoder: Encoder<R>,
+    ids: Vec<u32>,
+    /// Each symbol with its position in `ids`. [`MISSING`] parts the runs.
+    symbols: Vec<(u32, u32)>,
+    /// The n-grams that can grow: the key of each, and the index of its last symbol.
+    growing: Vec<(Key, u32)>,
+    found: Vec<u32>,
+}
+
+/// A dictionary that is being filled or one that is finished.
+trait Numbers {
+    fn announce(&self, key: Key);
+    fn number(&mut self, key: Key) -> u32;
+}
+
+impl Numbers for &mut Dictionary {
+    fn announce(&self, key: Key) {
+        Dictionary::announce(self, key);
+    }
+
+    #[inline(always)]
+    fn number(&mut self, key: Key) -> u32 {
+        self.add(key)
+    }
+}
+
+impl Numbers for &Dictionary {
+    fn announce(&self, key: Key) {
+        Dictionary::announce(self, key);
+    }
+
+    #[inline(always)]
+    fn number(&mut self, key: Key) -> u32 {
+        self.find(key)
+    }
+}
+
+impl<'a, R: Resolve> Cutter<'a, R> {
+    fn new(plan: &'a NgramPlan, kit: &'a Kit, resolver: R) -> Self {
+        let (rewriter, encoder) =
+            (Rewriter::new(plan.view, kit), Encoder::new(&plan.view.view(plan.lowercase), resolver));
+        Self { plan, rewriter, encoder, ids: Vec::new(), symbols: Vec::new(), growing: Vec::new(), found: Vec::new() }
+    }
+
+    fn cut(&mut self, text: &[u8]) {
+        self.ids.clear();
+        self.encoder.document(&self.rewriter.text(text), &mut self.ids);
+        self.encoder.settle(&mut self.ids);
+        let gap = (self.plan.view == Lens::Char).then(|| self.encoder.resolver.id(SPACE));
+        self.symbols.clear();
+        for (position, &id) in (0..).zip(&self.ids) {
+            let is_empty_line = || self.ids[position as usize - usize::from(id == END)..].starts_with(&[BEGIN, END]);
+            // A line of characters has a gap at each end, as each word has.
+            let symbols: &[u32] = match (id, gap) {
+                (BEGIN | END, _) if is_empty_line() => &[],
+                (BEGIN, Some(gap)) => &[gap],
+                (BEGIN, None) => &[],
+                (END, Some(gap)) => &[gap, MISSING],
+                (END, None) => &[MISSING],
+                (_, Some(gap)) if id == gap && self.plan.within_words => &[gap, MISSING, gap],
+                _ => &[id],
+            };
+            self.symbols.extend(symbols.iter().map(|&symbol| (symbol, position)));
+        }
+    }
+
+    /// Appends a cell for each distinct n-gram, and shows `visit` each occurrence with its symbols.
+    fn count(
+        &mut self,
+        text: &[u8],
+        mut numbers: impl Numbers,
+        cells: &mut Vec<Cell>,
+        mut visit: impl FnMut(u32, Range<usize>),
+    ) {
+        self.cut(text);
+        let Self { symbols, growing, found, .. } = self;
+        let [shortest, longest] = self.plan.orders.map(Order::get);
+        growing.clear();
+        growing.extend(
+            (0..)
+                .zip(symbols.iter())
+                .filter(|(_, symbol)| symbol.0 != MISSING)
+                .map(|(index, symbol)| ([ROOT, symbol.0], index)),
+        );
+        found.clear();
+        for order in 1..=longest {
+            let mut kept = 0;
+            for index in 0..growing.len() {
+                let (key, last) = growing[index];
+                let (number, next) = (numbers.number(key), symbols[last as usize + 1].0);
+                if number != MISSING && order >= shortest {
+                    found.push(number);
+                    visit(number, last as usize + 1 - order..last as usize + 1);
+                }
+                if number != MISSING && next != MISSING && order < longest {
+                    numbers.announce([number, next]);
+                    growing[kept] = ([number, next], last + 1);
+                    kept += 1;
+                }
+            }
+            growing.truncate(kept);
+        }
+        found.sort_unstable();
+        cells.extend(found.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as f32)));
+    }
+}
+
+impl Ngrams {
+    /// Also returns the counts of each document.
+    pub fn learn(plan: NgramPlan, kit: &Kit, corpus: impl Batches) -> Result<(Self, Matrix)> {
+        let (mut cutter, mut dictionary, mut counts) =
+            (Cutter::new(&plan, kit, Interner::new().cached()), Dictionary::from(Vec::new()), Matrix::default());
+        for batch in corpus {
+            for text in batch?.texts() {
+                cutter.count(text, &mut dictionary, &mut counts.cells, |_, _| {});
+                counts.end_row();
+            }
+        }
+        if plan.min_documents > 1 {
+            (dictionary, counts) = without_rare(&dictionary, &counts, plan.min_documents);
+        }
+        counts.columns = dictionary.keys.len();
+        let symbols = Symbols::from(cutter.encoder.resolver.interner);
+        Ok((Self { plan, symbols, dictionary }, counts))
+    }
+
+    pub fn columns(&self) -> usize {
+        self.dictionary.keys.len()
+    }
+
+    pub fn name(&self, column: u32) -> String {
+        self.symbols.interner.spell(&self.dictionary.symbols(column), self.plan.view == Lens::Char)
+    }
+
+    pub fn counter<'a>(&'a self, kit: &'a Kit) -> Counter<'a> {
+        Counter { cutter: Cutter::new(&self.plan, kit, self.symbols.resolver()), dictionary: &self.dictionary }
+    }
+}
+
+fn without_rare(dictionary: &Dictionary, counts: &Matrix, least: u32) -> (Dictionary, Matrix) {
+    let mut documents = vec![0; dictionary.keys.len()];
+    counts.cells.iter().for_each(|&(column, _)| documents[column as usize] += 1);
+    for (number, &[start, _]) in dictionary.keys.iter().enumerate().rev().filter(|(_, key)| key[0] != ROOT) {
+        documents[start as usize] = documents[start as usize].max(documents[number]);
+    }
+    let (mut keys, mut numbers) = (Vec::new(), vec![MISSING; documents.len()]);
+    for (old, &[start, symbol]) in dictionary.keys.iter().enumerate().filter(|&(old, _)| documents[old] >= least) {
+        numbers[old] = keys.len() as u32;
+        keys.push([if start == ROOT { ROOT } else { numbers[start as usize] }, symbol]);
+    }
+    let mut kept = Matrix::default();
+    for row in 0..counts.rows() {
+        kept.cells.extend(
+            counts
+                .row(row)
+                .iter()
+                .map(|&(column, count)| (numbers[column as usize], count))
+                .filter(|&(column, _)| column != MISSING),
+        );
+        kept.end_row();
+    }
+    (keys.into(), kept)
+}
+
+pub(super) struct Counter<'a> {
+    cutter: Cutter<'a, Deferred<WordIndex<'a>>>,
+    dictionary: &'a Dictionary,
+}
+
+impl Counter<'_> {
+    pub fn count(&mut self, text: &[u8], cells: &mut Vec<Cell>) {
+        self.cutter.count(text, self.dictionary, cells, |_, _| {});
+    }
+
+    /// Each n-gram is shared evenly among its symbols.
+    pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
+        let (text, mut occurrences) = (spans.text.as_bytes(), Vec::new());
+        self.cutter
+            .count(text, self.dictionary, &mut Vec::new(), |column, symbols| occurrences.push((column, symbols)));
+        let Cutter { rewriter, encoder, symbols, .. } = &mut self.cutter;
+        let owners = encoder.owners(&rewriter.text(text), spans);
+        let owners = rewriter.align(spans, owners);
+        let token = |index: usize| owners[symbols[index].1 as usize];
+        occurrences
+            .into_iter()
+            .flat_map(|(column, range)| range.map(move |index| Trace { column, token: token(index), share: 1.0 }))
+            .collect()
+    }
+}

@@ -1,0 +1,165 @@
+//! Several blocks of features side by side, weighted by what the training documents show.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::block::{Block, FeaturePlan, Reader, Trace};
+use super::ngrams::Weighting;
+use crate::corpus::Batches;
+use crate::learn::matrix::{Cell, Matrix, squared_length};
+use crate::resources::Kit;
+use crate::text::Spans;
+
+/// The raw values of some documents. Which of them train is decided later, and may differ by fold.
+pub(crate) struct Counted {
+    blocks: Arc<Vec<Block>>,
+    values: Vec<Matrix>,
+}
+
+/// All that is needed to turn a document into a vector.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Space {
+    blocks: Arc<Vec<Block>>,
+    /// By block, a factor for each n-gram: its inverse document frequency or 1, and 0 if it is left out.
+    factors: Vec<Vec<f32>>,
+}
+
+impl Counted {
+    /// `corpus` gives the documents, as often as it is called.
+    pub fn new<B: Batches>(
+        plans: &[FeaturePlan],
+        lowercase: bool,
+        kit: &Kit,
+        corpus: impl Fn() -> B + Sync,
+    ) -> Result<Self> {
+        anyhow::ensure!(!plans.is_empty(), "a learner needs at least one feature");
+        let learned: Result<Vec<_>> =
+            plans.par_iter().map(|plan| Block::learn(plan, lowercase, kit, corpus())).collect();
+        let (blocks, values) = learned?.into_iter().unzip();
+        Ok(Self { blocks: Arc::new(blocks), values })
+    }
+
+    /// The space that these documents make, and the vectors of all documents in it.
+    pub fn weigh(&self, training: &[usize]) -> (Space, Matrix) {
+        let factors = |(block, values): (&Block, &Matrix)| {
+            let Block::Ngrams(ngrams) = block else { return Vec::new() };
+            let mut documents = vec![0_u32; values.columns];
+            training.iter().flat_map(|&row| values.row(row)).for_each(|&(column, _)| documents[column as usize] += 1);
+            let factor = |documents: u32| match ngrams.plan.weighting {
+                _ if documents < ngrams.plan.min_documents.max(1) => 0.0,
+                Weighting::Count | Weighting::Binary => 1.0,
+                _ => ((1 + training.len()) as f32 / (1 + documents) as f32).ln() + 1.0,
+            };
+            documents.into_iter().map(factor).collect()
+        };
+        let space =
+            Space { blocks: self.blocks.clone(), factors: self.blocks.iter().zip(&self.values).map(factors).collect() };
+        let mut matrix = Matrix::new(self.blocks.iter().map(Block::columns).sum());
+        matrix.cells.reserve(self.values.iter().map(|values| values.cells.len()).sum());
+        for row in 0..self.values[0].rows() {
+            self.values
+                .iter()
+                .enumerate()
+                .for_each(|(block, values)| space.append(block, values.row(row), &mut matrix.cells));
+            matrix.end_row();
+        }
+        (space, matrix)
+    }
+}
+
+impl Space {
+    fn offset(&self, block: usize) -> u32 {
+        self.blocks[..block].iter().map(Block::columns).sum::<usize>() as u32
+    }
+
+    /// Appends the weighted form of one block's raw cells.
+    fn append(&self, block: usize, raw: &[Cell], cells: &mut Vec<Cell>) {
+        let (offset, factors, start) = (self.offset(block), &self.factors[block], cells.len());
+        let scales_to_one = match &self.blocks[block] {
+            Block::Ngrams(ngrams) => {
+                let frequency = |count: f32| match ngrams.plan.weighting {
+                    Weighting::Count | Weighting::Tfidf => count,
+                    Weighting::LogTfidf if count > 1.0 => 1.0 + count.ln(),
+                    _ => 1.0,
+                };
+                cells.extend(
+                    raw.iter()
+                        .map(|&(column, count)| (offset + column, frequency(count) * factors[column as usize]))
+                        .filter(|&(_, value)| value != 0.0),
+                );
+                !matches!(ngrams.plan.weighting, Weighting::Count | Weighting::Binary)
+            }
+            other => {
+                cells.extend(raw.iter().map(|&(column, value)| (offset + column, value)));
+                matches!(other, Block::MeanVector(_))
+            }
+        };
+        if scales_to_one {
+            let scale = squared_length(&cells[start..]).max(f32::MIN_POSITIVE).sqrt().recip();
+            cells[start..].iter_mut().for_each(|(_, value)| *value *= scale);
+        }
+    }
+
+    /// Nothing for a column that means nothing to a reader.
+    pub fn name(&self, column: u32, kit: &Kit) -> Option<String> {
+        let block = (0..self.blocks.len()).rfind(|&block| self.offset(block) <= column)?;
+        self.blocks[block].name(column - self.offset(block), kit)
+    }
+
+    /// The names of the word lists that are counted.
+    pub fn list_names<'a>(&'a self, kit: &'a Kit) -> impl Iterator<Item = &'a String> {
+        let lists =
+            self.blocks.iter().filter_map(|block| if let Block::Lexicon(lists) = block { Some(lists) } else { None });
+        lists.flatten().map(|&list| &kit.lexicon.names[list as usize])
+    }
+
+    pub fn extractor<'a>(&'a self, kit: &'a Kit) -> Extractor<'a> {
+        Extractor {
+            space: self,
+            readers: self.blocks.iter().map(|block| block.reader(kit)).collect(),
+            raw: Vec::new(),
+            cells: Vec::new(),
+        }
+    }
+}
+
+/// One thread's means of making vectors.
+pub(crate) struct Extractor<'a> {
+    space: &'a Space,
+    readers: Vec<Reader<'a>>,
+    raw: Vec<Cell>,
+    cells: Vec<Cell>,
+}
+
+impl Extractor<'_> {
+    /// The cells are in the order of their columns.
+    pub fn vector(&mut self, text: &[u8]) -> &[Cell] {
+        self.cells.clear();
+        for (block, reader) in self.readers.iter_mut().enumerate() {
+            self.raw.clear();
+            reader.read(text, &mut self.raw);
+            self.space.append(block, &self.raw, &mut self.cells);
+        }
+        &self.cells
+    }
+
+    /// For the last document, in the order of [`Space::list_names`].
+    pub fn list_counts(&self) -> impl Iterator<Item = f32> {
+        self.readers.iter().flat_map(Reader::list_counts).copied()
+    }
+
+    /// Which tokens each column comes from.
+    pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
+        let space = self.space;
+        let shifted = |(block, reader): (usize, &mut Reader)| {
+            reader
+                .trace(spans)
+                .into_iter()
+                .map(move |trace| Trace { column: trace.column + space.offset(block), ..trace })
+        };
+        self.readers.iter_mut().enumerate().flat_map(shifted).collect()
+    }
+}

@@ -1,0 +1,30 @@
+//! The few strongest items of each class, out of many.
+
+pub struct Best {
+    most: usize,
+    /// By class, strongest first.
+    lists: Vec<Vec<(String, f32)>>,
+}
+
+impl Best {
+    pub fn new(classes: usize, most: usize) -> Self {
+        Self { most, lists: vec![Vec::new(); classes] }
+    }
+
+    /// `name` is asked only of an item that makes the list, and can still withdraw it.
+    pub fn offer(&mut self, class: usize, strength: f32, name: impl FnOnce() -> Option<String>) {
+        let list = &mut self.lists[class];
+        let rank = list.partition_point(|&(_, other)| other >= strength);
+        if strength > 0.0
+            && rank < self.most
+            && let Some(name) = name()
+        {
+            list.insert(rank, (name, strength));
+            list.truncate(self.most);
+        }
+    }
+
+    pub fn finish(self) -> Vec<Vec<(String, f32)>> {
+        self.lists
+    }
+}

@@ -1,0 +1,156 @@
+//! Linear SVMs and logistic regression, one class against the rest, by dual coordinate descent
+//! (Hsieh et al. 2008; Yu, Huang and Lin 2011).
+//!
+//! Several classes are fitted in one sweep, so that each visit to a feature's cache line serves them all.
+
+use rayon::prelude::*;
+
+use super::linear::Linear;
+use super::matrix::{Cell, Examples, Matrix};
+use crate::cpu::prefetch;
+
+const MOST_EPOCHS: usize = 200;
+/// An example whose margin is this far beyond 1 in every class is set aside until the end.
+const SAFE_MARGIN: f32 = 0.1;
+/// With many classes, weights this much smaller than a class's largest are dropped.
+const NEGLIGIBLE: f32 = 1e-3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loss {
+    SquaredHinge,
+    Logistic,
+}
+
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub loss: Loss,
+    /// The weight of the loss against the squared length of the weights.
+    pub c: f32,
+    pub seed: u64,
+    /// For a class, a factor for each feature.
+    pub scales: Option<&'a (dyn Fn(usize) -> Vec<f32> + Sync)>,
+}
+
+impl Problem<'_> {
+    /// The bias is a feature that is always 1, and is penalised like the others.
+    pub fn fit(&self, examples: &Examples) -> Linear {
+        let classes = examples.classes;
+        let fitted: Vec<(Vec<Cell>, f32)> = match classes {
+            2 => [(Vec::new(), 0.0)].into_iter().chain(self.fit_lanes::<1>(examples, 1)).collect(),
+            _ => (0..classes.div_ceil(8))
+                .into_par_iter()
+                .flat_map_iter(|block| self.fit_lanes::<8>(examples, 8 * block))
+                .collect(),
+        };
+        let weights = Matrix::from_columns(fitted.iter().map(|(weights, _)| &weights[..]), examples.columns);
+        Linear { weights, common: Vec::new(), biases: fitted.iter().map(|&(_, bias)| bias).collect(), binary: false }
+    }
+
+    /// The weights and bias of up to `L` classes, starting at `first`.
+    fn fit_lanes<const L: usize>(&self, examples: &Examples, first: usize) -> Vec<(Vec<Cell>, f32)> {
+        let (Examples { rows, truth, columns, .. }, lanes) = (examples, L.min(examples.classes - first));
+        // Scaling a feature by `r` is the same as scaling each step along it by `r * r`.
+        let mut metric = vec![[0.0; L]; if self.scales.is_some() { *columns } else { 0 }];
+        for (lane, scales) in (0..lanes).filter_map(|lane| Some((lane, self.scales?(first + lane)))) {
+            metric.iter_mut().zip(scales).for_each(|(metric, scale)| metric[lane] = scale * scale);
+        }
+        let step = |column: u32| metric.get(column as usize).unwrap_or(&[1.0; L]);
+        let length = |row: &&[Cell]| {
+            row.iter().fold([1.0; L], |sums, &(column, value)| add_scaled(sums, value * value, step(column)))
+        };
+        let lengths: Vec<[f32; L]> = rows.iter().map(length).collect();
+
+        let (mut weights, mut biases, mut duals) = (vec![[0.0; L]; *columns], [0.0; L], vec![[0.0; L]; rows.len()]);
+        let (mut random, mut active) = (fastrand::Rng::with_seed(self.seed), Vec::from_iter(0..rows.len()));
+        for _ in 0..MOST_EPOCHS {
+            let (mut worst, saw_all) = (0.0_f32, active.len() == rows.len());
+            super::shuffle(&mut active, &mut random);
+            active.retain(|&example| {
+                let scores = dot(rows[example], &weights, biases);
+                let (mut changes, mut is_safe) = ([0.0; L], true);
+                for lane in 0..lanes {
+                    let sign = if usize::from(truth[example]) == first + lane { 1.0 } else { -1.0 };
+                    let (margin, old) = (sign * scores[lane], duals[example][lane]);
+                    let (new, violation) = self.optimise(old, margin, lengths[example][lane]);
+                    (duals[example][lane], changes[lane], worst) = (new, sign * (new - old), worst.max(violation));
+                    is_safe &= new == 0.0 && margin > 1.0 + SAFE_MARGIN;
+                }
+                if changes != [0.0; L] {
+                    for &(column, value) in rows[example] {
+                        let (weights, step) = (&mut weights[column as usize], step(column));
+                        (0..L).for_each(|lane| weights[lane] += value * changes[lane] * step[lane]);
+                    }
+                    biases = add_scaled(biases, 1.0, &changes);
+                }
+                !is_safe
+            });
+            if worst < 1.0 && saw_all {
+                break;
+            } else if worst < 1.0 {
+                active = Vec::from_iter(0..rows.len());
+            }
+        }
+        let lane_weights = |lane: usize| {
+            let all = || weights.iter().map(|weights| weights[lane]);
+            let least = if examples.classes > 16 {
+                NEGLIGIBLE * all().fold(0.0, |most, weight| weight.abs().max(most))
+            } else {
+                0.0
+            };
+            ((0..).zip(all()).filter(|(_, weight)| weight.abs() > least).collect(), biases[lane])
+        };
+        (0..lanes).map(lane_weights).collect()
+    }
+
+    /// The best value for one dual variable, and how far it was from that in units of the tolerance.
+    #[inline(always)]
+    fn optimise(&self, dual: f32, margin: f32, length: f32) -> (f32, f32) {
+        if self.loss == Loss::SquaredHinge {
+            let slope = margin - 1.0 + dual / (2.0 * self.c);
+            let violation = if dual == 0.0 { -slope } else { slope.abs() };
+            return ((dual - slope / (length + 0.5 / self.c)).max(0.0), violation / 0.25);
+        }
+        // The dual is `c / (1 + exp(m))` at the margin `m` that it leads to. Newton's method finds
+        // that margin, inside a bracket in case it overshoots.
+        let (mut low, mut high) = (margin - length * dual, margin + length * (self.c - dual));
+        let (mut guess, mut violation) = (margin, None);
+        for _ in 0..30 {
+            let share = 1.0 / (1.0 + guess.exp());
+            let (excess, violation) = (
+                guess - margin - length * (self.c * share - dual),
+                *violation.get_or_insert((share - dual / self.c).abs() / 0.01),
+            );
+            if excess.abs() < 1e-3 || high - low < 1e-4 {
+                return (self.c * share, violation);
+            }
+            *(if excess > 0.0 { &mut high } else { &mut low }) = guess;
+            let next = guess - excess / (1.0 + length * self.c * share * (1.0 - share));
+            guess = if low < next && next < high { next } else { (low + high) / 2.0 };
+        }
+        (dual, 1.0)
+    }
+}
+
+#[inline(always)]
+fn add_scaled<const L: usize>(mut sums: [f32; L], scale: f32, other: &[f32; L]) -> [f32; L] {
+    (0..L).for_each(|lane| sums[lane] += scale * other[lane]);
+    sums
+}
+
+/// Two running sums, so that one addition need not wait for the last.
+#[inline(always)]
+fn dot<const L: usize>(row: &[Cell], weights: &[[f32; L]], biases: [f32; L]) -> [f32; L] {
+    let add = |sums, &(column, value): &Cell| add_scaled(sums, value, &weights[column as usize]);
+    let (pairs, rest) = row.as_chunks::<2>();
+    let (mut even, mut odd) = (biases, [0.0; L]);
+    for (index, [a, b]) in pairs.iter().enumerate() {
+        // Wide weights outgrow the caches.
+        if L > 1
+            && let Some(ahead) = pairs.get(index + 12)
+        {
+            ahead.iter().for_each(|&(column, _)| prefetch(weights, column as usize));
+        }
+        (even, odd) = (add(even, a), add(odd, b));
+    }
+    rest.iter().fold(add_scaled(even, 1.0, &odd), add)
+}

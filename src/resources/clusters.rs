@@ -1,0 +1,73 @@
+//! Words grouped by their vectors.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::Vectors;
+use crate::corpus::{Lines, Options};
+use crate::learn::kmeans;
+
+/// Words, each with the number of its cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Clusters {
+    /// Commonest first, if the vectors were.
+    pub members: Vec<(String, u32)>,
+}
+
+impl Clusters {
+    /// Clusters with more words than this say too little about them, and are dropped.
+    pub const MOST_WORDS: usize = 500;
+    /// The usual number of words for each cluster that is asked for.
+    pub const WORDS_PER_CLUSTER: usize = 100;
+
+    /// Runs k-means on the vectors scaled to length 1, and drops the clusters of one word or of
+    /// over `most_words`. Also returns the inertia before any is dropped.
+    pub fn learn(mut vectors: Vectors, clusters: usize, most_words: usize, seed: u64) -> (Self, f64) {
+        if vectors.words.is_empty() {
+            return (Self::default(), 0.0);
+        }
+        vectors.normalise();
+        let mut sizes = vec![0; clusters.clamp(1, vectors.words.len())];
+        let found = kmeans::cluster(&vectors.values, vectors.dimensions, sizes.len(), seed);
+        found.clusters.iter().for_each(|&cluster| sizes[cluster as usize] += 1);
+        let members = vectors
+            .words
+            .into_iter()
+            .zip(found.clusters)
+            .filter(|&(_, cluster)| (2..=most_words).contains(&sizes[cluster as usize]));
+        (Self { members: members.collect() }, found.inertia)
+    }
+
+    /// Reads lines of a word, a tab, and any name for its cluster, with or without a header.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let (mut lines, mut names, mut clusters) =
+            (Lines::open(&path.as_ref().into(), &Options::default())?, foldhash::HashMap::default(), Self::default());
+        while let Some(line) = lines.next()? {
+            let text = line.text()?.trim_ascii();
+            if text.is_empty() || clusters.members.is_empty() && text.eq_ignore_ascii_case("word\tcluster") {
+                continue;
+            }
+            let fields = text.split_once('\t').filter(|(_, name)| !name.contains('\t'));
+            let (word, name) = fields.ok_or_else(|| line.bad("a line should be a word, a tab, and its cluster"))?;
+            let next = names.len() as u32;
+            clusters.members.push((
+                crate::corpus::unescape_cell(word.trim_ascii()),
+                *names.entry(name.trim().to_owned()).or_insert(next),
+            ));
+        }
+        ensure!(!clusters.members.is_empty(), "{} has no clusters", lines.name);
+        Ok(clusters)
+    }
+
+    /// Writes TSV with the header `word`, `cluster`.
+    pub fn write(&self, out: &mut impl Write) -> Result<()> {
+        let mut text = b"word\tcluster\n".to_vec();
+        for (word, cluster) in &self.members {
+            crate::corpus::write_cell(word, &mut text);
+            writeln!(text, "\t{cluster}")?;
+        }
+        Ok(out.write_all(&text)?)
+    }
+}

@@ -1,0 +1,200 @@
+//! The resources of one classifier: learned or loaded once, shared by its members, and saved with it.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::lexicon::Lexicon;
+use super::normaliser::Normaliser;
+use super::tagger::{Tagger, read_conllu};
+use super::word_map::WordMap;
+use super::{Clusters, Skipgram, Vectors};
+use crate::corpus::{Batch, Batches};
+use crate::store::Limits;
+use crate::text::{Words, label_key};
+
+/// Of a large file of vectors, these first words are kept besides those in the text.
+const COMMON_WORDS: usize = 100_000;
+/// Words past this rank are all just rare.
+const RANKED_WORDS: usize = 10_000;
+
+/// Files that a recipe may use. What it needs and is not given, it learns from the text or does without.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Files {
+    /// Word vectors, as a .vec or GloVe text file [default: trained on the text]
+    #[arg(long, value_name = "FILE")]
+    pub vectors: Option<PathBuf>,
+    /// Word clusters, as `gramlet cluster` writes them [default: made from the vectors]
+    #[arg(long, value_name = "FILE")]
+    pub clusters: Option<PathBuf>,
+    /// A list of words to count, with * for prefixes and suffixes; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub lexicon: Vec<PathBuf>,
+    /// Lines of a raw word, a tab and its normal form, to learn lexical normalisation from
+    #[arg(long, value_name = "FILE")]
+    pub pairs: Option<PathBuf>,
+}
+
+/// A recipe's `[resources]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct KitPlan {
+    /// Whether text is lexically normalised first, if there are pairs to learn that from.
+    pub normalise: bool,
+    pub treebank: Vec<PathBuf>,
+    /// So many of the commonest words stand for themselves in the shape, cluster and pos views.
+    keep_frequent: u32,
+    words_per_cluster: std::num::NonZeroUsize,
+}
+
+impl Default for KitPlan {
+    fn default() -> Self {
+        Self {
+            normalise: false,
+            treebank: Vec::new(),
+            keep_frequent: 0,
+            words_per_cluster: Clusters::WORDS_PER_CLUSTER.try_into().expect("it is not 0"),
+        }
+    }
+}
+
+/// What the members of a recipe use.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Needs {
+    pub ranks: bool,
+    pub clusters: bool,
+    pub vectors: bool,
+    pub lexicon: bool,
+    pub tagger: bool,
+    pub normaliser: bool,
+}
+
+/// Words are in lower case throughout.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Kit {
+    pub(super) keep_frequent: u32,
+    pub(super) ranks: WordMap<u32>,
+    pub(super) clusters: WordMap<u32>,
+    pub(super) tagger: Option<Tagger>,
+    pub(super) normaliser: Option<Normaliser>,
+    pub lexicon: Lexicon,
+    pub dimensions: usize,
+    /// Each of length 1.
+    vectors: WordMap<Vec<f32>>,
+}
+
+impl Kit {
+    /// The first step, since all else is learned from normalised text.
+    pub fn with_normaliser(plan: &KitPlan, files: &Files, limits: &Limits) -> Result<Self> {
+        let normaliser = files
+            .pairs
+            .as_ref()
+            .filter(|_| plan.normalise)
+            .map(|pairs| Normaliser::learn(pairs, limits))
+            .transpose()?;
+        Ok(Self { keep_frequent: plan.keep_frequent, normaliser, ..Self::default() })
+    }
+
+    /// `text` gives the training and unlabelled documents, as often as it is called.
+    pub fn learn<B: Batches>(
+        &mut self,
+        plan: &KitPlan,
+        needs: Needs,
+        files: &Files,
+        text: impl Fn() -> B,
+        seed: u64,
+    ) -> Result<()> {
+        let (needs_vectors, mut counts) =
+            (needs.vectors || needs.clusters && files.clusters.is_none(), WordMap::<u64>::default());
+        let needs_ranks = needs.ranks || plan.keep_frequent > 0;
+        if needs_ranks || needs_vectors && files.vectors.is_some() {
+            let mut words = Words::new(true);
+            for batch in text() {
+                batch?.texts().for_each(|document| {
+                    words.for_each_line(document, |tokens| tokens.iter().for_each(|token| counts.count(token)))
+                });
+            }
+        }
+        if needs_ranks {
+            self.ranks = counts
+                .ranked()
+                .into_iter()
+                .map(|(word, _)| word)
+                .zip(0..RANKED_WORDS.max(plan.keep_frequent as usize) as u32)
+                .collect();
+        }
+        let mut vectors = match &files.vectors {
+            _ if !needs_vectors => Vectors::default(),
+            Some(path) => Vectors::read(path, |rank, word| rank < COMMON_WORDS || counts.contains_key(word))?,
+            None => Skipgram { min_count: 2, lowercase: true, seed, ..Skipgram::default() }.train(text())?,
+        };
+        // Reversed, so that the commonest of several spellings wins.
+        if needs.vectors {
+            vectors.normalise();
+            self.dimensions = vectors.dimensions;
+            self.vectors = vectors
+                .words
+                .iter()
+                .zip(vectors.values.chunks(vectors.dimensions))
+                .rev()
+                .map(|(word, vector)| (label_key(word), vector.to_vec()))
+                .collect();
+        }
+        if needs.clusters {
+            let count = vectors.words.len().div_ceil(plan.words_per_cluster.get());
+            let clusters = files
+                .clusters
+                .as_ref()
+                .map_or_else(|| Ok(Clusters::learn(vectors, count, Clusters::MOST_WORDS, seed).0), Clusters::read)?;
+            self.clusters =
+                clusters.members.into_iter().rev().map(|(word, cluster)| (label_key(&word), cluster)).collect();
+        }
+        if needs.lexicon {
+            self.lexicon = Lexicon::load(&files.lexicon)?;
+        }
+        if needs.tagger {
+            ensure!(
+                !plan.treebank.is_empty(),
+                "the pos view needs CoNLL-U files to learn from; add [resources] treebank = [\"FILE\"] to the recipe"
+            );
+            self.tagger = Some(Tagger::learn(&read_conllu(&plan.treebank)?, seed)?);
+        }
+        Ok(())
+    }
+
+    pub fn vector(&self, word: &str) -> Option<&[f32]> {
+        self.vectors.get(word).map(Vec::as_slice)
+    }
+
+    /// The names of the user's own word lists.
+    pub fn own_lists(&self) -> &[String] {
+        &self.lexicon.names[Lexicon::BUILT_IN..]
+    }
+
+    /// One thread's function from a batch to the same with normalised text, if there is a normaliser.
+    pub fn normaliser(&self) -> Option<impl FnMut(&Batch) -> Batch + Send + use<'_>> {
+        let (mut session, mut words, mut text) = (self.normaliser.as_ref()?.session(), Words::new(true), String::new());
+        Some(move |batch: &Batch| {
+            batch.rewritten(|document, out| {
+                session.normalise(&mut words, document, &mut text);
+                out.extend_from_slice(text.as_bytes());
+            })
+        })
+    }
+
+    /// Names and values for `info`.
+    pub fn describe(&self) -> impl Iterator<Item = (String, String)> {
+        let sizes = [
+            ("clustered_words", self.clusters.len()),
+            ("word_vectors", self.vectors.len()),
+            ("word_lists", self.lexicon.names.len()),
+        ];
+        let present = [("tagger", self.tagger.is_some()), ("normaliser", self.normaliser.is_some())]
+            .into_iter()
+            .filter(|&(_, is_present)| is_present);
+        let sizes = sizes.into_iter().filter(|&(_, size)| size > 0).map(|(name, size)| (name.into(), size.to_string()));
+        sizes.chain(present.map(|(name, _)| (name.into(), "true".into())))
+    }
+}

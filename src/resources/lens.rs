@@ -1,0 +1,176 @@
+//! The views that a recipe can name. Those beyond words and characters rewrite a document as one
+//! symbol per token, so that every language model and every feature works on them unchanged.
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::ops::Range;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{Kit, Needs};
+use crate::corpus::Batch;
+use crate::text::{Spans, Unit, View, Words};
+
+/// Longer words have the same shape as one of this length.
+const LONGEST_SHAPE: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Lens {
+    Word,
+    Char,
+    /// Words, but with links, @handles and #tags whole.
+    Tweet,
+    Shape,
+    Cluster,
+    Pos,
+}
+
+impl Lens {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn rewrites(self) -> bool {
+        !matches!(self, Self::Word | Self::Char)
+    }
+
+    /// How the text that comes out of the lens is split.
+    pub fn view(self, lowercase: bool) -> View {
+        let unit = if self == Self::Char { Unit::Char } else { Unit::Word };
+        if self.rewrites() {
+            View { lowercase: lowercase && self == Self::Tweet, ..View::default() }
+        } else {
+            View { unit, tokenise: true, lowercase, ..View::default() }
+        }
+    }
+
+    pub fn add_needs(self, needs: &mut Needs) {
+        needs.ranks |= self == Self::Shape;
+        needs.clusters |= self == Self::Cluster;
+        needs.tagger |= self == Self::Pos;
+    }
+}
+
+/// A token with each run of capitals as `X`, of other letters as `x`, and of digits as `0`.
+pub(super) fn outline(token: &str) -> impl Iterator<Item = char> {
+    let kind = |character: char| match character {
+        _ if character.is_uppercase() => 'X',
+        _ if character.is_numeric() => '0',
+        _ if character.is_alphabetic() => 'x',
+        other => other,
+    };
+    token.chars().map(kind).dedup().take(4)
+}
+
+/// The runs of ordinary tokens that each make one token of a tweet.
+fn tweet_tokens(Spans { text, tokens }: &Spans) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let continues = |run: &&mut Range<usize>| {
+            let (start, is_word) = (
+                &text[tokens[run.start].start..],
+                text[token.clone()].starts_with(|first: char| first.is_alphanumeric() || first == '_'),
+            );
+            tokens[index - 1].end == token.start
+                && (start.starts_with("http://")
+                    || start.starts_with("https://")
+                    || run.len() == 1 && is_word && start.starts_with(['@', '#']))
+        };
+        match runs.last_mut().filter(continues) {
+            Some(run) => run.end += 1,
+            None => runs.push(index..index + 1),
+        }
+    }
+    runs
+}
+
+/// One thread's means of looking through a lens.
+pub(crate) struct Rewriter<'a> {
+    lens: Lens,
+    kit: &'a Kit,
+    words: Words,
+}
+
+impl<'a> Rewriter<'a> {
+    pub fn new(lens: Lens, kit: &'a Kit) -> Self {
+        Self { lens, kit, words: Words::new(lens == Lens::Cluster) }
+    }
+
+    pub fn batch<'b>(&mut self, batch: &'b Batch) -> Cow<'b, Batch> {
+        if self.lens.rewrites() {
+            Cow::Owned(batch.rewritten(|text, out| self.rewrite(text, out)))
+        } else {
+            Cow::Borrowed(batch)
+        }
+    }
+
+    pub fn text<'b>(&mut self, text: &'b [u8]) -> Cow<'b, [u8]> {
+        if !self.lens.rewrites() {
+            return Cow::Borrowed(text);
+        }
+        let mut out = Vec::new();
+        self.rewrite(text, &mut out);
+        Cow::Owned(out)
+    }
+
+    /// Turns the `owners` of a rewritten text into tokens of the original.
+    pub fn align(&self, spans: &Spans, mut owners: Vec<usize>) -> Vec<usize> {
+        if self.lens == Lens::Tweet {
+            let firsts = tweet_tokens(spans).into_iter().map(|tokens| tokens.start).collect_vec();
+            owners.iter_mut().for_each(|owner| *owner = firsts.get(*owner).copied().unwrap_or(spans.tokens.len()));
+        }
+        owners
+    }
+
+    fn rewrite(&mut self, text: &[u8], out: &mut Vec<u8>) {
+        if self.lens == Lens::Tweet {
+            let (spans, mut end) = (Spans::new(text), 0);
+            for tokens in tweet_tokens(&spans) {
+                let span = spans.tokens[tokens.start].start..spans.tokens[tokens.end - 1].end;
+                out.extend(
+                    spans.text[end..span.start]
+                        .bytes()
+                        .filter(|&byte| byte == b'\n')
+                        .chain([b' '])
+                        .chain(spans.text[span.clone()].bytes()),
+                );
+                end = span.end;
+            }
+            return;
+        }
+        let Self { lens, kit, words } = self;
+        words.for_each_line(text, |tokens| {
+            let tags =
+                kit.tagger.as_ref().filter(|_| *lens == Lens::Pos).map_or(Vec::new(), |tagger| tagger.tag(tokens));
+            for (at, &token) in tokens.iter().enumerate() {
+                let lowered = if token.chars().any(char::is_uppercase) {
+                    Cow::Owned(token.to_lowercase())
+                } else {
+                    Cow::Borrowed(token)
+                };
+                let rank = kit.ranks.get(&*lowered).copied();
+                // Symbols have a character that no token of several characters has, so they never clash with a word.
+                let _ = match lens {
+                    _ if rank.is_some_and(|rank| rank < kit.keep_frequent) => write!(out, "{lowered} "),
+                    Lens::Pos => write!(out, "#{} ", tags.get(at).map_or(String::new(), |tag| tag.replace(' ', "_"))),
+                    Lens::Cluster => {
+                        write!(out, "#{} ", kit.clusters.get(token).map_or(-1, |&cluster| i64::from(cluster)))
+                    }
+                    _ if !token.starts_with(char::is_alphanumeric) => write!(out, "{token} "),
+                    _ => {
+                        let band = rank.map_or(4, |rank| rank.max(1).ilog10());
+                        write!(
+                            out,
+                            "{}:{}:{band} ",
+                            outline(token).format(""),
+                            token.chars().take(LONGEST_SHAPE).count()
+                        )
+                    }
+                };
+            }
+            out.push(b'\n');
+        });
+    }
+}

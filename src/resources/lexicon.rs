@@ -1,0 +1,164 @@
+//! Lists of words, prefixes, suffixes and phrases to count.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::word_map::WordMap;
+use crate::corpus::{Lines, Options};
+use crate::text::Words;
+
+/// The first two are the words that Keune (2012) found men and women to use more in spoken Dutch.
+const DUTCH: [(&str, &str); 4] = [
+    ("men", "feitelijk voornamelijk degelijk oorspronkelijk tamelijk onmiddellijk je d'r d’r ja nee neen"),
+    ("women", "ik hij dadelijk vriendelijk lelijk vrolijk eindelijk verschrikkelijk"),
+    ("articles", "de het een"),
+    ("diminutives", ""),
+];
+/// This list is a rule.
+const DIMINUTIVES: u32 = 3;
+
+/// The built-in lists, then the user's. Each map gives the lists that have a pattern.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Lexicon {
+    pub names: Vec<String>,
+    /// Lowercased tokens with spaces between. The start of a longer phrase is here with no lists.
+    phrases: WordMap<Vec<u32>>,
+    prefixes: WordMap<Vec<u32>>,
+    suffixes: WordMap<Vec<u32>>,
+    longest_affix: usize,
+}
+
+impl Lexicon {
+    pub const BUILT_IN: usize = DUTCH.len();
+
+    pub fn load(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        let (mut lexicon, mut words) =
+            (Self { names: DUTCH.map(|(name, _)| name.into()).into(), ..Self::default() }, Words::new(true));
+        for (list, (_, patterns)) in (0..).zip(DUTCH) {
+            patterns.split_whitespace().for_each(|pattern| _ = lexicon.add(list, pattern, &mut words));
+        }
+        for path in paths {
+            let (mut lines, mut added) = (Lines::open(&path.as_ref().into(), &Options::default())?, false);
+            let own_name = path.as_ref().file_stem().unwrap_or_default().to_string_lossy();
+            while let Some(line) = lines.next()? {
+                let text = line.text()?.trim();
+                if text.is_empty() || text.starts_with("# ") {
+                    continue;
+                }
+                let (name, pattern) =
+                    text.split_once('\t').map_or((&*own_name, text), |(name, pattern)| (name.trim(), pattern.trim()));
+                let list = lexicon.names.iter().position(|known| known == name).unwrap_or(lexicon.names.len());
+                lexicon.names.extend((list == lexicon.names.len()).then(|| name.into()));
+                added = !pattern.contains('\t') && lexicon.add(list as u32, pattern, &mut words);
+                ensure!(
+                    added,
+                    line.bad(
+                        "a line should be a word or phrase, prefix* or *suffix, perhaps after a list's name and a tab"
+                    )
+                );
+            }
+            ensure!(added, "{} has no words", lines.name);
+        }
+        Ok(lexicon)
+    }
+
+    /// Returns whether the pattern is well formed.
+    fn add(&mut self, list: u32, pattern: &str, words: &mut Words) -> bool {
+        let mut tokens = Vec::new();
+        words.for_each_line(pattern.as_bytes(), |line| tokens.extend(line.iter().map(|token| token.to_string())));
+        let (map, key) = match &tokens.iter().map(String::as_str).collect_vec()[..] {
+            [stem, "*"] if *stem != "*" => (&mut self.prefixes, stem.to_string()),
+            ["*", stem] if *stem != "*" => (&mut self.suffixes, stem.to_string()),
+            phrase if phrase.is_empty() || phrase.contains(&"*") => return false,
+            phrase => {
+                (1..phrase.len()).for_each(|length| _ = self.phrases.entry(phrase[..length].join(" ")).or_default());
+                (&mut self.phrases, phrase.join(" "))
+            }
+        };
+        self.longest_affix = self.longest_affix.max(if pattern.contains('*') { key.len() } else { 0 });
+        map.entry(key).or_default().push(list);
+        true
+    }
+
+    /// Visits each list and the position of each token in a line at which it matches.
+    pub fn find(&self, tokens: &[&str], mut visit: impl FnMut(u32, usize)) {
+        let (lowered, mut lists) = (tokens.iter().map(|token| token.to_lowercase()).collect_vec(), Vec::new());
+        for (at, word) in lowered.iter().enumerate() {
+            let mut phrase = std::borrow::Cow::Borrowed(&**word);
+            for next in lowered[at + 1..].iter().map(Some).chain([None]) {
+                let Some(found) = self.phrases.get(&*phrase) else { break };
+                lists.extend(found);
+                next.into_iter().for_each(|next| phrase.to_mut().extend([" ", next]));
+            }
+            for length in 1..=self.longest_affix.min(word.len()) {
+                lists.extend(word.get(..length).and_then(|prefix| self.prefixes.get(prefix)).into_iter().flatten());
+                lists.extend(
+                    word.get(word.len() - length..).and_then(|suffix| self.suffixes.get(suffix)).into_iter().flatten(),
+                );
+            }
+            lists.extend(
+                is_diminutive(word, tokens[at], at.checked_sub(1).map(|before| tokens[before])).then_some(DIMINUTIVES),
+            );
+            lists.sort_unstable();
+            lists.drain(..).dedup().for_each(|list| visit(list, at));
+        }
+    }
+}
+
+/// The standard endings and the Flemish ones. A capital in mid-sentence marks a name, such as Kuifje.
+fn is_diminutive(lowered: &str, token: &str, before: Option<&str>) -> bool {
+    let singular = lowered.strip_suffix('s').unwrap_or(lowered);
+    let is_standard = singular
+        .strip_suffix("je")
+        .is_some_and(|stem| stem.ends_with(['b', 'c', 'd', 'f', 'g', 'h', 'k', 'p', 's', 't', 'x']));
+    let is_flemish = ["ske", "nneke", "lleke", "mmeke", "rreke"]
+        .iter()
+        .any(|ending| singular.len() > ending.len() + 1 && singular.ends_with(ending));
+    let is_name = || {
+        token.starts_with(char::is_uppercase)
+            && token.ends_with(char::is_lowercase)
+            && before.is_some_and(|before| before.ends_with(|last: char| last.is_alphanumeric() || last == ','))
+    };
+    (is_standard || is_flemish) && !is_name()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::resources::tagger::Sentence;
+    use crate::resources::tagger::tests::treebank;
+
+    #[test]
+    fn diminutives_beat_the_published_rule() {
+        let Some((dev, test)) = treebank("dev").zip(treebank("test")) else { return };
+        let ([ours_on_test, theirs_on_test], [ours, theirs]) = (f1_scores(&test), f1_scores(&[dev, test].concat()));
+        assert!(ours_on_test >= theirs_on_test && ours > theirs);
+    }
+
+    fn f1_scores(sentences: &[Sentence]) -> [f64; 2] {
+        // For our rule and for ABI's: right, found, and wanted.
+        let mut counts = [[0.0; 3]; 2];
+        for sentence in sentences {
+            for (at, [token, _, features]) in sentence.iter().enumerate() {
+                let (lowered, is_wanted) = (token.to_lowercase(), features.split('|').any(|feature| feature == "dim"));
+                let theirs = lowered
+                    .strip_suffix("jes")
+                    .or(lowered.strip_suffix("je"))
+                    .is_some_and(|stem| stem.ends_with(['t', 'k', 'p', 'd', 'f', 'b', 'g', 's']));
+                let ours = is_diminutive(&lowered, token, at.checked_sub(1).map(|before| &*sentence[before][0]));
+                for (counts, found) in counts.iter_mut().zip([ours, theirs]) {
+                    counts
+                        .iter_mut()
+                        .zip([found && is_wanted, found, is_wanted])
+                        .for_each(|(count, holds)| *count += f64::from(holds));
+                }
+            }
+        }
+        let [ours, theirs] = counts.map(|[right, found, wanted]| 2.0 * right / (found + wanted));
+        println!("F1 on {} diminutives: {ours:.3}, and {theirs:.3} by ABI's rule", counts[0][2]);
+        [ours, theirs]
+    }
+}

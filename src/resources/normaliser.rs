@@ -1,0 +1,261 @@
+//! Lexical normalisation, learned from pairs of raw and normal words.
+//!
+//! A word that the pairs list gets its commonest replacement. Any other is compared with its
+//! spelling neighbours among the normal words, by how usual the difference is and by a language
+//! model of the normal text. How much better a neighbour must be is set on held-out pairs.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::spelling::{edit, neighbours, squeezed};
+use super::word_map::WordMap;
+use crate::corpus::{Batch, Lines, Options};
+use crate::lm::{Builder, Marks, Model, Scorer, Settings};
+use crate::store::Limits;
+use crate::text::{Unit, View, Words};
+
+const FOLDS: usize = 5;
+/// Longer strings are not words that anyone misspelled.
+const LONGEST_WORD: usize = 30;
+/// The count given to a difference that no pair shows.
+const UNSEEN_EDIT: f32 = 0.01;
+/// How much it counts that a word is oddly spelled.
+const SPELLING_WEIGHT: f32 = 0.5;
+
+/// Raw and normal, in lower case. A word may become several, or none.
+type Sentence = Vec<(String, String)>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Normaliser {
+    listed: WordMap<String>,
+    /// How many distinct pairs show each difference.
+    edits: WordMap<u64>,
+    /// A transducer of the normal words.
+    vocabulary: Vec<u8>,
+    #[serde(with = "embedded")]
+    words: Model,
+    #[serde(with = "embedded")]
+    spelling: Model,
+    /// The least advantage for which a neighbour is taken.
+    threshold: f32,
+}
+
+/// A language model inside another model.
+mod embedded {
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    use crate::lm::Model;
+    use crate::store::ModelFile;
+
+    pub fn serialize<S: Serializer>(model: &Model, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(model.file().expect("the model was built here").as_bytes())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Model, D::Error> {
+        ModelFile::from_bytes(<&[u8]>::deserialize(deserializer)?).and_then(Model::from_file).map_err(de::Error::custom)
+    }
+}
+
+fn read_pairs(path: &Path) -> Result<Vec<Sentence>> {
+    let (mut lines, mut sentences) = (Lines::open(&path.into(), &Options::default())?, vec![Sentence::new()]);
+    let tidy = |text: &str| crate::text::label_key(text);
+    while let Some(line) = lines.next()? {
+        match line.text()?.split('\t').collect_vec()[..] {
+            [blank] | [blank, ""] if blank.trim().is_empty() => sentences.push(Sentence::new()),
+            // A word with nothing beside it has not been judged.
+            [_] if !sentences[0].is_empty() => {}
+            [raw, normal] => {
+                sentences.last_mut().into_iter().for_each(|sentence| sentence.push((tidy(raw), tidy(normal))))
+            }
+            _ => return Err(line.bad("a line should be a raw word, a tab, and its normal form")),
+        }
+    }
+    sentences.retain(|sentence| !sentence.is_empty());
+    ensure!(!sentences.is_empty(), "{} has no pairs", lines.name);
+    Ok(sentences)
+}
+
+impl Normaliser {
+    pub(super) fn learn(path: &Path, limits: &Limits) -> Result<Self> {
+        let (sentences, mut trials) = (read_pairs(path)?, Vec::new());
+        for fold in 0..if sentences.len() >= FOLDS { FOLDS } else { 0 } {
+            let part = |held_out: bool| {
+                sentences
+                    .iter()
+                    .enumerate()
+                    .filter(move |(index, _)| (index % FOLDS == fold) == held_out)
+                    .map(|(_, sentence)| sentence)
+            };
+            let partial = Self::fit(&part(false).collect_vec(), limits)?;
+            let mut session = partial.session();
+            for sentence in part(true) {
+                let raw = sentence.iter().map(|(raw, _)| &**raw).collect_vec();
+                for (at, (word, normal)) in sentence.iter().enumerate() {
+                    trials.extend(session.best_neighbour(&raw, at).map(|(advantage, choice)| {
+                        (advantage, i32::from(choice == *normal) - i32::from(word == normal))
+                    }));
+                }
+            }
+        }
+        trials.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (mut gain, mut best) = (0, (0, f32::INFINITY));
+        for (advantage, change) in trials {
+            gain += change;
+            best = if gain > best.0 { (gain, advantage) } else { best };
+        }
+        Ok(Self { threshold: best.1, ..Self::fit(&sentences.iter().collect_vec(), limits)? })
+    }
+
+    fn fit(sentences: &[&Sentence], limits: &Limits) -> Result<Self> {
+        let pairs = sentences.iter().copied().flatten().counts();
+        // Later entries win: the commonest, and among equals the word left as it is.
+        let listed = pairs
+            .iter()
+            .sorted_by_key(|&(&pair, &count)| (count, pair.0 == pair.1, pair))
+            .map(|((raw, normal), _)| (raw, normal.clone()))
+            .collect();
+        let mut edits = WordMap::default();
+        pairs.keys().filter(|(raw, normal)| raw != normal).for_each(|(raw, normal)| edits.count(&edit(raw, normal)));
+        let normal_words =
+            pairs.keys().flat_map(|(_, normal)| normal.split_whitespace()).sorted().dedup().collect_vec();
+        let build = |unit, order, lines: Vec<String>| {
+            let builder = Builder {
+                view: View { unit, ..View::default() },
+                settings: Settings { order, ..Settings::default() },
+                limits: limits.clone(),
+            };
+            builder.build(Batch::from_texts(lines), None).context("cannot learn from the pairs")
+        };
+        Ok(Self {
+            listed,
+            edits,
+            vocabulary: fst::Set::from_iter(&normal_words)?.into_fst().into_inner(),
+            words: build(
+                Unit::Word,
+                2,
+                sentences.iter().map(|sentence| sentence.iter().map(|(_, normal)| normal).join(" ")).collect(),
+            )?,
+            spelling: build(Unit::Char, 4, normal_words.iter().map(|word| word.to_string()).collect())?,
+            threshold: f32::INFINITY,
+        })
+    }
+
+    pub fn session(&self) -> Session<'_> {
+        let vocabulary = fst::raw::Fst::new(&self.vocabulary[..]).expect("the transducer passed its checksum");
+        Session {
+            normaliser: self,
+            vocabulary,
+            words: self.words.scorer(),
+            spelling: self.spelling.scorer(),
+            candidates: WordMap::default(),
+        }
+    }
+}
+
+/// One thread's means of normalising.
+pub(crate) struct Session<'a> {
+    normaliser: &'a Normaliser,
+    vocabulary: fst::raw::Fst<&'a [u8]>,
+    words: Scorer<'a>,
+    spelling: Scorer<'a>,
+    /// For recent words, each neighbour with the part of its advantage that needs no context.
+    candidates: WordMap<Vec<(f32, String)>>,
+}
+
+impl Session<'_> {
+    /// Replaces the contents of `out` with the document's normal tokens, in lower case.
+    pub fn normalise(&mut self, tokeniser: &mut Words, document: &[u8], out: &mut String) {
+        out.clear();
+        tokeniser.for_each_line(document, |tokens| {
+            (0..tokens.len()).for_each(|at| out.extend([&*self.normal_form(tokens, at), " "]));
+            out.push('\n');
+        });
+    }
+
+    fn normal_form(&mut self, tokens: &[&str], at: usize) -> String {
+        let threshold = self.normaliser.threshold;
+        let neighbour = self.best_neighbour(tokens, at).filter(|&(advantage, _)| advantage >= threshold);
+        neighbour.map_or_else(|| self.looked_up(tokens[at]).into(), |(_, word)| word)
+    }
+
+    fn looked_up<'b>(&'b self, word: &'b str) -> &'b str {
+        self.normaliser.listed.get(word).map_or(word, String::as_str)
+    }
+
+    fn best_neighbour(&mut self, tokens: &[&str], at: usize) -> Option<(f32, String)> {
+        let word = tokens[at];
+        if self.normaliser.listed.contains_key(word)
+            || self.vocabulary.contains_key(word)
+            || word.len() > LONGEST_WORD
+            || !word.chars().all(char::is_alphabetic)
+        {
+            return None;
+        }
+        if !self.candidates.contains_key(word) {
+            if self.candidates.len() > 1 << 17 {
+                self.candidates.clear();
+            }
+            let found = self.find_candidates(word);
+            self.candidates.insert(word.into(), found);
+        }
+        let candidates = &self.candidates[word];
+        let [before, after] =
+            [at.wrapping_sub(1), at + 1].map(|other| tokens.get(other).map_or("", |token| self.looked_up(token)));
+        let phrases = [word]
+            .into_iter()
+            .chain(candidates.iter().map(|(_, other)| &**other))
+            .map(|middle| format!("{before} {middle} {after}"))
+            .collect_vec();
+        let marks = Marks { begin: at == 0, end: at + 1 == tokens.len() };
+        let mut scores =
+            self.words.score_tokens(&phrases, marks).map(|tokens| tokens.iter().map(|token| token.log10).sum::<f32>());
+        let unchanged = scores.next()?;
+        candidates
+            .iter()
+            .zip(scores)
+            .map(|((fixed, other), score)| (fixed + score - unchanged, other.clone()))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    fn find_candidates(&mut self, word: &str) -> Vec<(f32, String)> {
+        let (oddness, edits) = (-SPELLING_WEIGHT * self.spelling.score(word).log10 as f32, &self.normaliser.edits);
+        let near = neighbours(&self.vocabulary, word.as_bytes(), 2)
+            .into_iter()
+            .map(|other| (edits.get(&edit(word, &other)).map_or(UNSEEN_EDIT, |&count| count as f32), other));
+        // A letter that is held down is always a likely slip.
+        let shortened = [2, 1]
+            .map(|most| self.looked_up(&squeezed(word, most)).to_owned())
+            .into_iter()
+            .filter(|_| squeezed(word, 2) != word);
+        near.chain(shortened.map(|other| (edits.len() as f32 / 100.0 + 1.0, other)))
+            .map(|(count, other)| (oddness + count.log10(), other))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::resources::tagger::tests::shared;
+
+    #[test]
+    fn beats_the_list_alone() {
+        let Some(folder) = shared("lexnorm-nl") else { return };
+        let normaliser = Normaliser::learn(format!("{folder}/train.norm").as_ref(), &Limits::default()).unwrap();
+        let (mut session, mut counts) = (normaliser.session(), [0.0; 4]);
+        for sentence in read_pairs(format!("{folder}/dev.norm").as_ref()).unwrap() {
+            let raw = sentence.iter().map(|(raw, _)| &**raw).collect_vec();
+            for (at, (word, normal)) in sentence.iter().enumerate() {
+                let right =
+                    [true, word == normal, session.looked_up(word) == normal, session.normal_form(&raw, at) == *normal];
+                counts.iter_mut().zip(right).for_each(|(count, right)| *count += f64::from(right));
+            }
+        }
+        let [_, unchanged, listed, full] = counts.map(|count| count / counts[0]);
+        println!("word accuracy: {unchanged:.4} unchanged, {listed:.4} by the list, {full:.4} with neighbours");
+        assert!(full > listed);
+    }
+}

@@ -1,0 +1,244 @@
+//! fastText's word vectors (Bojanowski et al. 2017): skip-gram with negative sampling, in which a
+//! word is the mean of its own vector and those of its character n-grams.
+//!
+//! fastText lets threads race, so no two runs agree. Here a small batch of positions is worked out
+//! in parallel from unchanging weights, and then applied in order.
+
+use std::collections::hash_map::Entry;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use wide::f32x8;
+
+use super::Vectors;
+use crate::corpus::Batches;
+use crate::text::{BEGIN, END, Encoder, Interner, View};
+
+const NGRAMS: std::ops::RangeInclusive<usize> = 3..=6;
+const WINDOW: u32 = 5;
+/// Negatives per neighbour. All neighbours of a position share a few, with weights to match.
+const NEGATIVES: f32 = 5.0;
+const SHARED_NEGATIVES: usize = 10;
+const LEARNING_RATE: f32 = 0.05;
+/// Words more frequent than this are skipped more and more often.
+const SAMPLING_THRESHOLD: f64 = 1e-4;
+const BATCH: usize = 256;
+/// Long strings have too many n-grams to be worth them.
+const LONGEST_SPELLED_WORD: usize = 40;
+
+/// Settings for training word vectors.
+#[derive(Clone, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Skipgram {
+    /// The length of each vector
+    #[arg(long, default_value_t = Self::default().dimensions, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub dimensions: u16,
+    /// The number of passes over the text
+    #[arg(long, default_value_t = Self::default().epochs, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub epochs: u16,
+    /// Words that occur less often get no vector
+    #[arg(long, default_value_t = Self::default().min_count, value_name = "N")]
+    pub min_count: u64,
+    /// Lowercases the text
+    #[arg(long)]
+    pub lowercase: bool,
+    /// Decides everything that is random
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    pub seed: u64,
+}
+
+impl Default for Skipgram {
+    fn default() -> Self {
+        Self { dimensions: 100, epochs: 5, min_count: 5, lowercase: false, seed: 0 }
+    }
+}
+
+/// A position's word, and the words that it should and should not predict.
+#[derive(Clone, Default)]
+struct Step {
+    word: u32,
+    neighbours: usize,
+    /// The neighbours and then the negatives, each with the error on it.
+    targets: Vec<(u32, f32)>,
+    hidden: Vec<f32x8>,
+    gradient: Vec<f32x8>,
+}
+
+struct Network {
+    width: usize,
+    /// By word, its rows of `inputs`.
+    parts: Vec<Vec<u32>>,
+    inputs: Vec<f32x8>,
+    outputs: Vec<f32x8>,
+}
+
+impl Skipgram {
+    /// Trains on raw text, which is held in memory at four bytes a token. The result has no words
+    /// if none is frequent enough.
+    pub fn train(&self, corpus: impl Batches) -> Result<Vectors> {
+        ensure!(self.dimensions > 0, "vectors need at least one dimension");
+        let (text, words, counts) = self.read(corpus)?;
+        let (dimensions, mut random) = (usize::from(self.dimensions), fastrand::Rng::with_seed(self.seed));
+        let mut network = Network::new(&words, dimensions, &mut random);
+        let total = counts.iter().sum::<u64>() as f64;
+        let kept: Vec<_> = counts
+            .iter()
+            .map(|&count| SAMPLING_THRESHOLD * total / count as f64)
+            .map(|ratio| (ratio.sqrt() + ratio) as f32)
+            .collect();
+        let noise: Vec<u32> = (0..)
+            .zip(&counts)
+            .flat_map(|(word, &count)| std::iter::repeat_n(word, (count as f64).sqrt().round() as usize))
+            .collect();
+
+        let (mut steps, mut filled, mut sentence, mut done) = (vec![Step::default(); BATCH], 0, Vec::new(), 0);
+        for line in (0..self.epochs).flat_map(|_| text.split(|&word| word == u32::MAX)) {
+            let rate = LEARNING_RATE * (1.0 - done as f64 / total / f64::from(self.epochs)) as f32;
+            done += line.len() as u64;
+            sentence.clear();
+            sentence.extend(line.iter().filter(|&&word| random.f32() < kept[word as usize]));
+            for (at, &word) in sentence.iter().enumerate().filter(|_| sentence.len() > 1) {
+                let (step, reach) = (&mut steps[filled], random.u32(1..=WINDOW) as usize);
+                let neighbours =
+                    (at.saturating_sub(reach)..sentence.len().min(at + reach + 1)).filter(|&other| other != at);
+                step.targets.clear();
+                step.targets.extend(neighbours.map(|other| (sentence[other], 0.0)));
+                (step.word, step.neighbours) = (word, step.targets.len());
+                step.targets
+                    .extend((0..SHARED_NEGATIVES).map(|_| (noise[random.u32(..noise.len() as u32) as usize], 0.0)));
+                filled += 1;
+                // In a tiny vocabulary every step touches the same rows, and a full batch would overshoot.
+                if filled == BATCH.min(1 + words.len() / 16) {
+                    network.learn(&mut steps[..std::mem::take(&mut filled)], rate);
+                }
+            }
+        }
+        let (mut values, mut hidden) = (Vec::new(), Vec::new());
+        for word in 0..words.len() as u32 {
+            network.embed(word, &mut hidden);
+            values.extend_from_slice(&bytemuck::cast_slice(&hidden)[..dimensions]);
+        }
+        Ok(Vectors { dimensions, words, values })
+    }
+
+    /// The text as ranks with `u32::MAX` between lines, and the words by rank with their counts.
+    fn read(&self, corpus: impl Batches) -> Result<(Vec<u32>, Vec<String>, Vec<u64>)> {
+        let mut encoder = Encoder::new(
+            &View { tokenise: true, lowercase: self.lowercase, ..View::default() },
+            Interner::new().cached(),
+        );
+        let mut text = Vec::new();
+        for batch in corpus {
+            batch?.texts().for_each(|document| encoder.document(document, &mut text));
+        }
+        let (symbols, mut counts) = (&encoder.resolver.interner, vec![0; encoder.resolver.interner.len()]);
+        text.iter().for_each(|&id| counts[id as usize] += 1);
+        let mut ranked: Vec<_> =
+            (END + 1..symbols.len() as u32).filter(|&id| counts[id as usize] >= self.min_count).collect();
+        ranked.sort_by_key(|&id| std::cmp::Reverse(counts[id as usize]));
+        let mut ranks = vec![None; symbols.len()];
+        ranks[BEGIN as usize] = Some(u32::MAX);
+        ranked.iter().zip(0..).for_each(|(&id, rank)| ranks[id as usize] = Some(rank));
+        let words = ranked.iter().map(|&id| String::from_utf8_lossy(symbols.symbol(id)).into_owned()).collect();
+        Ok((
+            text.into_iter().filter_map(|id| ranks[id as usize]).collect(),
+            words,
+            ranked.iter().map(|&id| counts[id as usize]).collect(),
+        ))
+    }
+}
+
+fn character_ngrams(word: &str) -> Vec<u64> {
+    let marked = format!("<{word}>");
+    let bounds: Vec<_> = marked.char_indices().map(|(at, _)| at).chain([marked.len()]).collect();
+    let windows =
+        NGRAMS.flat_map(|length| bounds.windows(length + 1)).take_while(|_| bounds.len() <= LONGEST_SPELLED_WORD);
+    windows.map(|window| xxhash_rust::xxh3::xxh3_64(&marked.as_bytes()[window[0]..window[window.len() - 1]])).collect()
+}
+
+#[inline(always)]
+fn add_scaled(target: &mut [f32x8], scale: f32, other: &[f32x8]) {
+    target.iter_mut().zip(other).for_each(|(target, &other)| *target += other * f32x8::splat(scale));
+}
+
+impl Network {
+    fn new(words: &[String], dimensions: usize, random: &mut fastrand::Rng) -> Self {
+        // An n-gram that only one word has would just repeat that word's own row, so it gets none.
+        let (ngrams, mut rows): (Vec<_>, _) =
+            (words.iter().map(|word| character_ngrams(word)).collect(), words.len() as u32);
+        let mut shared = foldhash::HashMap::<u64, Option<u32>>::default();
+        for &ngram in ngrams.iter().flatten() {
+            match shared.entry(ngram) {
+                Entry::Vacant(first) => _ = first.insert(None),
+                Entry::Occupied(mut again) if again.get().is_none() => {
+                    again.insert(Some(rows));
+                    rows += 1;
+                }
+                Entry::Occupied(_) => {}
+            }
+        }
+        let parts = (0..)
+            .zip(&ngrams)
+            .map(|(word, ngrams)| [word].into_iter().chain(ngrams.iter().filter_map(|ngram| shared[ngram])).collect())
+            .collect();
+        let width = dimensions.div_ceil(8);
+        let mut inputs = vec![f32x8::splat(0.0); rows as usize * width];
+        for row in bytemuck::cast_slice_mut::<_, f32>(&mut inputs).chunks_mut(8 * width) {
+            row[..dimensions].fill_with(|| (2.0 * random.f32() - 1.0) / dimensions as f32);
+        }
+        Self { width, parts, inputs, outputs: vec![f32x8::splat(0.0); words.len() * width] }
+    }
+
+    fn embed(&self, word: u32, hidden: &mut Vec<f32x8>) {
+        let parts = &self.parts[word as usize];
+        hidden.clear();
+        hidden.resize(self.width, f32x8::splat(0.0));
+        parts.iter().for_each(|&part| {
+            add_scaled(hidden, (parts.len() as f32).recip(), &self.inputs[part as usize * self.width..])
+        });
+    }
+
+    fn learn(&mut self, steps: &mut [Step], rate: f32) {
+        let width = self.width;
+        steps.par_iter_mut().with_min_len(32).for_each(|Step { word, neighbours, targets, hidden, gradient }| {
+            self.embed(*word, hidden);
+            gradient.clear();
+            gradient.resize(width, f32x8::splat(0.0));
+            for (index, (target, error)) in targets.iter_mut().enumerate() {
+                let output = &self.outputs[*target as usize * width..][..width];
+                let score: f32 = hidden
+                    .iter()
+                    .zip(output)
+                    .fold(f32x8::splat(0.0), |sum, (&a, &b)| sum + a * b)
+                    .to_array()
+                    .iter()
+                    .sum();
+                let probability = 1.0 / (1.0 + (-score).exp());
+                *error = rate
+                    * if index < *neighbours {
+                        1.0 - probability
+                    } else {
+                        -probability * NEGATIVES * *neighbours as f32 / SHARED_NEGATIVES as f32
+                    };
+                add_scaled(gradient, *error, output);
+            }
+        });
+        let Self { parts, inputs, outputs, .. } = self;
+        rayon::join(
+            || {
+                steps.iter().for_each(|step| {
+                    parts[step.word as usize]
+                        .iter()
+                        .for_each(|&part| add_scaled(&mut inputs[part as usize * width..], 1.0, &step.gradient))
+                })
+            },
+            || {
+                steps.iter().for_each(|step| {
+                    step.targets.iter().for_each(|&(target, error)| {
+                        add_scaled(&mut outputs[target as usize * width..], error, &step.hidden)
+                    })
+                })
+            },
+        );
+    }
+}

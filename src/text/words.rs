@@ -1,0 +1,78 @@
+//! Raw text as tokens that can be read, for resources that look at the words themselves.
+
+use std::ops::Range;
+
+use super::tokenise::{as_text, compose};
+use super::{BEGIN, END, Encoder, Resolve, View};
+
+/// Keeps the text of every token, in place of looking it up.
+#[derive(Default)]
+struct Collector {
+    text: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Resolve for Collector {
+    fn id(&mut self, symbol: &[u8]) -> u32 {
+        self.text.extend_from_slice(symbol);
+        self.ends.push(self.text.len());
+        u32::MAX
+    }
+
+    fn push_word(&mut self, text: &[u8], length: usize, ids: &mut Vec<u32>) {
+        ids.push(self.id(&text[..length]));
+    }
+}
+
+/// One thread's tokeniser.
+pub(crate) struct Words {
+    encoder: Encoder<Collector>,
+    ids: Vec<u32>,
+}
+
+impl Words {
+    pub fn new(lowercase: bool) -> Self {
+        Self {
+            encoder: Encoder::new(&View { tokenise: true, lowercase, ..View::default() }, Collector::default()),
+            ids: Vec::new(),
+        }
+    }
+
+    /// Visits the tokens of each line.
+    pub fn for_each_line(&mut self, document: &[u8], mut visit: impl FnMut(&[&str])) {
+        self.ids.clear();
+        self.encoder.resolver.text.clear();
+        self.encoder.resolver.ends.clear();
+        self.encoder.document(document, &mut self.ids);
+        let (text, mut start) = (as_text(&self.encoder.resolver.text), 0);
+        let mut tokens = self.encoder.resolver.ends.iter().map(|&end| &text[std::mem::replace(&mut start, end)..end]);
+        let mut line = Vec::new();
+        for &id in &self.ids {
+            match id {
+                BEGIN => line.clear(),
+                END => visit(&line),
+                _ => line.extend(tokens.next()),
+            }
+        }
+    }
+}
+
+/// A document in NFC, with the place of each token. Explanations are given in these.
+pub(crate) struct Spans {
+    pub text: String,
+    pub tokens: Vec<Range<usize>>,
+}
+
+impl Spans {
+    pub fn new(document: &[u8]) -> Self {
+        let (text, mut tokens, mut end) = (compose(&as_text(document)), Vec::new(), 0);
+        Words::new(false).for_each_line(text.as_bytes(), |line| {
+            for token in line {
+                let start = text[end..].find(token).map_or(end, |skipped| end + skipped);
+                end = text.ceil_char_boundary(start + token.len());
+                tokens.push(start..end);
+            }
+        });
+        Self { text, tokens }
+    }
+}
