@@ -29,6 +29,9 @@ fn details_are_each_class_s_own_perplexity() {
             .write("test", data.lines().skip(1).take(150).map(|row| row.rsplit('\t').next().unwrap()).join("\n"));
         sandbox.run("train d.tsv -o m.gram");
         let details = sandbox.rows("classify m.gram test --details");
+        // Details are always worked out from the tables, and plain results partly from memory.
+        let [plain, detailed] = ["", "--details"].map(|flag| sandbox.rows(&format!("classify m.gram d.tsv {flag}")));
+        assert!(plain.column("p_c1") == detailed.column("p_c1"));
         for member in ["char3", "word1", "word2"] {
             sandbox.run(&format!("convert m.gram --class c1 --member {member} -o one.arpa"));
             let alone = sandbox.rows("score one.arpa test");
@@ -197,6 +200,8 @@ fn data_that_cannot_train_says_why() {
         .write("part.tsv", "label\ttext\nF\tone\n\ttwo\n");
     sandbox.write("many.tsv", "label\ttext\n".to_owned() + &(0..10_001).map(|label| format!("{label}\tx\n")).join(""));
     sandbox.refuses("train F=plain -o m.gram", &["\"F\"", "two classes"]);
+    sandbox.write("dot.tsv", "label\ttext\nF\ta\nF.\tb\n").refuses("train dot.tsv -o m.gram", &["\"F.\""]);
+    sandbox.write("blank.tsv", "label\ttext\nF\t\nM\t \n").refuses("train blank.tsv -o m.gram", &["empty", "--text"]);
     sandbox.refuses("train empty.tsv -o m.gram", &["no documents"]);
     sandbox.refuses("train plain -o m.gram", &["plain, line 1", "no label"]);
     sandbox.refuses("train part.tsv -o m.gram", &["part.tsv, line 3", "no label"]);

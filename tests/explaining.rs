@@ -48,8 +48,8 @@ fn contributions_add_up_to_the_score_and_point_at_the_cause() {
             let sums = [0, 1, 2].map(|class| own(class).map(|(part, _)| part).sum::<f64>().exp());
             let expected = [0, 1, 2].map(|class| verdicts.numbers(&format!("p_c{class}"))[document]);
             assert_close(
-                &sums.map(|odds| (odds / sums.iter().sum::<f64>()).max(1e-20).ln()),
-                &expected.map(|p| p.max(1e-20).ln()),
+                &sums.map(|odds| (odds / sums.iter().sum::<f64>()).max(1e-8).ln()),
+                &expected.map(|p| p.max(1e-8).ln()),
                 1e-2,
             );
         }

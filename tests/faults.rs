@@ -164,6 +164,24 @@ fn a_full_disk_is_named_and_leaves_nothing() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_model_can_be_written_to_a_stream() {
+    let sandbox = with_model();
+    for output in ["-", "/dev/stdout"] {
+        let file = std::fs::File::create(sandbox.path("copy")).unwrap();
+        assert!(
+            sandbox
+                .command(GRAMLET, &format!("build text --order 3 -o {output}"))
+                .stdout(file)
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert!(sandbox.bytes("copy") == sandbox.bytes("m.gram"), "{output}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_killed_build_leaves_nothing() {
     let sandbox = with_model();
     let old = sandbox.bytes("m.gram");

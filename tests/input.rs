@@ -245,6 +245,7 @@ fn untidy_labels_and_decomposed_accents_train_the_same_model() {
     let untidy = clean
         .replacen("\tnl\t", "\t NL\t", 3)
         .replacen("\taf\t", "\taf\u{A0}\t", 20)
+        .replacen("\tde\t", "\tｄｅ\t", 1)
         .replace('ü', "u\u{308}")
         .replace('ê', "e\u{302}");
     sandbox.write("clean.tsv", clean).write("untidy.tsv", untidy).run("train clean.tsv -o clean.gram");

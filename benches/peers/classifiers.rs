@@ -96,12 +96,14 @@ pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String], lea
             .map(|totals| &**labels[totals.iter().position_max_by(|a, b| a.total_cmp(b)).unwrap_or(0)])
             .collect(),
     )?;
-    let [classify, query] = bench.time([&classify("test.word"), &queries])?;
-    report(
-        &format!("classify {:.1} MB, {name}; `query` per class and unit", bench.megabytes("test.word")?),
-        classify,
-        query,
-        &format!("accuracy {ours:.1} / {theirs:.1}"),
-    );
+    let characters = fs::read_to_string(bench.path("test.char"))?;
+    fs::write(bench.path("large.char"), characters.repeat(LARGE_BYTES.div_ceil(text.len())))?;
+    // With many classes the large test would keep the peer busy for minutes.
+    for size in ["test", "large"].into_iter().take(if classes.len() > 2 { 1 } else { 2 }) {
+        let input = format!("{size}.word");
+        let [classify, query] = bench.time([&classify(&input), &queries.replace("<test", &format!("<{size}"))])?;
+        let work = format!("classify {:.1} MB, {name}; `query` per class and unit", bench.megabytes(&input)?);
+        report(&work, classify, query, &format!("accuracy {ours:.1} / {theirs:.1}"));
+    }
     Ok(())
 }

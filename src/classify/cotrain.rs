@@ -86,7 +86,7 @@ impl Prepared<'_> {
         let (space, matrix) = self.counted[learner].weigh(&balanced.iter().map(|&(row, _)| row).collect_vec());
         let (algorithm, examples) =
             (&self.plan.learners[learner].learner, examples(&self.lesson, &matrix, balanced.into_iter()));
-        let fitted = algorithm.fit(&examples, self.lesson.seed);
+        let fitted = algorithm.fit(&examples, self.lesson.seed, false);
         let calibrate = || {
             Calibration::fit(
                 &[fitted.score_all(&examples.rows, examples.classes)],

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::labels::{MOST_CLASSES, Names};
@@ -28,7 +28,7 @@ pub(crate) struct Facts {
     pub position: u32,
 }
 
-/// Labelled documents. Their text goes to disk if memory runs short; about 32 bytes for each stay.
+/// Labelled documents. Their text goes to disk if memory runs short; a few facts about each stay.
 #[derive(Clone)]
 pub struct Dataset {
     pub(crate) labels: Vec<String>,
@@ -140,6 +140,15 @@ impl Dataset {
         )?;
         ensure!(!facts.is_empty(), "there are no documents");
         let ((labels, classes), (genres, genre_places)) = (labels.finish(), genres.finish());
+        let keys: foldhash::HashSet<_> = labels.iter().map(|label| label_key(label)).collect();
+        if let Some(label) = labels
+            .iter()
+            .find(|label| label_key(label).strip_suffix(['.', ',', ';']).is_some_and(|stem| keys.contains(stem)))
+        {
+            bail!(
+                "the label {label:?} also occurs without its last character; spell it one way, or name the two classes apart"
+            );
+        }
         for facts in &mut facts {
             (facts.class, facts.genre) = (classes[usize::from(facts.class)], genre_places[usize::from(facts.genre)]);
         }

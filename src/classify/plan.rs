@@ -84,6 +84,10 @@ impl Plan {
             "every training document has the label {:?}, and a classifier needs two classes or more",
             data.labels[0]
         );
+        ensure!(
+            data.facts.iter().any(|facts| facts.bytes > 0),
+            "every training document is empty; is --text the right column?"
+        );
         let mut kit = Kit::with_normaliser(&self.resources, &training.files, &data.scratch.limits())?;
         if kit.normaliser().is_some() {
             for text in [data.to_mut()].into_iter().chain(&mut training.to_mut().unlabelled) {

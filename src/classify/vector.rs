@@ -67,7 +67,11 @@ impl Prepared<'_> {
     fn fit_on(&self, training: &[usize]) -> (Space, Matrix, Fitted) {
         let (space, matrix) = self.counted.weigh(training);
         let labelled = training.iter().map(|&row| (row, self.lesson.data.facts[row].class));
-        let fitted = self.plan.learner.fit(&examples(&self.lesson, &matrix, labelled), self.lesson.seed);
+        let fitted = self.plan.learner.fit(
+            &examples(&self.lesson, &matrix, labelled),
+            self.lesson.seed,
+            training.len() < matrix.rows(),
+        );
         (space, matrix, fitted)
     }
 }

@@ -132,7 +132,7 @@ impl Classify {
             return rows.bytes.push(b'\n');
         }
         rows.id(id).text(label);
-        prediction.probabilities.iter().for_each(|&probability| _ = rows.probability(probability));
+        rows.class_probabilities(&prediction.probabilities);
         prediction.details.iter().for_each(|&detail| _ = rows.number(detail));
     }
 }

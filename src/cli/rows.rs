@@ -84,7 +84,10 @@ pub struct Rows<'a> {
 impl Rows<'_> {
     #[inline]
     fn value(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> &mut Self {
-        self.bytes.extend_from_slice(&self.table.prefixes[self.column]);
+        match &self.table.prefixes[self.column][..] {
+            &[tab] => self.bytes.push(tab),
+            prefix => self.bytes.extend_from_slice(prefix),
+        }
         write(&mut self.bytes);
         self.column += 1;
         if self.column == self.table.prefixes.len() {
@@ -128,6 +131,18 @@ impl Rows<'_> {
             self.digits(zmij::Buffer::new().format_finite(probability as f32))
         } else {
             self.missing()
+        }
+    }
+
+    /// Each class's probability. With many classes most are too small to mean anything, and
+    /// printing their digits would take longer than working them out.
+    pub fn class_probabilities(&mut self, probabilities: &[f64]) {
+        for &probability in probabilities {
+            if probability < 1e-9 {
+                self.value(|bytes| bytes.push(b'0'))
+            } else {
+                self.probability(probability)
+            };
         }
     }
 

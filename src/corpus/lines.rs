@@ -86,6 +86,7 @@ impl Lines {
     /// Many whole lines at once, unchecked, stopping before a line that starts with `stop`. Nothing
     /// if that line is next, or if only an unfinished line is left.
     pub fn block_until(&mut self, stop: u8) -> Result<Option<Vec<u8>>> {
+        ensure!(!self.breaks_at_cr, "{}: its lines end in CR alone; save it with LF or CRLF", self.name);
         while !self.ended
             && (self.unread.len() < BUFFER_BYTES / 2
                 || memchr::memchr(b'\n', &self.opening()[self.unread.len() - BUFFER_BYTES / 2..]).is_none())

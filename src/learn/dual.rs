@@ -27,6 +27,8 @@ pub struct Problem<'a> {
     /// The weight of the loss against the squared length of the weights.
     pub c: f32,
     pub seed: u64,
+    /// How far any example's margin may be from its best when the fit stops.
+    pub tolerance: f32,
     /// For a class, a factor for each feature.
     pub scales: Option<&'a (dyn Fn(usize) -> Vec<f32> + Sync)>,
 }
@@ -60,13 +62,17 @@ impl Problem<'_> {
         };
         let lengths: Vec<[f32; L]> = rows.iter().map(length).collect();
 
-        let (mut weights, mut biases, mut duals) = (vec![[0.0; L]; *columns], [0.0; L], vec![[0.0; L]; rows.len()]);
+        // Starting on a cache line keeps each feature's weights within one.
+        let mut buffer = vec![0.0_f32; L * columns + 16];
+        let start = buffer.as_ptr().align_offset(64).min(16);
+        let (weights, _) = buffer[start..][..L * columns].as_chunks_mut::<L>();
+        let (mut biases, mut duals) = ([0.0; L], vec![[0.0; L]; rows.len()]);
         let (mut random, mut active) = (fastrand::Rng::with_seed(self.seed), Vec::from_iter(0..rows.len()));
         for _ in 0..MOST_EPOCHS {
             let (mut worst, saw_all) = (0.0_f32, active.len() == rows.len());
             super::shuffle(&mut active, &mut random);
             active.retain(|&example| {
-                let scores = dot(rows[example], &weights, biases);
+                let scores = dot(rows[example], weights, biases);
                 let (mut changes, mut is_safe) = ([0.0; L], true);
                 for lane in 0..lanes {
                     let sign = if usize::from(truth[example]) == first + lane { 1.0 } else { -1.0 };
@@ -108,7 +114,7 @@ impl Problem<'_> {
         if self.loss == Loss::SquaredHinge {
             let slope = margin - 1.0 + dual / (2.0 * self.c);
             let violation = if dual == 0.0 { -slope } else { slope.abs() };
-            return ((dual - slope / (length + 0.5 / self.c)).max(0.0), violation / 0.25);
+            return ((dual - slope / (length + 0.5 / self.c)).max(0.0), violation / self.tolerance);
         }
         // The dual is `c / (1 + exp(m))` at the margin `m` that it leads to. Newton's method finds
         // that margin, inside a bracket in case it overshoots.
@@ -118,7 +124,7 @@ impl Problem<'_> {
             let share = 1.0 / (1.0 + guess.exp());
             let (excess, violation) = (
                 guess - margin - length * (self.c * share - dual),
-                *violation.get_or_insert((share - dual / self.c).abs() / 0.01),
+                *violation.get_or_insert((share - dual / self.c).abs() * 8.0 / self.tolerance),
             );
             if excess.abs() < 1e-3 || high - low < 1e-4 {
                 return (self.c * share, violation);

@@ -86,17 +86,25 @@ impl Algorithm {
         !matches!(self, Self::Svm { .. } | Self::NbSvm { .. })
     }
 
-    /// There must be at least one example.
-    pub fn fit(&self, examples: &Examples, seed: u64) -> Fitted {
-        let dual = |loss, c: Positive, scales| Fitted::Linear(Problem { loss, c: c.0, seed, scales }.fit(examples));
+    /// There must be at least one example. A rough fit is quicker, and good enough to calibrate with.
+    pub fn fit(&self, examples: &Examples, seed: u64, is_rough: bool) -> Fitted {
+        let tolerance = if is_rough { 0.6 } else { 0.1 };
+        let dual =
+            |loss, c: Positive, scales| Fitted::Linear(Problem { loss, c: c.0, seed, tolerance, scales }.fit(examples));
         match *self {
             Self::Svm { c } => dual(Loss::SquaredHinge, c, None),
             Self::Logistic { c } => dual(Loss::Logistic, c, None),
             Self::NbSvm { c, smoothing, by_genre } => {
                 let ratios = Ratios::new(examples, smoothing.0, by_genre);
                 Fitted::Linear(
-                    Problem { loss: Loss::SquaredHinge, c: c.0, seed, scales: Some(&|class| ratios.of(class)) }
-                        .fit(examples),
+                    Problem {
+                        loss: Loss::SquaredHinge,
+                        c: c.0,
+                        seed,
+                        tolerance,
+                        scales: Some(&|class| ratios.of(class)),
+                    }
+                    .fit(examples),
                 )
             }
             Self::BernoulliBayes { smoothing } => Fitted::Linear(bayes::fit(examples, true, smoothing.0)),
@@ -183,7 +191,7 @@ mod tests {
                     .num_threads(threads)
                     .build()
                     .unwrap()
-                    .install(|| postcard::to_stdvec(&algorithm.fit(&train, 1)).unwrap())
+                    .install(|| postcard::to_stdvec(&algorithm.fit(&train, 1, false)).unwrap())
             };
             let saved = on_threads(1);
             assert!(saved == on_threads(3), "{algorithm:?} depends on threads");
@@ -197,7 +205,7 @@ mod tests {
             assert!(right * 20 >= test.rows.len() * 19, "{algorithm:?} gets {right} of {}", test.rows.len());
             // An empty row, an unseen feature, and a class with no examples.
             let odd = algorithm
-                .fit(&Examples { classes: classes + 1, ..train }, 1)
+                .fit(&Examples { classes: classes + 1, ..train }, 1, true)
                 .score_all(&[&[], &[(3 * classes as u32 + 15, 1.0)]], classes + 1);
             assert!(odd.iter().all(|score| score.is_finite()), "{algorithm:?}");
         }
@@ -207,7 +215,7 @@ mod tests {
     fn a_forest_splits_on_negative_values() {
         let rows: Vec<_> = (0..90).map(|row| vec![(0, [-2.0, -0.5, 1.0][row % 3] - row as f32 / 1e3)]).collect();
         let scores =
-            algorithms()[6].fit(&examples(&rows, 3), 1).score_all(&[&[(0, -3.0)], &[(0, -0.6)], &[(0, 2.0)]], 3);
+            algorithms()[6].fit(&examples(&rows, 3), 1, false).score_all(&[&[(0, -3.0)], &[(0, -0.6)], &[(0, 2.0)]], 3);
         assert_eq!(scores.chunks(3).map(argmax).collect::<Vec<_>>(), [0, 1, 2]);
     }
 }

@@ -108,21 +108,18 @@ impl Lexicon {
     }
 }
 
-/// The standard endings and the Flemish ones. A capital in mid-sentence marks a name, such as Kuifje.
+/// The standard endings, and in lower case the Flemish ones. A capital in mid-sentence marks a
+/// name, such as Kuifje, unless it follows "een".
 fn is_diminutive(lowered: &str, token: &str, before: Option<&str>) -> bool {
     let singular = lowered.strip_suffix('s').unwrap_or(lowered);
-    let is_standard = singular
-        .strip_suffix("je")
-        .is_some_and(|stem| stem.ends_with(['b', 'c', 'd', 'f', 'g', 'h', 'k', 'p', 's', 't', 'x']));
-    let is_flemish = ["ske", "nneke", "lleke", "mmeke", "rreke"]
-        .iter()
-        .any(|ending| singular.len() > ending.len() + 1 && singular.ends_with(ending));
-    let is_name = || {
-        token.starts_with(char::is_uppercase)
-            && token.ends_with(char::is_lowercase)
-            && before.is_some_and(|before| before.ends_with(|last: char| last.is_alphanumeric() || last == ','))
-    };
-    (is_standard || is_flemish) && !is_name()
+    let is_capitalised = token.starts_with(char::is_uppercase) && token.ends_with(char::is_lowercase);
+    if let Some(stem) = singular.strip_suffix("je") {
+        let is_name = is_capitalised && before.is_some_and(|before| !matches!(before, "." | "!" | "?" | ":" | "een"));
+        return !is_name && stem.ends_with(['b', 'c', 'd', 'f', 'g', 'h', 'k', 'p', 's', 't', 'x']);
+    }
+    let has_ending = |ending: &&str| singular.len() > ending.len() + 1 && singular.ends_with(ending);
+    // "Groteske" and its like are adjectives.
+    !is_capitalised && !singular.ends_with("eske") && ["ske", "nneke", "lleke", "mmeke", "rreke"].iter().any(has_ending)
 }
 
 #[cfg(test)]
@@ -135,7 +132,7 @@ mod tests {
     fn diminutives_beat_the_published_rule() {
         let Some((dev, test)) = treebank("dev").zip(treebank("test")) else { return };
         let ([ours_on_test, theirs_on_test], [ours, theirs]) = (f1_scores(&test), f1_scores(&[dev, test].concat()));
-        assert!(ours_on_test >= theirs_on_test && ours > theirs);
+        assert!(ours_on_test > theirs_on_test && ours > theirs);
     }
 
     fn f1_scores(sentences: &[Sentence]) -> [f64; 2] {

@@ -30,9 +30,12 @@ impl Output {
     /// Starts a file, which shows early whether its folder can be written.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
+        // These name an open stream even if it leads to a regular file.
+        let is_descriptor =
+            ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name));
         let target = match path.metadata() {
-            Ok(metadata) if !metadata.is_file() => {
-                File::options().write(true).open(path).map(|device| Target::Stream(Box::new(device)))
+            Ok(metadata) if is_descriptor || !metadata.is_file() => {
+                File::options().append(true).open(path).map(|device| Target::Stream(Box::new(device)))
             }
             // A symbolic link is followed, not replaced.
             Ok(_) => path.canonicalize().and_then(AtomicWriteFile::open).map(Target::Atomic),

@@ -123,7 +123,7 @@ impl<R: Resolve> Encoder<R> {
     }
 
     fn drop_repeats(&mut self, ids: &mut Vec<u32>, start: usize) {
-        let bits = (4 * (ids.len() - start + 1)).next_power_of_two().ilog2().min(31);
+        let bits = (2 * (ids.len() - start + 1)).next_power_of_two().ilog2().min(31);
         self.seen.clear();
         self.seen.resize(1 << bits, NOT_SEEN);
         let mut kept = start;

@@ -193,7 +193,7 @@ pub(crate) fn tidy_label(label: &str) -> Cow<'_, str> {
 
 /// What all spellings of a label share.
 pub(crate) fn label_key(label: &str) -> String {
-    tidy_label(label).to_lowercase()
+    ComposingNormalizerBorrowed::new_nfkc().normalize(&tidy_label(label)).to_lowercase()
 }
 
 #[cfg(test)]

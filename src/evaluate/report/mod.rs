@@ -62,7 +62,7 @@ fn comparison(lines: &[Line]) -> Markup {
         div.scroll { table {
             thead { tr {
                 th.name { "Tested on" } th.name { "Recipe" }
-                @for name in ["Accuracy", "Interval", "", "Majority", "Macro F1", "p", "Documents", "Also in training"] { th { (name) } }
+                @for name in ["Accuracy", "Interval", "", "Majority", "Macro F1", "p", "Documents", "In training"] { th { (name) } }
             } }
             @for line in by_target {
                 tr.mean[line.target == "mean"] {

@@ -7,6 +7,7 @@
 
 mod estimator;
 mod extract;
+mod memo;
 mod rows;
 mod scorer;
 mod telling;

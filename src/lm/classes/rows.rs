@@ -16,7 +16,7 @@ use crate::store::{Scratch, Tape, TapeWriter};
 /// With this many classes or fewer, a row fits a cache line and all rows are dense.
 const FEW_CLASSES: usize = 16;
 /// Otherwise a row is dense if at least one class in this many has its n-gram.
-const DENSE_SHARE: usize = 8;
+const DENSE_SHARE: usize = 12;
 
 #[derive(Clone, Copy)]
 pub(super) struct Format {

@@ -1,8 +1,7 @@
 //! Scores documents under the models of all classes at once.
 
-use std::ops::Range;
-
 use super::ClassDescription;
+use super::memo::{self, Memo};
 use super::rows::{Row, Rows};
 use crate::cpu::prefetch;
 use crate::lm::encoded::Encoded;
@@ -10,7 +9,7 @@ use crate::lm::matches::{BREAK, Matches};
 use crate::lm::positions::WINDOW;
 use crate::lm::table::{Matcher, Table};
 use crate::store::ModelFile;
-use crate::text::{BEGIN, END, Encoder, Spans, UNKNOWN, Vocabulary};
+use crate::text::{BEGIN, END, Encoder, Spans, UNKNOWN, Unit, Vocabulary};
 
 /// The scores of a batch of documents.
 ///
@@ -30,9 +29,9 @@ pub(crate) struct ClassTotals {
 pub(crate) struct ClassScorer<'a> {
     encoder: Encoder<Vocabulary<'a>>,
     encoded: Encoded,
-    matcher: Matcher<'a>,
-    rows: Rows<'a>,
-    scores_unknown: bool,
+    tables: Tables<'a>,
+    /// Only for models that it suits.
+    memo: Option<Memo>,
     pub totals: ClassTotals,
 }
 
@@ -40,25 +39,38 @@ impl<'a> ClassScorer<'a> {
     /// The description must have passed its check.
     pub fn new(file: &'a ModelFile, description: &ClassDescription) -> Self {
         let (vocabulary, table, rows) = description.open(file).expect("the models opened before");
-        let encoder = Encoder::new(&description.view, vocabulary);
+        let is_small = table.order() <= memo::MOST_ORDER && table.symbols() <= memo::MOST_SYMBOLS;
         Self {
-            encoder,
+            encoder: Encoder::new(&description.view, vocabulary),
             encoded: Encoded::default(),
-            matcher: Matcher::new(table),
-            rows,
-            scores_unknown: description.scores_unknown,
+            memo: (is_small && description.view.unit == Unit::Char && rows.format.all_dense()).then(Memo::default),
+            tables: Tables { matcher: Matcher::new(table), rows, scores_unknown: description.scores_unknown },
             totals: ClassTotals::default(),
         }
     }
 
     pub fn classes(&self) -> usize {
-        self.rows.format.classes
+        self.tables.rows.format.classes
     }
 
     /// Leaves the result in `totals`.
     pub fn score_all(&mut self, documents: impl IntoIterator<Item = impl AsRef<[u8]>>, with_shared: bool) {
         self.encoded.fill(&mut self.encoder, documents);
-        self.score_encoded(with_shared);
+        let Self { encoded, tables, memo: Some(memo), totals, .. } = self else {
+            return self.score_encoded(with_shared);
+        };
+        if with_shared || encoded.ids.len() < WINDOW {
+            return self.score_encoded(with_shared);
+        }
+        let format = tables.rows.format;
+        let score = |new: &Encoded, totals: &mut ClassTotals| tables.score(new, totals, false);
+        totals.reset(encoded.ends.len(), format.classes, false);
+        match format.stride() {
+            2 => memo.add_up::<2>(encoded, format.classes, totals, score),
+            4 => memo.add_up::<4>(encoded, format.classes, totals, score),
+            8 => memo.add_up::<8>(encoded, format.classes, totals, score),
+            _ => memo.add_up::<16>(encoded, format.classes, totals, score),
+        }
     }
 
     /// Scores each symbol of a document as if it were a document, in its context. Returns the
@@ -81,14 +93,33 @@ impl<'a> ClassScorer<'a> {
     }
 
     fn score_encoded(&mut self, with_shared: bool) {
-        let Self { encoded, matcher, rows, scores_unknown, totals, .. } = self;
+        self.tables.score(&self.encoded, &mut self.totals, with_shared);
+    }
+}
+
+impl ClassTotals {
+    fn reset(&mut self, documents: usize, classes: usize, with_shared: bool) {
+        self.log10.clear();
+        self.log10.resize(documents * classes, 0.0);
+        self.shared.clear();
+        self.shared.resize(if with_shared { documents } else { 0 }, 0.0);
+        self.tokens.clear();
+        self.tokens.resize(documents, 0);
+    }
+}
+
+struct Tables<'a> {
+    matcher: Matcher<'a>,
+    rows: Rows<'a>,
+    scores_unknown: bool,
+}
+
+impl Tables<'_> {
+    fn score(&mut self, encoded: &Encoded, totals: &mut ClassTotals, with_shared: bool) {
+        let Self { matcher, rows, scores_unknown } = self;
         let classes = rows.format.classes;
-        totals.log10.clear();
-        totals.log10.resize(encoded.ends.len() * classes, 0.0);
-        totals.shared.clear();
-        totals.shared.resize(if with_shared { encoded.ends.len() } else { 0 }, 0.0);
-        totals.tokens.clear();
-        totals.tokens.resize(encoded.ends.len(), 0);
+        totals.reset(encoded.ends.len(), classes, with_shared);
+        let mut sums = vec![0.0; if rows.format.all_dense() { 0 } else { classes }];
         matcher.run(&encoded.ids, |table, matches| {
             let window = Window { table, matches, rows, scores_unknown: *scores_unknown };
             let pieces = || encoded.pieces(matches.offset, matches.start..matches.end);
@@ -97,10 +128,7 @@ impl<'a> ClassScorer<'a> {
                 4 => window.add_dense::<4>(encoded, totals),
                 8 => window.add_dense::<8>(encoded, totals),
                 16 => window.add_dense::<16>(encoded, totals),
-                _ => pieces().for_each(|(document, positions)| {
-                    totals.tokens[document] +=
-                        window.add_mixed(positions, &mut totals.log10[document * classes..][..classes]);
-                }),
+                _ => window.add_mixed(encoded, totals, &mut sums),
             }
             for (document, positions) in pieces().take_while(|_| with_shared) {
                 let words =
@@ -183,40 +211,58 @@ impl<'a> Window<'a> {
         }
     }
 
-    fn add_mixed(&self, positions: Range<usize>, sums: &mut [f64]) -> u64 {
-        let (Rows { format, ngrams, contexts, .. }, found, mut tokens) = (self.rows, &self.matches.found, 0);
-        for position in positions.filter(|&position| self.counts(position)) {
-            let (ngram, context) = self.lengths(position);
-            let ngram_rows =
-                (0..ngram).rev().map(|level| Row::at(ngrams[level], found[level][position].value, *format));
-            let context_rows = (0..context).rev().map(|level| {
-                let value = self.table.context_values(level + 1).get(found[level][position - 1].id as usize);
-                Row::at(contexts[level], value.copied().unwrap_or(0), *format)
-            });
-            let unseen = || Some(Row::at(ngrams[0], 0, *format));
-            let ngram = add_sparse(ngram_rows.chain(std::iter::from_fn(unseen)), sums);
-            match add_sparse(context_rows, sums) {
-                [] => sums.iter_mut().zip(ngram).for_each(|(sum, &weight)| *sum += f64::from(weight)),
-                context => {
-                    sums.iter_mut().zip(ngram.iter().zip(context)).for_each(|(sum, (a, b))| *sum += f64::from(a + b))
+    /// Adds up a window, for a model with sparse rows too. Weights are summed in single precision,
+    /// which is twice as quick, and moved to the totals at fixed points of each document.
+    #[inline(never)]
+    fn add_mixed(&self, encoded: &Encoded, totals: &mut ClassTotals, sums: &mut [f32]) {
+        const TOKENS_PER_SUM: u64 = 32;
+        let Self { matches, rows: Rows { format, ngrams, contexts, .. }, .. } = *self;
+        let ngram_row =
+            |level: usize, position: usize| Row::at(ngrams[level], matches.found[level][position].value, *format);
+        let context_row = |level: usize, position: usize| {
+            let value = self.table.context_values(level + 1).get(matches.found[level][position - 1].id as usize);
+            Row::at(contexts[level], value.copied().unwrap_or(0), *format)
+        };
+        for (document, positions) in encoded.pieces(matches.offset, matches.start..matches.end) {
+            let (is_last, tokens) =
+                (matches.offset + positions.end == encoded.ends[document], &mut totals.tokens[document]);
+            let log10 = &mut totals.log10[document * format.classes..][..format.classes];
+            let mut settle = |sums: &mut [f32]| {
+                log10.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(std::mem::take(sum)))
+            };
+            for position in positions.filter(|&position| self.counts(position)) {
+                let ahead = (position + 4).min(matches.end - 1);
+                (0..self.lengths(ahead).0)
+                    .for_each(|level| prefetch(ngrams[level], matches.found[level][ahead].value as usize / 2));
+                let (ngram, context) = self.lengths(position);
+                let unseen = std::iter::once_with(|| Row::at(ngrams[0], 0, *format));
+                let ngram = add_sparse((0..ngram).rev().map(|level| ngram_row(level, position)).chain(unseen), sums);
+                match add_sparse((0..context).rev().map(|level| context_row(level, position)), sums) {
+                    [] => sums.iter_mut().zip(ngram).for_each(|(sum, weight)| *sum += weight),
+                    context => sums.iter_mut().zip(ngram.iter().zip(context)).for_each(|(sum, (a, b))| *sum += a + b),
+                }
+                *tokens += 1;
+                if tokens.is_multiple_of(TOKENS_PER_SUM) {
+                    settle(sums);
                 }
             }
-            tokens += 1;
+            if is_last {
+                settle(sums);
+            }
         }
-        tokens
     }
 }
 
 /// Adds rows up to the first dense one, which it returns.
 #[inline(always)]
-fn add_sparse<'a>(rows: impl Iterator<Item = Row<'a>>, sums: &mut [f64]) -> &'a [f32] {
+fn add_sparse<'a>(rows: impl Iterator<Item = Row<'a>>, sums: &mut [f32]) -> &'a [f32] {
     for row in rows {
         match row {
             Row::Dense(weights) => return weights,
             Row::Sparse(pairs) => {
                 for &[class, weight] in pairs {
                     if let Some(sum) = sums.get_mut(class as usize) {
-                        *sum += f64::from(f32::from_bits(weight));
+                        *sum += f32::from_bits(weight);
                     }
                 }
             }
