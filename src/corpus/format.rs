@@ -29,7 +29,7 @@ pub enum Format {
     Jsonl,
     /// Lines with a __label__
     Fasttext,
-    /// The <doc> elements of the CLIN29 task
+    /// The `<doc>` elements of the CLIN29 task
     Gxg,
     /// An Excel workbook
     Xlsx,

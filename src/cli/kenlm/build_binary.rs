@@ -22,7 +22,7 @@ pub struct BuildBinary {
     /// Rounds back-offs to this many bits [default: as -q]
     #[arg(short = 'b', value_name = "BITS", requires = "probability_bits", value_parser = clap::value_parser!(u8).range(2..=25))]
     backoff_bits: Option<u8>,
-    /// The log probability of <unk> if the model lacks it
+    /// The log probability of `<unk>` if the model lacks it
     #[arg(short = 'u', default_value_t = ImportSettings::default().unknown, allow_negative_numbers = true)]
     unknown: f32,
     /// Working memory: a percentage, or a size; a bare number is KiB

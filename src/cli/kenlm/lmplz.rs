@@ -37,16 +37,16 @@ pub struct Lmplz {
     /// The discounts for an order whose counts give none [default: 0.5 1 1.5]
     #[arg(long, num_args = 0..=3)]
     discount_fallback: Option<Vec<f32>>,
-    /// Takes <s>, </s> and <unk> in the text as spaces
+    /// Takes `<s>`, `</s>` and `<unk>` in the text as spaces
     #[arg(long)]
     skip_symbols: bool,
     /// Prunes every n-gram with a word that is not in this file
     #[arg(long)]
     limit_vocab_file: Option<PathBuf>,
-    /// Gives <unk> its probability as if there were at least this many words
+    /// Gives `<unk>` its probability as if there were at least this many words
     #[arg(long, default_value_t = 0)]
     vocab_pad: u64,
-    /// 0 gives <unk> all the mass that unigrams give up
+    /// 0 gives `<unk>` all the mass that unigrams give up
     #[arg(long, num_args = 0..=1, default_value = "1", default_missing_value = "1", value_parser = clap::builder::BoolishValueParser::new(), action = clap::ArgAction::Set)]
     interpolate_unigrams: bool,
     /// Accepted, and needless: it tunes KenLM's buffers

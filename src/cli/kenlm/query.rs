@@ -18,7 +18,7 @@ use crate::text::{END, MARKS, UNKNOWN, is_space};
 pub struct Query {
     /// The language model: .gram, ARPA or a KenLM binary
     model: PathBuf,
-    /// Adds no <s> and </s>
+    /// Adds no `<s>` and `</s>`
     #[arg(short = 'n')]
     no_marks: bool,
     /// What to print; may be repeated [default: everything]
