@@ -96,6 +96,7 @@ fn text_formats_survive_encodings_line_endings_and_compression() {
         }
     }
     assert_eq!(read("d.csv.gz", &compressions(CSV.as_bytes())[0]), DOCUMENTS);
+    assert_eq!(read("d.txt", FASTTEXT.replace("F ", "F\u{A0}")), DOCUMENTS);
     assert_eq!(read("d.txt", "BZh9 is text\n"), "1||BZh9 is text");
     for compressed in compressions(prose(1, 300, 300).as_bytes()) {
         assert_refused("d.txt", &compressed[..compressed.len() - 9], &["cannot read"]);

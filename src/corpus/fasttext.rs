@@ -33,8 +33,7 @@ impl Source for FastText {
             (None, _) => batch.push(Document { text: text.as_bytes(), ..document }),
             (Some(at), None) => {
                 let (before, rest) = (&text[..at], &text[at + PREFIX.len()..]);
-                let (label, after) =
-                    rest.split_once(|character: char| character.is_ascii_whitespace()).unwrap_or((rest, ""));
+                let (label, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
                 let joined = (at > 0).then(|| [before, after].concat());
                 batch.push(Document { text: joined.as_deref().unwrap_or(after).as_bytes(), label, ..document });
             }

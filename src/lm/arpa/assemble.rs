@@ -100,12 +100,14 @@ impl Imported {
         let Layout { order, word_bits, .. } = self.layout;
         let masks: Vec<_> = (0..order as u32).map(|length| Packed::<W>::top_mask(length * word_bits)).collect();
         let (key_mask, mut contexts) = (Packed::<W>::top_mask(64 * W as u32 - 32), vec![Packed::ZERO; order]);
+        let context_mask = masks[order - 1];
+        let lengths: Vec<_> = (0..=64 * W as u32).map(|bits| bits.div_ceil(word_bits) as u8).collect();
         path.nodes.resize_with(order - 1, Node::default);
         path.backoffs.resize(self.classes, None);
         let (mut reader, mut previous, mut last_length) = (sorted.reader::<Packed<W>>(), Packed::ZERO, 0);
         while !reader.at_end() {
-            let context = reader.peek()?.and(&masks[order - 1]);
-            let length = context.used_bits().div_ceil(word_bits) as usize;
+            let context = reader.peek()?.and(&context_mask);
+            let length = usize::from(lengths[context.used_bits() as usize]);
             let (shorter, rest) = path.nodes.split_at_mut(length - 1);
             if length > last_length
                 && let Some(parent) = shorter.last_mut()
@@ -117,7 +119,7 @@ impl Imported {
             let node = &mut rest[0];
             node.backoffs.clear();
             node.followers.clear();
-            while !reader.at_end() && reader.peek()?.and(&masks[order - 1]) == context {
+            while !reader.at_end() && reader.peek()?.and(&context_mask) == context {
                 let record = reader.read()?;
                 let (word, class, bits) = self.layout.split(&record);
                 let words = || {
@@ -146,9 +148,10 @@ impl Imported {
                     path.backoffs[class as usize] = Some(backoff);
                     continue;
                 };
-                let Some((backoff, (suffix, lower))) =
-                    path.backoffs[class as usize].zip(parent.and_then(|parent| parent.find::<true>(word, class)))
-                else {
+                let find = |parent: &Node| {
+                    if self.classes > 1 { parent.find::<true>(word, class) } else { parent.find::<false>(word, 0) }
+                };
+                let Some((backoff, (suffix, lower))) = path.backoffs[class as usize].zip(parent.and_then(find)) else {
                     report(Flaw::Gap(words(), class));
                     continue;
                 };

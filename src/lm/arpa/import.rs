@@ -163,8 +163,9 @@ impl Importer<'_> {
             std::iter::from_fn(|| file.next_block().transpose()),
             scatters,
             |scatter, block| {
-                let (order, mut vocabulary, mut words, mut weights) =
-                    (block.order, Deferred::new(WordIndex(&index)), Vec::new(), Vec::new());
+                let (order, mut vocabulary) = (block.order, Deferred::new(WordIndex(&index)));
+                let (mut words, mut weights) =
+                    (Vec::with_capacity(block.text.len() / 6), Vec::with_capacity(block.text.len() / 16));
                 let (lines, clamped) = block.parse(&name, |line| {
                     line.words
                         .iter()
@@ -174,7 +175,7 @@ impl Importer<'_> {
                 vocabulary.settle(&mut words);
                 let mut orphans = 0;
                 for (words, (probability, backoff)) in words.chunks_exact_mut(order).zip(weights) {
-                    if words.contains(&0) {
+                    if words.iter().fold(false, |orphan, &word| orphan | (word == 0)) {
                         orphans += 1;
                         continue;
                     }

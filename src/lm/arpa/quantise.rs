@@ -18,6 +18,9 @@ impl Centres {
     /// The nearest centre, or the value itself if there are none.
     #[inline(always)]
     pub fn round(&self, value: f32) -> f32 {
+        if self.0.is_empty() {
+            return value;
+        }
         let (below, above) = self.0.split_at(self.0.partition_point(|&centre| centre < value));
         match (below.last(), above.first()) {
             (Some(&below), Some(&above)) if value - below < above - value => below,
