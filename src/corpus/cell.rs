@@ -1,4 +1,4 @@
-//! Text in the cells of the TSV that gramlet writes.
+//! Text and numbers in the cells of the tab-separated files that gramlet writes.
 
 /// Escapes what would end a cell or drive a terminal, and a start that a spreadsheet would take
 /// for a formula or a quotation.
@@ -20,6 +20,14 @@ pub(crate) fn write_cell(text: &str, out: &mut Vec<u8>) {
             _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
         }
     }
+}
+
+/// The shortest text that reads back as the same number.
+#[inline(always)]
+pub(crate) fn write_float(value: f32, out: &mut Vec<u8>) {
+    let mut buffer = zmij::Buffer::new();
+    let digits = buffer.format(value);
+    out.extend_from_slice(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
 }
 
 /// The reverse of [`write_cell`]. A backslash that escapes nothing stays.

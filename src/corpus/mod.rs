@@ -22,7 +22,7 @@ mod table;
 mod xlsx;
 
 pub use batch::{Batch, Batches, Document, Id};
-pub(crate) use cell::{unescape_cell, write_cell};
+pub(crate) use cell::{unescape_cell, write_cell, write_float};
 pub use format::Format;
 pub use gold::with_gold_labels;
 pub(crate) use lines::Lines;

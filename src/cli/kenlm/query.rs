@@ -7,7 +7,7 @@ use super::raw_lines;
 use crate::cli::input::Reading;
 use crate::cli::models;
 use crate::cli::rows::Printer;
-use crate::corpus::Batch;
+use crate::corpus::{Batch, write_float};
 use crate::lm::{Engine, Loader, Marks, Model, Score, Scorer};
 use crate::parallel;
 use crate::text::{END, MARKS, UNKNOWN, is_space};
@@ -71,7 +71,7 @@ impl Query {
                     text.push(separator);
                     text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
                 }
-                write_float(b" ", token.log10, &mut text);
+                write_weight(b" ", token.log10, &mut text);
                 text.push(b'\t');
             }
             // KenLM adds up a sentence in single precision, and prints every digit of that.
@@ -84,7 +84,7 @@ impl Query {
                 oov: unknown().count() as u64,
             };
             if by_sentence {
-                write_float(b"Total: ", total, &mut text);
+                write_weight(b"Total: ", total, &mut text);
                 writeln!(text, " OOV: {}", score.oov).expect("writing to memory succeeds");
             }
             score
@@ -94,9 +94,8 @@ impl Query {
     }
 }
 
-fn write_float(prefix: &[u8], value: f32, text: &mut Vec<u8>) {
-    let mut buffer = zmij::Buffer::new();
-    let digits = buffer.format(value + 0.0);
+/// Adding 0 turns -0 into 0.
+fn write_weight(prefix: &[u8], value: f32, text: &mut Vec<u8>) {
     text.extend_from_slice(prefix);
-    text.extend_from_slice(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
+    write_float(value + 0.0, text);
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::spelling;
+use crate::corpus::write_float;
 use crate::cpu::prefetch;
 use crate::lm::packed::{Packed, bits_for};
 use crate::lm::sort::{Scatter, Shards, Sorter};
@@ -167,7 +168,7 @@ impl<'a> Lines<'a> {
             let mut text = Vec::new();
             if order < export.ngrams.len() {
                 text.push(b'\t');
-                write_weight(backoff.to_bits(), &mut text);
+                write_float(backoff, &mut text);
             }
             [text, vec![b'\n']].concat()
         };
@@ -191,11 +192,11 @@ impl<'a> Lines<'a> {
             if record.tail() >> 32 & 1 == Weight::Backoff as u64 {
                 text.truncate(*ending);
                 text.push(b'\t');
-                write_weight(record.tail() as u32, text);
+                write_float(f32::from_bits(record.tail() as u32), text);
                 text.push(b'\n');
                 continue;
             }
-            write_weight(record.tail() as u32, text);
+            write_float(f32::from_bits(record.tail() as u32), text);
             let first_word = text.len();
             for &id in words {
                 match &export.slots[id as usize] {
@@ -217,12 +218,4 @@ impl<'a> Lines<'a> {
     fn finish(&self) -> &[u8] {
         &self.text[self.ending..]
     }
-}
-
-/// The shortest text that reads back as the same number.
-#[inline(always)]
-fn write_weight(bits: u32, text: &mut Vec<u8>) {
-    let mut buffer = zmij::Buffer::new();
-    let digits = buffer.format(f32::from_bits(bits));
-    text.extend_from_slice(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
 }
