@@ -43,7 +43,6 @@ mod features;
 mod learn;
 pub mod lm;
 mod parallel;
-
 pub mod recipe;
 pub mod resources;
 pub mod store;

@@ -1,12 +1,35 @@
 //! Parallel work whose results come out in input order.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
 
 /// Results that may wait for a slower predecessor, per worker.
 const BACKLOG_PER_WORKER: usize = 8;
+
+thread_local! {
+    /// Set on the threads of a pool whose work can be called off.
+    pub(crate) static INTERRUPT: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+}
+
+/// Fails if the work of this thread's pool has been called off.
+pub(crate) fn check_interrupt() -> Result<()> {
+    ensure!(!INTERRUPT.with(|flag| flag.get().is_some_and(|flag| flag.load(Ordering::Relaxed))), "interrupted");
+    Ok(())
+}
+
+/// Runs jobs that use rayon themselves, never more at once than there are threads.
+pub(crate) fn run_all(jobs: Vec<impl FnOnce() -> Result<()> + Send>) -> Result<()> {
+    let workers = rayon::current_num_threads().min(jobs.len());
+    let waiting = Mutex::new(jobs.into_iter());
+    (0..workers)
+        .into_par_iter()
+        .try_for_each(|_| std::iter::from_fn(|| lock(&waiting).next()).try_for_each(|job| job()))
+}
 
 /// Locks a mutex. Poison is ignored because the panic that caused it is already on its way out.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -34,7 +57,7 @@ pub(crate) fn in_order<I, S: Send, R: Send>(
         let _guard = StopOnPanic(&queue);
         loop {
             let Some((index, item)) = lock(&source).next() else { break };
-            if !queue.submit(index, item.and_then(|item| work(state, item))) {
+            if !queue.submit(index, check_interrupt().and(item).and_then(|item| work(state, item))) {
                 break;
             }
         }

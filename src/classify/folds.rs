@@ -77,7 +77,17 @@ impl<'a> Groups<'a> {
     /// No fold takes all of a class, and no more are used once they hold `enough` documents.
     pub(super) fn for_calibration(&self, seed: u64, enough: usize) -> Vec<u16> {
         let bytes: u64 = self.facts.iter().map(|facts| u64::from(facts.bytes)).sum();
-        let dealt = self.deal(FOLDS.max(bytes.div_ceil(FOLD_BYTES) as usize), seed);
+        self.hold_out(FOLDS.max(bytes.div_ceil(FOLD_BYTES) as usize), seed, enough)
+    }
+
+    /// 1 for the tenth of the documents on which a network is watched, and 0 for the rest.
+    pub(super) fn for_validation(&self, seed: u64) -> Vec<u16> {
+        // With the seed of the other folds, these documents would all lie in one of them.
+        self.hold_out(10, !seed, 1)
+    }
+
+    fn hold_out(&self, folds: usize, seed: u64, enough: usize) -> Vec<u16> {
+        let dealt = self.deal(folds, seed);
         let class_and_fold = self.facts.iter().zip(&dealt).map(|(facts, &fold)| (facts.class, fold));
         let spread = class_and_fold.into_grouping_map().minmax();
         let mut stays = vec![false; dealt.len()];

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::cotrain::{CotrainPlan, Cotrained};
 use super::dataset::Dataset;
 use super::nested::{Nested, RecipePlan};
+use super::neural::{self, NeuralPlan};
 use super::perplexity::{LanguageModels, LmPlan, SavedModels};
 use super::plan::Training;
 use super::vector::{VectorModel, VectorPlan, WithKit};
@@ -25,6 +26,7 @@ pub(super) enum MemberPlan {
     Lm(LmPlan),
     Vector(VectorPlan),
     Cotrain(Box<CotrainPlan>),
+    Neural(NeuralPlan),
     Recipe(RecipePlan),
 }
 
@@ -54,6 +56,7 @@ impl MemberPlan {
             Self::Lm(plan) => plan.prepare(lesson),
             Self::Vector(plan) => plan.prepare(lesson),
             Self::Cotrain(plan) => plan.prepare(lesson),
+            Self::Neural(plan) => neural::prepare(plan, lesson),
             Self::Recipe(plan) => plan.prepare(lesson),
         }
     }
@@ -64,6 +67,7 @@ impl MemberPlan {
             Self::Lm(plan) => plan.view.add_needs(needs),
             Self::Vector(plan) => plan.add_needs(needs),
             Self::Cotrain(plan) => plan.learners.iter().for_each(|learner| learner.add_needs(needs)),
+            Self::Neural(plan) => plan.add_needs(needs),
             Self::Recipe(_) => {}
         }
     }
@@ -75,11 +79,18 @@ impl MemberPlan {
 
     /// Whether its evidence already favours the larger classes.
     pub fn includes_prior(&self) -> bool {
-        matches!(self, Self::Vector(_))
+        matches!(self, Self::Vector(_) | Self::Neural(_))
     }
 }
 
+pub(super) type Job<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
+
 pub(super) trait Learner {
+    /// Long work that cannot keep all threads busy, and so runs beside that of other members.
+    fn head_start(&self) -> Option<Job<'_>> {
+        None
+    }
+
     /// The evidence for a fold's documents, in their order, from a fit on all the others.
     fn cross(&self, fold: u16) -> Result<Vec<f32>>;
 
@@ -99,6 +110,7 @@ pub(super) enum SavedMember {
     Lm(Box<SavedModels>),
     Vector(Section),
     Cotrain(Section),
+    Neural(Section),
     Recipe(Section),
 }
 
@@ -110,6 +122,7 @@ impl SavedMember {
             Self::Lm(saved) => Box::new(LanguageModels::open(saved, file, kit, classes)?),
             Self::Vector(section) => Box::new(WithKit(file.value::<VectorModel>(*section)?, kit)),
             Self::Cotrain(section) => Box::new(WithKit(file.value::<Cotrained>(*section)?, kit)),
+            Self::Neural(section) => neural::open(file, *section, kit, classes)?,
             Self::Recipe(section) => Box::new(Nested::open(file, *section)?),
         })
     }

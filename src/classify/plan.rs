@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -14,6 +14,7 @@ use super::dataset::Dataset;
 use super::folds::{Groups, by_genre};
 use super::member::{Lesson, MemberPlan};
 use crate::corpus::Batches;
+use crate::parallel;
 use crate::resources::{Files, Kit, KitPlan, Needs};
 use crate::store::{ModelWriter, Output};
 
@@ -55,6 +56,23 @@ pub struct Training {
     pub unlabelled: Vec<Dataset>,
     /// Resources in files.
     pub files: Files,
+    /// Called after each batch that a neural network learns from, on any thread.
+    pub on_progress: Option<Arc<OnProgress>>,
+}
+
+type OnProgress = dyn Fn(Progress) + Send + Sync;
+
+/// How far a neural network is. Several may be in training at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    /// Which network, in words.
+    pub task: &'a str,
+    /// The epoch, from 1 up.
+    pub epoch: usize,
+    /// The batches of this epoch that are done.
+    pub done: usize,
+    /// The batches of an epoch.
+    pub total: usize,
 }
 
 impl Training {
@@ -72,6 +90,7 @@ impl Plan {
     /// Fits a classifier, on the threads of the current rayon pool. Without an output, it lives in
     /// a temporary file until it is dropped.
     pub fn fit(&self, data: &Dataset, training: &Training, output: Option<Output>) -> Result<Classifier> {
+        self.check()?;
         let (mut data, mut training) = (data.without_empty_classes(), Cow::Borrowed(training));
         ensure!(
             self.members.iter().any(|plan| plan.suits(data.labels.len())),
@@ -108,6 +127,10 @@ impl Plan {
         let genres = (self.hold_out_genres && self.combine != Rule::Sum).then(|| by_genre(data)).flatten();
         let folds = genres.clone().unwrap_or_else(|| match self.combine {
             Rule::Sum => vec![0; data.facts.len()],
+            // A network holds these out anyway, so it need not be trained a second time.
+            _ if self.members.iter().all(|member| matches!(member, MemberPlan::Neural(_))) => {
+                Groups::new(data).for_validation(training.seed)
+            }
             Rule::Scale => Groups::new(data).for_calibration(training.seed, 1),
             Rule::Stack | Rule::Vote => {
                 Groups::new(data).for_calibration(training.seed, ENOUGH_DOCUMENTS.max(15 * data.labels.len()))
@@ -118,13 +141,12 @@ impl Plan {
         let (truth, held_folds): (Vec<_>, Vec<_>) =
             held_out.map(|document| (data.facts[document].class, folds[document])).unzip();
 
-        let (mut learners, mut evidence) = (Vec::new(), Vec::new());
-        for (plan, number) in self.members.iter().zip(0..).filter(|(plan, _)| plan.suits(data.labels.len())) {
-            let learner =
-                plan.prepare(Lesson { data, folds: &folds, training, kit, seed: training.seed.wrapping_add(number) })?;
-            evidence.push(learner.cross_all(&held_folds.iter().copied().dedup().collect_vec())?);
-            learners.push(learner);
-        }
+        let lesson = |number| Lesson { data, folds: &folds, training, kit, seed: training.seed.wrapping_add(number) };
+        let suited = self.members.iter().zip(0..).filter(|(plan, _)| plan.suits(data.labels.len()));
+        let mut learners: Vec<_> = suited.map(|(plan, number)| plan.prepare(lesson(number))).try_collect()?;
+        parallel::run_all(learners.iter().filter_map(|learner| learner.head_start()).collect())?;
+        let used_folds = held_folds.iter().copied().dedup().collect_vec();
+        let mut evidence: Vec<_> = learners.iter().map(|learner| learner.cross_all(&used_folds)).try_collect()?;
         let combine =
             |evidence| self.combine.fit(evidence, &truth, genres.as_ref().map(|_| &held_folds[..]), data.labels.len());
         if self.drop_below > 0.0 {
@@ -150,6 +172,15 @@ impl Plan {
             members: learners.into_iter().map(|learner| learner.fit(&file)).try_collect()?,
         };
         Classifier::from_file(file.finish(KIND, &description)?)
+    }
+
+    /// Fails if this build of gramlet cannot fit the plan, whatever the data.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.members.iter().try_for_each(|member| match member {
+            MemberPlan::Neural(plan) => plan.check().with_context(|| format!("cannot use the recipe {}", self.name)),
+            MemberPlan::Recipe(recipe) => recipe.plan.iter().try_for_each(|plan| plan.check()),
+            _ => Ok(()),
+        })
     }
 
     fn own_needs(&self) -> Needs {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::input::spinner;
+use super::progress::spinner;
 use super::{note, output};
 use crate::resources::{Clusters, Vectors};
 

@@ -5,7 +5,8 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::classify::Deciding;
-use super::input::{Reading, inputs, spinner};
+use super::input::{Reading, inputs};
+use super::progress::spinner;
 use super::resources::Resources;
 use super::rows::Style;
 use super::train::TrainingFlags;

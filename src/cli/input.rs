@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::note;
+use super::progress::spinner;
 use crate::corpus::{Batch, Corpus, Input, Options};
 
 /// No input means standard input.
@@ -42,17 +42,6 @@ impl Reading {
         };
         Ok(Self { corpus: Corpus::open(inputs, options.clone())?, progress })
     }
-}
-
-/// A line of progress that shows on a terminal only, and vanishes when dropped.
-pub fn spinner(template: &str) -> ProgressBar {
-    if !std::io::stderr().is_terminal() {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    let progress = ProgressBar::new_spinner().with_style(style);
-    progress.enable_steady_tick(Duration::from_millis(120));
-    progress
 }
 
 impl Iterator for Reading {

@@ -12,6 +12,7 @@ mod kenlm;
 mod models;
 mod output;
 mod perplexity;
+mod progress;
 mod recipes;
 mod resources;
 mod results;

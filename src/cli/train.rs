@@ -1,10 +1,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::input::{Reading, inputs};
 use super::models::Preparation;
+use super::progress::epoch_bars;
 use super::resources::Resources;
 use super::{note, output, usage_error};
 use crate::classify::{Classifier, Dataset, Plan, Training};
@@ -66,8 +68,14 @@ impl TrainingFlags {
 
     /// Fails if something is given that none of the plans would use.
     pub fn load(&self, plans: &[Plan], options: &Options, limits: &Limits) -> Result<Training> {
-        let mut training =
-            Training { lowercase: self.lowercase, seed: self.seed, files: self.files.clone(), unlabelled: Vec::new() };
+        plans.iter().try_for_each(Plan::check)?;
+        let mut training = Training {
+            lowercase: self.lowercase,
+            seed: self.seed,
+            files: self.files.clone(),
+            unlabelled: Vec::new(),
+            on_progress: Some(Arc::new(epoch_bars())),
+        };
         if !self.unlabelled.is_empty() {
             training.unlabelled.push(Dataset::read_unlabelled(
                 Reading::new(&self.unlabelled, &Options { labelled: false, ..options.clone() })?,

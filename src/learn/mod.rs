@@ -11,6 +11,7 @@ pub mod learner;
 mod linear;
 pub mod matrix;
 mod neighbours;
+pub mod neural;
 
 pub use best::Best;
 

@@ -25,6 +25,14 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "abi-knn",
     "abi-forest",
     "abi-bayes",
+    "abi-cnn",
+    "abi-rnn",
+    "abi-lstm",
+    "abi-lstm-attention",
+    "abi-self-attention",
+    "abi-rcnn",
+    "abi-textcat",
+    "abi-ensemble",
     "wugs-svm",
     "wugs-cotrain"
 ];

@@ -54,7 +54,7 @@ impl Lens {
 }
 
 /// A token with each run of capitals as `X`, of other letters as `x`, and of digits as `0`.
-pub(super) fn outline(token: &str) -> impl Iterator<Item = char> {
+pub(crate) fn outline(token: &str) -> impl Iterator<Item = char> {
     let kind = |character: char| match character {
         _ if character.is_uppercase() => 'X',
         _ if character.is_numeric() => '0',

@@ -15,6 +15,8 @@ mod word_map;
 pub use clusters::Clusters;
 pub use kit::Files;
 pub(crate) use kit::{Kit, KitPlan, Needs};
+#[cfg(feature = "neural")]
+pub(crate) use lens::outline;
 pub(crate) use lens::{Lens, Rewriter};
 pub use skipgram::Skipgram;
 pub use vectors::Vectors;

@@ -1,0 +1,106 @@
+//! A trained network in a model file, and scoring with it.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::alphabet::{Reader, Rows};
+use crate::classify::member::{Judge, Member};
+use crate::corpus::Batch;
+use crate::learn::neural::network::{Alphabet, Network, Shape};
+use crate::learn::neural::training::Record;
+use crate::resources::{Kit, Lens};
+use crate::store::{ModelFile, Section};
+
+/// A judge forgets the symbols that it has met once they are this many.
+const MOST_SYMBOLS: usize = 1 << 15;
+
+#[derive(Serialize, Deserialize)]
+pub struct Saved {
+    pub lens: Lens,
+    pub lowercase: bool,
+    pub shape: Shape,
+    pub record: Record,
+    pub rows: Rows,
+    pub weights: Section,
+    pub table: Section,
+}
+
+struct Fitted {
+    saved: Saved,
+    network: Network,
+    file: ModelFile,
+    kit: Arc<Kit>,
+}
+
+pub fn open(file: &ModelFile, section: Section, kit: Arc<Kit>, classes: usize) -> Result<Box<dyn Member>> {
+    let saved: Saved = file.value(section)?;
+    let fits = saved.shape.classes == classes
+        && file.checked::<f32>(saved.table)?.len() == saved.rows.count() * saved.shape.embedding;
+    let network = Network::from_values(saved.shape, file.checked(saved.weights)?).filter(|_| fits);
+    let network = network.with_context(|| file.damaged("a network has the wrong size"))?;
+    Ok(Box::new(Fitted { saved, network, file: file.clone(), kit }))
+}
+
+impl Fitted {
+    fn new_judge(&self) -> NetworkJudge<'_> {
+        NetworkJudge {
+            member: self,
+            table: self.file.unchecked(self.saved.table).expect("it was checked on opening"),
+            reader: Reader::new(self.saved.lens, self.saved.lowercase, &self.kit),
+            alphabet: Alphabet::default(),
+            known: 0,
+        }
+    }
+}
+
+impl Member for Fitted {
+    fn name(&self) -> String {
+        self.saved.shape.architecture.name().into()
+    }
+
+    fn describe(&self) -> Vec<(String, String)> {
+        let Saved { lens, lowercase, shape, record, rows, .. } = &self.saved;
+        let facts = [
+            ("view", lens.name()),
+            ("lowercase", lowercase.to_string()),
+            ("embeddings", format!("{} x {}", rows.count(), shape.embedding)),
+            ("frozen_dimensions", shape.frozen.to_string()),
+            ("hidden", shape.hidden.to_string()),
+            ("epochs", record.epochs.to_string()),
+            ("best_epoch", record.best_epoch.to_string()),
+        ];
+        let accuracy = record.accuracy.map(|accuracy| ("validation_accuracy", format!("{accuracy:.4}")));
+        facts.into_iter().chain(accuracy).map(|(name, value)| (name.into(), value)).collect()
+    }
+
+    fn judge(&self) -> Box<dyn Judge + '_> {
+        Box::new(self.new_judge())
+    }
+}
+
+struct NetworkJudge<'a> {
+    member: &'a Fitted,
+    table: &'a [f32],
+    reader: Reader<'a>,
+    alphabet: Alphabet,
+    /// How many of the reader's symbols are in the alphabet.
+    known: usize,
+}
+
+impl Judge for NetworkJudge<'_> {
+    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, _: Option<&mut Vec<f64>>) {
+        let Fitted { saved, network, kit, .. } = self.member;
+        // One at a time, since a matrix product rounds a row differently among others.
+        for text in batch.texts() {
+            if self.known > MOST_SYMBOLS {
+                *self = self.member.new_judge();
+            }
+            let document = self.reader.read(text);
+            saved.rows.extend(&mut self.alphabet, &saved.shape, kit, self.reader.symbols(), self.known);
+            self.known = self.reader.symbols().len();
+            network.score(self.table, &self.alphabet, &[&document], scores);
+        }
+    }
+}

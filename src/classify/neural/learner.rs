@@ -1,0 +1,121 @@
+//! Trains a member's networks: the one that is saved, and one for each fold that it has not held out.
+
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::NeuralPlan;
+use super::alphabet::{Reader, Rows};
+use super::fitted::Saved;
+use crate::classify::Progress;
+use crate::classify::folds::Groups;
+use crate::classify::member::{Job, Learner, Lesson, SavedMember};
+use crate::learn::neural::Architecture;
+use crate::learn::neural::network::{Alphabet, Shape};
+use crate::learn::neural::training::{Trained, Trainer};
+use crate::store::ModelWriter;
+
+struct Prepared<'a> {
+    plan: &'a NeuralPlan,
+    lesson: Lesson<'a>,
+    shape: Shape,
+    lowercase: bool,
+    /// 1 for the documents that decide when training stops, and otherwise 0.
+    validation: Vec<u16>,
+    main: OnceLock<Outcome>,
+}
+
+struct Outcome {
+    rows: Rows,
+    trained: Trained,
+    /// For the documents of the fold that was held out.
+    evidence: Vec<f32>,
+}
+
+pub fn prepare<'a>(plan: &'a NeuralPlan, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+    let ([embedding, hidden], has_bag) = (plan.sizes(), plan.network == Architecture::Textcat);
+    let frozen = if plan.frozen_vectors { lesson.kit.dimensions } else { 0 };
+    let rows_per_symbol = if has_bag { 4 } else { usize::from(frozen == 0) };
+    let classes = lesson.data.labels.len();
+    Ok(Box::new(Prepared {
+        plan,
+        lesson,
+        shape: Shape { architecture: plan.network, hidden, classes, embedding, rows_per_symbol, has_bag, frozen },
+        lowercase: plan.lowercase || lesson.training.lowercase,
+        validation: Groups::new(lesson.data).for_validation(lesson.training.seed),
+        main: OnceLock::new(),
+    }))
+}
+
+impl Prepared<'_> {
+    /// Without a fold, the evidence is for the validation documents.
+    fn train(&self, fold: Option<u16>) -> Result<Outcome> {
+        let (Lesson { data, kit, training, seed, .. }, shape) = (self.lesson, self.shape);
+        let (mut reader, mut documents) = (Reader::new(self.plan.lens(), self.lowercase, kit), Vec::new());
+        for batch in data.batches() {
+            documents.extend(batch?.texts().map(|text| reader.read(text)));
+        }
+        let examples = |indices: &[usize]| {
+            indices.iter().map(|&index| (&documents[index][..], data.facts[index].class)).collect_vec()
+        };
+        let (others, held_out) = self.lesson.divide(fold);
+        let (validated, learned): (Vec<_>, Vec<_>) = others.into_iter().partition(|&index| self.validation[index] > 0);
+
+        let rows = Rows::learn(&shape, reader.symbols(), learned.iter().map(|&index| &documents[index][..]));
+        let mut alphabet = Alphabet::default();
+        rows.extend(&mut alphabet, &shape, kit, reader.symbols(), 0);
+        let (number, name) = (seed.wrapping_sub(training.seed) + 1, shape.architecture.name());
+        let task = format!("member {number} ({name}){}", fold.map_or(String::new(), |fold| format!(", fold {fold}")));
+        let report = |epoch, done, total| {
+            training.on_progress.iter().for_each(|report| report(Progress { task: &task, epoch, done, total }));
+            crate::parallel::check_interrupt()
+        };
+        let trainer =
+            Trainer { shape, schedule: &self.plan.training, alphabet: &alphabet, table_rows: rows.count(), seed };
+        let trained = trainer.train(&examples(&learned), &examples(&validated), report)?;
+        let scored = if fold.is_some() { held_out } else { validated };
+        let evidence = trained.score_all(&alphabet, &scored.iter().map(|&index| &documents[index][..]).collect_vec());
+        Ok(Outcome { rows, trained, evidence })
+    }
+
+    fn main(&self) -> Result<&Outcome> {
+        if let Some(outcome) = self.main.get() {
+            return Ok(outcome);
+        }
+        self.train(None).map(|outcome| self.main.get_or_init(|| outcome))
+    }
+}
+
+impl Learner for Prepared<'_> {
+    fn head_start(&self) -> Option<Job<'_>> {
+        Some(Box::new(|| self.main().map(drop)))
+    }
+
+    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
+        Ok(if self.lesson.folds == self.validation {
+            self.main()?.evidence.clone()
+        } else {
+            self.train(Some(fold))?.evidence
+        })
+    }
+
+    fn cross_all(&self, folds: &[u16]) -> Result<Vec<f32>> {
+        Ok(folds.par_iter().map(|&fold| self.cross(fold)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
+        let Outcome { rows, trained, .. } = self.main()?;
+        let saved = Saved {
+            lens: self.plan.lens(),
+            lowercase: self.lowercase,
+            shape: self.shape,
+            record: trained.record,
+            rows: rows.clone(),
+            weights: file.section(&trained.network.values())?,
+            table: file.section(&trained.table)?,
+        };
+        file.value(&saved).map(SavedMember::Neural)
+    }
+}

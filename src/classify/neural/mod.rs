@@ -1,0 +1,97 @@
+//! The member that is a neural network. Without the feature `neural`, it can only say how to get it.
+
+#[cfg(feature = "neural")]
+mod alphabet;
+#[cfg(feature = "neural")]
+mod fitted;
+#[cfg(feature = "neural")]
+mod learner;
+
+use std::num::NonZeroU16;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use crate::learn::neural::{Architecture, Schedule};
+use crate::resources::{Lens, Needs};
+
+#[cfg(not(feature = "neural"))]
+pub(super) use absent::{open, prepare};
+#[cfg(feature = "neural")]
+pub(super) use {fitted::open, learner::prepare};
+
+const LARGEST_SIZE: usize = 2048;
+const HOW_TO_GET_IT: &str = "this gramlet was built without neural networks; \
+    run `cargo install --path . --features neural` in its source folder, or install the Python package";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(not(feature = "neural"), expect(dead_code, reason = "only a network reads all of it"))]
+pub(super) struct NeuralPlan {
+    network: Architecture,
+    view: Option<Lens>,
+    #[serde(default)]
+    lowercase: bool,
+    /// Whether symbols have the kit's word vectors, which training leaves as they are.
+    #[serde(default)]
+    frozen_vectors: bool,
+    embedding: Option<NonZeroU16>,
+    hidden: Option<NonZeroU16>,
+    #[serde(default)]
+    training: Schedule,
+}
+
+impl NeuralPlan {
+    fn lens(&self) -> Lens {
+        self.view.unwrap_or(Lens::Word)
+    }
+
+    /// The length of an embedding, and the hidden size.
+    fn sizes(&self) -> [usize; 2] {
+        let (embedding, hidden) = match self.network {
+            Architecture::Cnn => (300, 128),
+            Architecture::Textcat => (32, 64),
+            _ => (300, 256),
+        };
+        [(self.embedding, embedding), (self.hidden, hidden)]
+            .map(|(own, usual)| own.map_or(usual, |own| own.get().into()))
+    }
+
+    pub fn add_needs(&self, needs: &mut Needs) {
+        self.lens().add_needs(needs);
+        needs.vectors |= self.frozen_vectors;
+    }
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(cfg!(feature = "neural"), HOW_TO_GET_IT);
+        ensure!(
+            self.sizes().iter().all(|&size| size <= LARGEST_SIZE),
+            "embedding and hidden may be at most {LARGEST_SIZE}"
+        );
+        ensure!(
+            !self.frozen_vectors || matches!(self.lens(), Lens::Word | Lens::Tweet),
+            "frozen-vectors are vectors of words, so they need the view \"word\" or \"tweet\""
+        );
+        self.training.check()
+    }
+}
+
+#[cfg(not(feature = "neural"))]
+mod absent {
+    use std::sync::Arc;
+
+    use anyhow::{Result, bail};
+
+    use super::{HOW_TO_GET_IT, NeuralPlan};
+    use crate::classify::member::{Learner, Lesson, Member};
+    use crate::resources::Kit;
+    use crate::store::{ModelFile, Section};
+
+    pub fn prepare<'a>(_: &'a NeuralPlan, _: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+        bail!(HOW_TO_GET_IT)
+    }
+
+    pub fn open(_: &ModelFile, _: Section, _: Arc<Kit>, _: usize) -> Result<Box<dyn Member>> {
+        bail!(HOW_TO_GET_IT)
+    }
+}

@@ -1,0 +1,55 @@
+//! What a recipe says about a network.
+
+use std::num::NonZeroU16;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Architecture {
+    Cnn,
+    Rnn,
+    Lstm,
+    LstmAttention,
+    SelfAttention,
+    Rcnn,
+    Textcat,
+}
+
+#[cfg(feature = "neural")]
+impl Architecture {
+    pub fn name(self) -> &'static str {
+        ["cnn", "rnn", "lstm", "lstm-attention", "self-attention", "rcnn", "textcat"][self as usize]
+    }
+}
+
+/// How a network is trained.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Schedule {
+    pub batch: NonZeroU16,
+    pub learning_rate: f32,
+    /// The bound on each element of the gradient.
+    pub clip: f32,
+    /// The share of the last layer's inputs that is blanked.
+    pub dropout: f32,
+    /// Training stops after so many epochs with no gain on the validation documents.
+    pub patience: NonZeroU16,
+    pub most_epochs: NonZeroU16,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        let [batch, patience, most_epochs] = [32, 5, 30].map(|number| NonZeroU16::new(number).expect("it is not 0"));
+        Self { batch, learning_rate: 1e-3, clip: 0.1, dropout: 0.5, patience, most_epochs }
+    }
+}
+
+impl Schedule {
+    pub fn check(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.learning_rate > 0.0 && self.learning_rate <= 1.0, "learning-rate must be in (0, 1]");
+        anyhow::ensure!(self.clip > 0.0, "clip must be above 0");
+        anyhow::ensure!((0.0..1.0).contains(&self.dropout), "dropout must be in [0, 1)");
+        Ok(())
+    }
+}

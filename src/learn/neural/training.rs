@@ -1,0 +1,289 @@
+//! The training loop that every architecture shares.
+
+use std::cmp::Reverse;
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use itertools::{Itertools, izip};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Schedule;
+use super::adam::{Moments, Step};
+use super::network::{Alphabet, Network, Shape, pieces};
+use super::tensor::{Matrix, Plain, Tracing, add_scaled};
+use crate::learn::{argmax, shuffle, softmax};
+
+/// Embeddings start between this and its negative.
+const FIRST_EMBEDDING: f32 = 0.1;
+/// Batches are formed among so many batches' worth of sequences, so that they differ by epoch.
+const BATCHES_PER_POOL: usize = 50;
+const DOCUMENTS_PER_TASK: usize = 128;
+
+/// Symbols, of which there is at least one, and a class.
+pub type Example<'a> = (&'a [u32], u16);
+
+/// How training went.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub epochs: usize,
+    pub best_epoch: usize,
+    /// On the validation documents, if there were any.
+    pub accuracy: Option<f64>,
+}
+
+#[derive(Clone)]
+pub struct Trained {
+    pub network: Network,
+    pub table: Vec<f32>,
+    pub record: Record,
+}
+
+/// Everything that decides a network but its examples.
+pub struct Trainer<'a> {
+    pub shape: Shape,
+    pub schedule: &'a Schedule,
+    pub alphabet: &'a Alphabet,
+    pub table_rows: usize,
+    pub seed: u64,
+}
+
+/// The gradient of the loss on part of a batch.
+struct Slopes {
+    weights: Vec<Plain>,
+    /// For the inputs of the distinct symbols. Empty if none of them is learned.
+    inputs: Vec<Plain>,
+    distinct: Vec<u32>,
+}
+
+fn uniform(random: &mut Rng, count: usize, bound: f32) -> Vec<f32> {
+    (0..count).map(|_| bound * (2.0 * random.f32() - 1.0)).collect()
+}
+
+impl Trained {
+    /// The logits of each document, on all threads.
+    pub fn score_all(&self, alphabet: &Alphabet, documents: &[&[u32]]) -> Vec<f32> {
+        let score = |documents| {
+            let mut logits = Vec::new();
+            self.network.score(&self.table, alphabet, documents, &mut logits);
+            logits
+        };
+        documents.par_chunks(DOCUMENTS_PER_TASK).flat_map_iter(score).collect()
+    }
+
+    /// The accuracy, and then the log likelihood to break ties.
+    fn merit(&self, alphabet: &Alphabet, examples: &[Example]) -> (f64, f64) {
+        let logits = self.score_all(alphabet, &examples.iter().map(|&(document, _)| document).collect_vec());
+        let (mut right, mut likelihood) = (0.0, 0.0);
+        for (logits, &(_, class)) in logits.chunks(self.network.shape.classes).zip(examples) {
+            right += f64::from(argmax(logits) == usize::from(class));
+            likelihood += f64::from(logits[usize::from(class)]) - softmax(&mut widened(logits));
+        }
+        (right / examples.len() as f64, likelihood)
+    }
+}
+
+fn widened(logits: &[f32]) -> Vec<f64> {
+    logits.iter().copied().map(f64::from).collect()
+}
+
+impl Trainer<'_> {
+    /// Returns the network of the epoch that did best on `validation`, or without any the last.
+    /// `report` gets the epoch, the batches done and their number; its error ends the training.
+    pub fn train(
+        &self,
+        examples: &[Example],
+        validation: &[Example],
+        report: impl Fn(usize, usize, usize) -> Result<()>,
+    ) -> Result<Trained> {
+        let mut random = Rng::with_seed(self.seed);
+        let mut current = self.untrained(&mut random);
+        let mut moments =
+            current.network.weights.iter().map(|weights| Moments::new(weights.values().len())).collect_vec();
+        let mut table_moments = Moments::new(current.table.len());
+        let mut sequences = examples
+            .iter()
+            .flat_map(|&(document, class)| pieces(document).map(move |piece| (piece, class)))
+            .collect_vec();
+        let (mut best, mut best_merit, mut steps) = (None::<Trained>, (f64::NEG_INFINITY, 0.0), 0);
+        for epoch in 1..=usize::from(self.schedule.most_epochs.get()) {
+            let batches = self.batches(&mut sequences, &mut random);
+            for (done, batch) in batches.iter().enumerate() {
+                steps += 1;
+                let (step, halves) = (Step::new(self.schedule, steps), self.halves(&current, batch, &mut random));
+                let Trained { network, table, .. } = &mut current;
+                rayon::join(
+                    || update_weights(step, &halves, &mut network.weights, &mut moments),
+                    || self.update_table(step, &halves, table, &mut table_moments),
+                );
+                report(epoch, done + 1, batches.len())?;
+            }
+            ensure!(
+                current.network.weights.iter().flat_map(Plain::values).all(|weight| weight.is_finite()),
+                "training diverged in epoch {epoch}; lower the learning-rate"
+            );
+            current.record = Record { epochs: epoch, best_epoch: epoch, accuracy: None };
+            if validation.is_empty() {
+                continue;
+            }
+            let merit = current.merit(self.alphabet, validation);
+            if merit > best_merit {
+                (best, best_merit) = (Some(current.clone()), merit);
+            } else if best
+                .as_ref()
+                .is_some_and(|best| epoch - best.record.best_epoch >= self.schedule.patience.get().into())
+            {
+                break;
+            }
+        }
+        let record =
+            |best: &Trained| Record { epochs: current.record.epochs, accuracy: Some(best_merit.0), ..best.record };
+        Ok(best.map(|best| Trained { record: record(&best), ..best }).unwrap_or(current))
+    }
+
+    fn untrained(&self, random: &mut Rng) -> Trained {
+        // A single row is a bias.
+        let bound = |rows: usize| if rows == 1 { 0.01 } else { (rows as f32).sqrt().recip() };
+        let weights = self.shape.weights(|rows, columns| uniform(random, rows * columns, bound(rows)));
+        let table = uniform(random, self.table_rows * self.shape.embedding, FIRST_EMBEDDING);
+        Trained { network: Network { shape: self.shape, weights }, table, record: Record::default() }
+    }
+
+    /// Batches of sequences of like length, each with its longest first, in random order.
+    fn batches<'a, 'b>(&self, sequences: &'a mut [Example<'b>], random: &mut Rng) -> Vec<&'a [Example<'b>]> {
+        let size = usize::from(self.schedule.batch.get());
+        shuffle(sequences, random);
+        for pool in sequences.chunks_mut(size * BATCHES_PER_POOL) {
+            pool.sort_by_key(|(symbols, _)| Reverse(symbols.len()));
+        }
+        let mut batches = sequences.chunks(size).collect_vec();
+        shuffle(&mut batches, random);
+        batches
+    }
+
+    /// A batch is always halved, so that the number of threads cannot change how sums are rounded.
+    fn halves(&self, current: &Trained, batch: &[Example], random: &mut Rng) -> Vec<Slopes> {
+        let halves = batch.chunks(batch.len().div_ceil(2)).map(|half| (half, random.fork())).collect_vec();
+        let share = 1.0 / f32::from(self.schedule.batch.get());
+        halves.into_par_iter().map(|(half, mut random)| self.slopes(current, half, share, &mut random)).collect()
+    }
+
+    /// The gradient of the cross-entropy, of which each example has this `share`.
+    fn slopes(&self, current: &Trained, examples: &[Example], share: f32, random: &mut Rng) -> Slopes {
+        let embedded = self.shape.embed(&current.table, self.alphabet, examples.iter().map(|&(symbols, _)| symbols));
+        let learns_inputs = self.shape.rows_per_symbol > 0;
+        let input = |input: &Plain| if learns_inputs { input.variable() } else { input.constant() };
+        let inputs = embedded.inputs.iter().map(input).collect_vec();
+        let weights = current.network.weights.iter().map(Plain::variable).collect_vec();
+        let dropout = |summary: Matrix<Tracing>| {
+            let (kept, columns) = (1.0 - self.schedule.dropout, summary.columns());
+            let mask = (0..examples.len() * columns).map(|_| f32::from(random.f32() < kept) / kept);
+            summary.times(&Matrix::new(mask.collect(), columns))
+        };
+        let mut unused = weights.iter();
+        let mut next = |_, _| unused.next().expect("the weights fit the shape").clone();
+        let logits = self.shape.logits(&embedded.packed, &inputs, &mut next, dropout);
+
+        let mut errors = Vec::new();
+        for (logits, &(_, class)) in logits.plain().values().chunks(self.shape.classes).zip(examples) {
+            let mut probabilities = widened(logits);
+            softmax(&mut probabilities);
+            probabilities[usize::from(class)] -= 1.0;
+            errors.extend(probabilities.iter().map(|&error| share * error as f32));
+        }
+        let variables = weights.iter().chain(inputs.iter().filter(|_| learns_inputs));
+        let mut slopes = logits.times(&Matrix::new(errors, self.shape.classes)).gradients(variables);
+        Slopes { inputs: slopes.split_off(weights.len()), weights: slopes, distinct: embedded.distinct }
+    }
+
+    /// Moves only the rows that the batch touched.
+    fn update_table(&self, step: Step, halves: &[Slopes], table: &mut [f32], moments: &mut Moments) {
+        let (length, mut touched) = (self.shape.embedding, Vec::new());
+        for half in halves {
+            for (input, slopes) in half.inputs.iter().enumerate() {
+                for (&symbol, slopes) in half.distinct.iter().zip(slopes.values().chunks(slopes.columns())) {
+                    let rows = <[_; 2]>::from(self.shape.rows(self.alphabet, symbol))[input];
+                    touched.extend(rows.iter().zip(slopes.chunks(length)));
+                }
+            }
+        }
+        touched.sort_by_key(|&(row, _)| row);
+        let mut sum = vec![0.0; length];
+        for parts in touched.chunk_by(|a, b| a.0 == b.0) {
+            sum.fill(0.0);
+            parts.iter().for_each(|(_, slopes)| add_scaled(&mut sum, 1.0, slopes));
+            moments.update(step, table, *parts[0].0 as usize * length, sum.iter().copied());
+        }
+    }
+}
+
+fn update_weights(step: Step, halves: &[Slopes], weights: &mut [Plain], moments: &mut [Moments]) {
+    izip!(0.., weights, moments).collect_vec().into_par_iter().for_each(|(index, weights, moments)| {
+        let (first, weights) = (halves[0].weights[index].values(), weights.values_mut());
+        match halves.get(1).map(|half| half.weights[index].values()) {
+            Some(second) => moments.update(step, weights, 0, first.iter().zip(second).map(|(a, b)| a + b)),
+            None => moments.update(step, weights, 0, first.iter().copied()),
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::learn::neural::Architecture::{self, *};
+
+    const ALL: [Architecture; 7] = [Cnn, Rnn, Lstm, LstmAttention, SelfAttention, Rcnn, Textcat];
+    const EXAMPLES: [Example; 4] = [(&[0, 1, 2, 3, 1, 0, 2], 0), (&[3, 3, 1, 2], 2), (&[2, 0], 1), (&[1], 0)];
+
+    fn with_trainer(test: impl Fn(&Trainer, Trained)) {
+        let (schedule, mut random) = (Schedule { dropout: 0.0, ..Schedule::default() }, Rng::with_seed(1));
+        for architecture in ALL {
+            let has_bag = architecture == Textcat;
+            let shape =
+                Shape { architecture, hidden: 9, classes: 3, embedding: 4, rows_per_symbol: 1, has_bag, frozen: 2 };
+            let alphabet = Alphabet { rows: (0..8).collect(), frozen: uniform(&mut random, 8, 1.0) };
+            let trainer = Trainer { shape, schedule: &schedule, alphabet: &alphabet, table_rows: 8, seed: 0 };
+            // Larger than at the start, so that gates and attention matter.
+            let network =
+                Network { shape, weights: shape.weights(|rows, columns| uniform(&mut random, rows * columns, 0.6)) };
+            test(&trainer, Trained { network, table: uniform(&mut random, 32, 1.0), record: Record::default() });
+        }
+    }
+
+    #[test]
+    fn gradients_match_finite_differences() {
+        with_trainer(|trainer, start| {
+            let slopes = trainer.slopes(&start, &EXAMPLES, 1.0, &mut Rng::with_seed(0));
+            let check = |slope: f32, nudge: &dyn Fn(&mut Trained, f32)| {
+                let loss = |by: f32| {
+                    let mut nudged = start.clone();
+                    nudge(&mut nudged, by);
+                    -nudged.merit(trainer.alphabet, &EXAMPLES).1 as f32
+                };
+                // One side may have a kink.
+                let sides = [1e-3, -1e-3].map(|by| (loss(by) - loss(0.0)) / by);
+                let is_close = sides.iter().any(|side| (side - slope).abs() < 0.01 + 0.03 * slope.abs());
+                assert!(is_close, "{:?}: {slope} is not {sides:?}", trainer.shape.architecture);
+            };
+            for (matrix, slopes) in slopes.weights.iter().enumerate() {
+                for (index, &slope) in slopes.values().iter().enumerate().step_by(7) {
+                    check(slope, &|nudged, by| nudged.network.weights[matrix].values_mut()[index] += by);
+                }
+            }
+            for (index, &slope) in slopes.inputs[0].values()[..4].iter().enumerate() {
+                check(slope, &|nudged, by| nudged.table[index] += by);
+            }
+        });
+    }
+
+    #[test]
+    fn neighbours_of_other_lengths_leave_a_score_alone() {
+        with_trainer(|trainer, trained| {
+            let documents = EXAMPLES.map(|(document, _)| document);
+            let alone = documents.iter().flat_map(|&document| trained.score_all(trainer.alphabet, &[document]));
+            for (alone, together) in alone.zip_eq(trained.score_all(trainer.alphabet, &documents)) {
+                assert!((alone - together).abs() < 1e-4, "{:?}", trainer.shape.architecture);
+            }
+        });
+    }
+}
