@@ -5,8 +5,23 @@ mod common;
 use common::*;
 use itertools::Itertools;
 
+/// The built-in recipes that this build can fit. A neural one is a file, with tiny networks and one of each kind.
 fn recipes(sandbox: &Sandbox) -> Vec<String> {
-    sandbox.rows("recipes").column("recipe").into_iter().map(String::from).collect()
+    let tiny: toml::Table = TINY_NETWORK.parse().unwrap();
+    let usable = |name: &str| {
+        let mut recipe: toml::Table = sandbox.run(&format!("recipes {name}")).parse().unwrap();
+        let members = recipe["member"].as_array_mut().unwrap();
+        if members[0].get("neural").is_none() {
+            return Some(name.to_owned());
+        }
+        members.dedup();
+        for member in members {
+            member["neural"].as_table_mut().unwrap().extend(tiny.clone());
+        }
+        sandbox.write(&format!("{name}.toml"), recipe.to_string());
+        cfg!(feature = "neural").then(|| format!("{name}.toml"))
+    };
+    sandbox.rows("recipes").column("recipe").into_iter().filter_map(usable).collect()
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Learners and k-means, beside scikit-learn.
+//! Learners and k-means, beside scikit-learn; networks beside PyTorch.
 
 use std::fs;
 
@@ -10,7 +10,7 @@ use crate::measure::{Bench, Measure, report};
 const PYTHON: &str = concat!(
     "env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE ${PEER_PYTHON:-python3} ",
     env!("CARGO_MANIFEST_DIR"),
-    "/benches/peers/scikit.py"
+    "/benches/peers"
 );
 
 /// Trains and predicts on one thread, with the files that the classifiers' comparison prepared.
@@ -21,6 +21,10 @@ pub fn compare(
     accuracy: impl Fn(Vec<&str>) -> Result<f64>,
 ) -> Result<()> {
     for learner in learners {
+        if let Some(network) = learner.strip_prefix("abi-") {
+            compare_network(bench, name, network)?;
+            continue;
+        }
         let settings = match &**learner {
             "neighbours" => "k = 5",
             "forest" => "trees = 100",
@@ -38,7 +42,7 @@ pub fn compare(
         )?;
         let [ours, theirs] = bench.time([
             &format!("gramlet train train.txt --recipe {recipe} -o ours.gram --threads 1\ngramlet classify ours.gram test.word --format lines --threads 1 >ours.tsv"),
-            &format!("OMP_NUM_THREADS=1 {PYTHON} {learner} {longest} >theirs.txt"),
+            &format!("OMP_NUM_THREADS=1 {PYTHON}/scikit.py {learner} {longest} >theirs.txt"),
         ])?;
         let (our_rows, their_rows) =
             (fs::read_to_string(bench.path("ours.tsv"))?, fs::read_to_string(bench.path("theirs.txt"))?);
@@ -56,9 +60,23 @@ pub fn compare(
     Ok(())
 }
 
+/// One epoch. Our time is that of the whole command, and the peer's that of its loop alone.
+fn compare_network(bench: &Bench, name: &str, network: &str) -> Result<()> {
+    let member = format!("neural = {{ network = '{network}', training.most-epochs = 1 }}");
+    fs::write(bench.path("r.toml"), format!("combine = 'scale'\n[[member]]\n{member}"))?;
+    let threads = rayon::current_num_threads();
+    let [ours] = bench.time(["gramlet train train.txt --recipe r.toml -o ours.gram"])?;
+    let peer =
+        |table| anyhow::Ok(bench.run(&format!("{PYTHON}/networks.py {network} {threads} {table}"))?.trim().parse()?);
+    let (dense, sparse): (f64, f64) = (peer("dense")?, peer("sparse")?);
+    let check = format!("{dense:.1} s with a dense table, {sparse:.1} s with a sparse one");
+    report(&format!("{network}, {name}; PyTorch"), ours, Measure::of_seconds(dense.min(sparse)), &check);
+    Ok(())
+}
+
 /// Our time includes reading the vectors, and the peer's is that of `fit` alone.
 pub fn compare_clustering(bench: &Bench) -> Result<()> {
-    let printed = bench.run(&format!("{PYTHON} cluster 200000 300 2000"))?;
+    let printed = bench.run(&format!("{PYTHON}/scikit.py cluster 200000 300 2000"))?;
     let (seconds, inertia) = printed.trim().split_once(' ').context("the peer prints two numbers")?;
     let [ours] = bench.time(["gramlet cluster points.vec -k 2000 -o clusters.tsv 2>note"])?;
     let note = fs::read_to_string(bench.path("note"))?;

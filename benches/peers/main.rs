@@ -25,7 +25,8 @@ struct Arguments {
     /// The columns of text and label, for labelled tables with no header
     #[arg(long, num_args = 2, value_names = ["TEXT", "LABEL"])]
     columns: Vec<String>,
-    /// With --labelled, compares these learners with scikit-learn instead; PEER_PYTHON must have it
+    /// With --labelled, compares these learners with scikit-learn, or networks such as abi-cnn with
+    /// PyTorch, instead; PEER_PYTHON must have it
     #[arg(long, value_delimiter = ',')]
     learners: Vec<String>,
     /// Compares k-means with scikit-learn

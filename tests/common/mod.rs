@@ -10,6 +10,10 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub const GRAMLET: &str = env!("CARGO_BIN_EXE_gramlet");
 
+/// Keys of a neural member that learns [`labelled`] in a moment.
+pub const TINY_NETWORK: &str =
+    "embedding = 8\nhidden = 16\ntraining = { learning-rate = 0.02, most-epochs = 8, dropout = 0.1 }";
+
 /// Quick, repeatable property tests.
 pub fn cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 200, ..Config::default() }

@@ -96,7 +96,11 @@ impl Cell {
             let running = ..positions.len() * hidden;
             memories.extend_from_slice(&memory[running]);
             states.extend_from_slice(&state[running]);
-            let mut gates = Plain::new(state[running].to_vec(), hidden).dot(&recurrent);
+            let mut gates = if all_gates.is_empty() {
+                Plain::new(vec![0.0; positions.len() * width], width)
+            } else {
+                Plain::new(state[running].to_vec(), hidden).dot(&recurrent)
+            };
             for (&position, gates, memory, state) in izip!(
                 positions,
                 gates.values_mut().chunks_mut(width),
@@ -113,7 +117,7 @@ impl Cell {
 
         Matrix::computed([inputs, weights], Plain::new(result, hidden), move |gradient| {
             // Laid out anew, because a product with few rows is five times as slow on a transposed view.
-            let (backwards, mut by_gates) = (recurrent.transposed().plain(), all_gates.clone());
+            let (backwards, mut by_gates) = (recurrent.transposed().plain(), all_gates);
             let (mut by_inputs, mut by_memory) = (vec![0.0; distinct * width], vec![0.0; steps[0].len() * hidden]);
             let (mut by_state, mut start) = (by_memory.clone(), symbols.len());
             for positions in steps.iter().rev() {
@@ -130,8 +134,10 @@ impl Cell {
                     self.backward(gates, before, by_state, by_memory);
                     add_scaled(&mut by_inputs[symbols[position] * width..], 1.0, gates);
                 }
-                let earlier = Plain::new(by_gates.to_vec(), width).dot(&backwards);
-                by_state[..earlier.values().len()].copy_from_slice(earlier.values());
+                if start > 0 {
+                    let earlier = Plain::new(by_gates.to_vec(), width).dot(&backwards);
+                    by_state[..earlier.values().len()].copy_from_slice(earlier.values());
+                }
             }
             [Plain::new(by_inputs, width), states.transposed().dot(&Plain::new(by_gates, width))]
         })

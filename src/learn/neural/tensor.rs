@@ -1,6 +1,6 @@
 //! Matrices on burn's CPU backend, with or without its automatic differentiation.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use burn_autodiff::Autodiff;
 use burn_autodiff::checkpoint::base::Checkpointer;
@@ -17,7 +17,7 @@ pub type Tracing = Autodiff<Flex>;
 /// A matrix outside any graph.
 pub type Plain = Matrix<Flex>;
 /// From the gradient of an operation's result to those of its inputs.
-type Derivative<const N: usize> = Arc<dyn Fn(&[f32]) -> [Plain; N] + Send + Sync>;
+type Derivative<const N: usize> = Box<dyn FnOnce(&[f32]) -> [Plain; N] + Send>;
 
 /// A backend that takes operations of our own.
 pub trait Engine: Backend {
@@ -43,8 +43,9 @@ impl Engine for Flex {
 #[derive(Debug)]
 struct Own;
 
+/// burn wants a state that can be cloned, though it runs each step once.
 #[derive(Clone)]
-struct Saved<const N: usize>(Derivative<N>);
+struct Saved<const N: usize>(Arc<Mutex<Option<Derivative<N>>>>);
 
 impl<const N: usize> std::fmt::Debug for Saved<N> {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -57,7 +58,8 @@ impl<const N: usize> Backward<Flex, N> for Own {
 
     fn backward(self, step: Ops<Saved<N>, N>, gradients: &mut Gradients, _: &mut Checkpointer) {
         let result = Matrix::<Flex>(gradients.consume::<Flex>(&step.node)).plain();
-        for (parent, gradient) in step.parents.into_iter().zip(step.state.0(result.values())) {
+        let derivative = crate::parallel::lock(&step.state.0).take().expect("a step runs once");
+        for (parent, gradient) in step.parents.into_iter().zip(derivative(result.values())) {
             if let Some(parent) = parent {
                 gradients.register::<Flex>(parent.id, gradient.0);
             }
@@ -76,7 +78,7 @@ impl Engine for Tracing {
 
     fn record<const N: usize>(inputs: [&Matrix<Self>; N], result: Plain, derivative: Derivative<N>) -> Matrix<Self> {
         Matrix(match Own.prepare::<NoCheckpointing>(inputs.map(|input| input.0.node())).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish(Saved(derivative), result.0),
+            OpsKind::Tracked(step) => step.finish(Saved(Arc::new(Some(derivative).into())), result.0),
             OpsKind::UnTracked(step) => step.finish(result.0),
         })
     }
@@ -110,9 +112,9 @@ impl<E: Engine> Matrix<E> {
     pub fn computed<const N: usize>(
         inputs: [&Self; N],
         result: Plain,
-        derivative: impl Fn(&[f32]) -> [Plain; N] + Send + Sync + 'static,
+        derivative: impl FnOnce(&[f32]) -> [Plain; N] + Send + 'static,
     ) -> Self {
-        E::record(inputs, result, Arc::new(derivative))
+        E::record(inputs, result, Box::new(derivative))
     }
 
     /// The matrix product.
