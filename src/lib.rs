@@ -43,6 +43,8 @@ mod features;
 mod learn;
 pub mod lm;
 mod parallel;
+#[cfg(feature = "python")]
+mod python;
 pub mod recipe;
 pub mod resources;
 pub mod store;

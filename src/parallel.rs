@@ -8,6 +8,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+/// The most threads that a pool may be given.
+pub(crate) const MOST_THREADS: u16 = 1024;
 /// Results that may wait for a slower predecessor, per worker.
 const BACKLOG_PER_WORKER: usize = 8;
 
@@ -79,8 +81,18 @@ pub(crate) fn concat<I, S: Send, T: Send>(
     state: impl FnMut() -> S,
     work: impl Fn(&mut S, I) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
+    concat_on(rayon::current_num_threads(), source, state, work)
+}
+
+/// The same with so many states. With one, rayon is left alone.
+pub(crate) fn concat_on<I, S: Send, T: Send>(
+    workers: usize,
+    source: impl Iterator<Item = Result<I>> + Send,
+    state: impl FnMut() -> S,
+    work: impl Fn(&mut S, I) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
     let mut all = Vec::new();
-    in_order(source, &mut per_thread(state), work, |part| {
+    in_order(source, &mut Vec::from_iter(std::iter::repeat_with(state).take(workers)), work, |part| {
         all.extend(part);
         Ok(())
     })?;

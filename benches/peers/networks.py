@@ -34,7 +34,9 @@ def read(network: str) -> tuple[list[tuple[Any, Any]], int, int]:
     for label, _, text in (line.partition(" ") for line in lines[len(lines) // 10 :]):
         words = [traits(network, word) for word in [*re.findall(r"\w+|\S", text), "</s>"]]
         size = ceil(len(words) / ceil(len(words) / LONGEST))
-        pieces += [(words[at : at + size], classes.setdefault(label, len(classes))) for at in range(0, len(words), size)]
+        pieces += [
+            (words[at : at + size], classes.setdefault(label, len(classes))) for at in range(0, len(words), size)
+        ]
     counts = Counter(trait for words, _ in pieces for word in words for trait in word)
     rows = {trait: row for row, trait in enumerate((trait for trait, count in counts.items() if count > 1), 1)}
     pieces.sort(key=lambda piece: len(piece[0]))

@@ -235,6 +235,7 @@ impl Dataset {
     }
 
     fn read_reel(&self, reel: &Reel, indices: std::ops::Range<usize>) -> Result<Batch> {
+        parallel::check_interrupt()?;
         let (mut batch, mut reader, mut position) = (Batch::default(), reel.tape.reader::<u8>(), reel.first);
         let (mut lengths, mut bytes) = ([0_u32; 2], Vec::new());
         for index in indices {

@@ -7,7 +7,7 @@ use super::input::{Reading, inputs};
 use super::models::Splitting;
 use super::resources::Resources;
 use super::{output, usage_error};
-use crate::corpus::Options;
+use crate::corpus::{Batches, Options};
 use crate::lm::{Builder, Settings};
 use crate::text::{Unit, View};
 
@@ -45,7 +45,27 @@ pub struct Build {
 }
 
 impl Build {
+    /// For Python, whose `build` takes the same flags.
+    #[cfg(feature = "python")]
+    pub fn from_arguments(arguments: Vec<OsString>) -> Result<Self> {
+        use clap::{Args, FromArgMatches};
+
+        let command = Self::augment_args(clap::Command::new("build").no_binary_name(true).override_usage(""));
+        Ok(Self::from_arg_matches(&command.try_get_matches_from(arguments)?)?)
+    }
+
     pub fn run(self) -> Result<()> {
+        let builder = self.builder()?;
+        self.write(&builder, Reading::new(&self.inputs, &self.options)?)
+    }
+
+    /// Builds from these documents, in place of the inputs.
+    #[cfg(feature = "python")]
+    pub fn run_on(self, corpus: impl Batches) -> Result<()> {
+        self.write(&self.builder()?, corpus)
+    }
+
+    fn builder(&self) -> Result<Builder> {
         let builder = Builder {
             view: View {
                 unit: self.unit,
@@ -55,11 +75,14 @@ impl Build {
                 normalise: self.splitting.normalise,
                 ..View::default()
             },
-            settings: Settings { order: self.order, prune: self.prune, ..Settings::default() },
+            settings: Settings { order: self.order, prune: self.prune.clone(), ..Settings::default() },
             limits: self.resources.limits(),
         };
         builder.settings.validate().and(builder.view.validate()).map_err(usage_error)?;
-        let mut corpus = Reading::new(&self.inputs, &self.options)?;
+        Ok(builder)
+    }
+
+    fn write(&self, builder: &Builder, mut corpus: impl Batches) -> Result<()> {
         let file = output::create(&self.output, &[inputs(&self.inputs), self.splitting.inputs()].concat())?;
         if output::is_arpa(&self.output) {
             output::write_text(file, |mut out| builder.write_arpa(&mut corpus, &mut out))

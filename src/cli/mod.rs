@@ -3,6 +3,7 @@
 mod build;
 mod classify;
 mod cluster;
+mod completions;
 mod convert;
 mod evaluate;
 mod explain;
@@ -27,6 +28,8 @@ use std::io::{ErrorKind, Write};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+pub(crate) use build::Build;
+
 /// N-gram language models, and classifiers made of them
 #[derive(Parser)]
 #[command(
@@ -38,7 +41,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// The number of threads, which never changes a result [default: one per core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(crate::parallel::MOST_THREADS)), help_heading = "Resources")]
     threads: Option<u16>,
 }
 
@@ -48,7 +51,7 @@ enum Command {
     Classify(classify::Classify),
     Evaluate(evaluate::Evaluate),
     Explain(explain::Explain),
-    Build(build::Build),
+    Build(Build),
     Score(score::Score),
     Perplexity(perplexity::Perplexity),
     Convert(convert::Convert),
@@ -56,6 +59,7 @@ enum Command {
     Vectors(vectors::Vectors),
     Cluster(cluster::Cluster),
     Recipes(recipes::Recipes),
+    Completions(completions::Completions),
     Lmplz(kenlm::Lmplz),
     #[command(name = "build_binary")]
     BuildBinary(kenlm::BuildBinary),
@@ -77,6 +81,7 @@ impl Command {
             Self::Vectors(command) => command.run(),
             Self::Cluster(command) => command.run(),
             Self::Recipes(command) => command.run(),
+            Self::Completions(command) => command.run(),
             Self::Lmplz(command) => command.run(),
             Self::BuildBinary(command) => command.run(),
             Self::Query(command) => command.run(),

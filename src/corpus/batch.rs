@@ -78,6 +78,10 @@ impl Batch {
         Self { input, one_of_several, label, ..Self::default() }
     }
 
+    pub(crate) fn in_memory() -> Self {
+        Self::of_input("the documents".into(), false, None)
+    }
+
     /// Batches of unlabelled documents, numbered from 1.
     pub fn from_texts<I>(texts: I) -> impl Batches
     where
@@ -93,7 +97,7 @@ impl Batch {
     {
         let mut items = items.into_iter().zip(1..);
         std::iter::from_fn(move || {
-            let mut batch = Self::of_input("the documents".into(), false, None);
+            let mut batch = Self::in_memory();
             while !batch.is_full()
                 && let Some((item, line)) = items.next()
             {

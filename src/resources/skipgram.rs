@@ -110,6 +110,7 @@ impl Skipgram {
                 // In a tiny vocabulary every step touches the same rows, and a full batch would overshoot.
                 if filled == BATCH.min(1 + words.len() / 16) {
                     network.learn(&mut steps[..std::mem::take(&mut filled)], rate);
+                    crate::parallel::check_interrupt()?;
                 }
             }
         }

@@ -56,6 +56,7 @@ impl Output {
 
     /// Waits until the file is on disk, then gives it its name.
     pub fn commit(self) -> Result<()> {
+        crate::parallel::check_interrupt()?;
         let commit = || {
             if let Some((requests, thread)) = self.flusher {
                 drop(requests);

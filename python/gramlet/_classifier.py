@@ -1,0 +1,115 @@
+"""The scikit-learn estimator."""
+
+import os
+from collections.abc import Sequence, Sized
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from . import _native
+from ._texts import Path, Texts, column, readable
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Classifies raw texts. The parameters are the flags of `gramlet train`, and `prior` that of `gramlet classify`."""
+
+    #: The labels, sorted. They name the columns of `predict_proba`.
+    classes_: NDArray[Any]
+
+    def __init__(
+        self,
+        recipe: Path = "lm",
+        *,
+        lowercase: bool = False,
+        seed: int = 0,
+        prior: Literal["training", "even"] = "training",
+        threads: int | None = None,
+        vectors: Path | None = None,
+        clusters: Path | None = None,
+        lexicon: Path | Sequence[Path] = (),
+        pairs: Path | None = None,
+    ) -> None:
+        self.recipe = recipe
+        self.lowercase = lowercase
+        self.seed = seed
+        self.prior = prior
+        self.threads = threads
+        self.vectors = vectors
+        self.clusters = clusters
+        self.lexicon = lexicon
+        self.pairs = pairs
+
+    def fit(
+        self,
+        X: Texts,
+        y: ArrayLike,
+        *,
+        genres: ArrayLike | None = None,
+        authors: ArrayLike | None = None,
+        unlabelled: Texts | None = None,
+    ) -> "Classifier":
+        """Trains on texts and their labels. `genres` and `authors` do what those columns do in a table."""
+        texts = column(X if isinstance(X, Sized) else list(X))
+        labels = column_or_1d(y, warn=True)
+        if "" in (spelled := _names(labels)):
+            raise ValueError(f"the text at index {spelled.index('')} has no label")
+        check_classification_targets(labels)
+        columns = [spelled, *([] if names is None else _names(column_or_1d(names)) for names in (genres, authors))]
+        for name, given, values in zip(("labels", "genres", "authors"), (y, genres, authors), columns, strict=True):
+            if given is not None and len(values) != len(texts):
+                raise ValueError(f"there are {len(texts)} texts and {len(values)} {name}")
+        data, classes = _native.Dataset(readable(texts), columns, self.threads), numpy.unique(labels)
+        if len(data.labels) != len(classes):
+            merged = [name for name in _names(classes) if name not in data.labels]
+            raise ValueError(f"some labels differ only in letter case or spaces; see {merged[:5]}")
+        pool = None if unlabelled is None else _native.Dataset(readable(unlabelled), [[], [], []], self.threads)
+        settings = SimpleNamespace(**self.get_params())
+        settings.lexicon = [self.lexicon] if isinstance(self.lexicon, str | os.PathLike) else self.lexicon
+        return self._adopt(_native.Classifier.train(data, pool, settings), classes)
+
+    def _adopt(self, model: _native.Classifier, classes: NDArray[Any]) -> "Classifier":
+        self._model, self.classes_, self._columns = model, classes, model.classes(_names(classes))
+        return self
+
+    def _probabilities(self, texts: Texts) -> NDArray[numpy.float64]:
+        """In the model's own order of classes."""
+        check_is_fitted(self)
+        values = self._model.probabilities(readable(texts), self.prior, self.threads)
+        return numpy.frombuffer(values).reshape(-1, len(self.classes_))
+
+    def predict_proba(self, X: Texts) -> NDArray[numpy.float64]:
+        """A row for each text, with a probability for each of `classes_`."""
+        return self._probabilities(X)[:, self._columns]
+
+    def predict(self, X: Texts) -> NDArray[Any]:
+        """The likeliest label of each text."""
+        best = self._probabilities(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[numpy.argsort(self._columns)][best]
+        return labels
+
+    def save(self, path: Path) -> None:
+        """Writes the file that `gramlet train` would."""
+        check_is_fitted(self)
+        self._model.save(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Classifier":
+        """Maps a file from `save` or `gramlet train`. Its labels are strings."""
+        model = _native.Classifier.open(path)
+        return cls(model.recipe)._adopt(model, numpy.unique(model.labels))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _names(values: NDArray[Any]) -> list[str]:
+    """Missing values are empty: None, and NaN and pandas' NA, which do not equal themselves."""
+    return ["" if value is None or (value == value) is not True else str(value) for value in values.tolist()]  # noqa: PLR0124

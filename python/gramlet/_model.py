@@ -1,0 +1,103 @@
+"""Language models, with the interface of the `kenlm` module."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._texts import Path, Texts, readable
+
+if TYPE_CHECKING:
+    import numpy
+    from numpy.typing import NDArray
+
+
+class LoadMethod:
+    """KenLM's names. Models are always mapped lazily."""
+
+    LAZY, POPULATE_OR_LAZY, POPULATE_OR_READ, READ, PARALLEL_READ = range(5)
+
+
+class ARPALoadComplain:
+    """KenLM's names."""
+
+    ALL, EXPENSIVE, NONE = range(3)
+
+
+class Config:
+    """KenLM's options for loading. They change no score, and are ignored."""
+
+    load_method = LoadMethod.POPULATE_OR_READ
+    show_progress = True
+    arpa_complain = ARPALoadComplain.ALL
+
+
+class Model(_native.Model):
+    """A `.gram` file, an ARPA file or a KenLM binary.
+
+    `unit`, `pieces` and `normalise` say how a model from another toolkit wants its text, as for `gramlet score`.
+    """
+
+    #: The absolute path, or nothing for a model that has no file.
+    path: bytes
+
+    def __init__(
+        self,
+        path: Path | bytes,
+        config: Config | None = None,
+        *,
+        unit: Literal["word", "char"] | None = None,
+        pieces: Path | None = None,
+        normalise: Literal["ccnet"] | None = None,
+    ) -> None:
+        self.path = os.path.abspath(os.fsencode(path))
+        self._preparation = (unit, None if pieces is None else os.path.abspath(pieces), normalise)
+        messages, self._doubt = self._open(os.fsdecode(self.path), *self._preparation)
+        for message in messages:
+            warnings.warn(message, stacklevel=2)
+
+    def score_batch(
+        self, texts: Texts, bos: bool = True, eos: bool = True, *, by_line: bool = False, threads: int | None = None
+    ) -> NDArray[numpy.float64]:
+        """The `score` of each text. With `by_line`, each line of a text is a sentence, as in `gramlet score`."""
+        if by_line and not (bos and eos):
+            raise ValueError("with by_line, every sentence has both bos and eos")
+        return self._figures(texts, None if by_line else (bool(bos), bool(eos)), threads)[0]
+
+    def perplexity_batch(
+        self, texts: Texts, *, by_line: bool = False, threads: int | None = None
+    ) -> NDArray[numpy.float64]:
+        """The `perplexity` of each text. With `by_line`, each line of a text is a sentence, as in `gramlet score`."""
+        log10, tokens, _ = self._figures(texts, None if by_line else (True, True), threads)
+        return 10.0 ** (-log10 / tokens)
+
+    def _figures(
+        self, texts: Texts, marks: tuple[bool, bool] | None, threads: int | None
+    ) -> list[NDArray[numpy.float64]]:
+        import numpy
+
+        # One sentence at a time is KenLM's interface, in which text is already split. A batch may well be raw.
+        if self._doubt:
+            raise ValueError(f"{self._doubt}. These are keywords of Model, as in unit='word'")
+        totals = numpy.frombuffer(self._totals(readable(texts), marks, threads))
+        return [totals[figure::3].copy() for figure in range(3)]
+
+    def __repr__(self) -> str:
+        return f"<Model from {os.path.basename(self.path)!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _native.Model.__new__, (type(self),), (vars(self), None if self.path else self._bytes())
+
+    def __setstate__(self, state: tuple[dict[str, Any], bytes | None]) -> None:
+        attributes, content = state
+        vars(self).update(attributes)
+        if content is None:
+            self._open(os.fsdecode(self.path), *self._preparation)
+        else:
+            self._read(content)
+
+
+class LanguageModel(Model):
+    """KenLM's other name for `Model`."""

@@ -1,0 +1,41 @@
+"""Seeded text, and the command line that the package installs."""
+
+import csv
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+COMMAND = Path(sys.executable).with_name("gramlet")
+
+
+def run(*arguments):
+    return subprocess.run([COMMAND, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+
+
+def rows(*arguments):
+    return list(csv.DictReader(run(*arguments).splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def prose(seed, lines):
+    chance = random.Random(seed)
+    return [" ".join(f"é{int(500 ** chance.random())}" for _ in range(chance.randrange(14))) for _ in range(lines)]
+
+
+def sample(name):
+    table = list(csv.DictReader((EXAMPLES / name).read_text().splitlines(), delimiter="\t"))
+    return [row["text"] for row in table], [row["label"] for row in table]
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """A folder with a corpus, its model as .gram and ARPA, and a classifier."""
+    folder = tmp_path_factory.mktemp("models")
+    (folder / "corpus.txt").write_text("\n".join(prose(1, 3000)) + "\n")
+    for name in ("lm.gram", "lm.arpa"):
+        run("build", folder / "corpus.txt", "--order", 4, "--prune", "0,0,1", "-o", folder / name)
+    run("train", EXAMPLES / "train.tsv", "-o", folder / "languages.gram")
+    return folder

@@ -1,0 +1,85 @@
+"""The scikit-learn estimator."""
+
+import pickle
+
+import numpy
+import pandas
+import pytest
+from conftest import EXAMPLES, rows, sample
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import gramlet
+
+TEXTS, LABELS = sample("train.tsv")
+TESTS, TRUTH = sample("test.tsv")
+
+
+def test_files_and_verdicts_are_the_command_line_s(models, tmp_path):
+    gramlet.Classifier().fit(TEXTS, LABELS).save(tmp_path / "m.gram")
+    assert (tmp_path / "m.gram").read_bytes() == (models / "languages.gram").read_bytes()
+    loaded = gramlet.Classifier.load(models / "languages.gram")
+    verdicts = rows("classify", models / "languages.gram", EXAMPLES / "test.tsv")
+    expected = [[float(row[f"p_{label}"]) for label in loaded.classes_] for row in verdicts]
+    assert loaded.predict(TESTS).tolist() == TRUTH
+    assert loaded.predict_proba(TESTS) == pytest.approx(numpy.array(expected), abs=1e-5)
+    assert loaded.predict_proba([]).shape == (0, 3)
+
+
+def test_in_scikit_learn_s_tools():
+    pipeline = make_pipeline(FunctionTransformer(lambda frame: frame[["text"]]), gramlet.Classifier())
+    assert cross_val_score(pipeline, pandas.DataFrame({"text": TEXTS, "other": 0}), LABELS, cv=3).min() > 0.8
+    grid = {"recipe": ["lm-shapes", "lm", "abi-textcat"]}
+    search = GridSearchCV(gramlet.Classifier(), grid, scoring="neg_log_loss", cv=3, n_jobs=2, error_score="raise")
+    assert search.fit(TEXTS, LABELS).best_params_ == {"recipe": "lm"}
+
+
+@pytest.mark.parametrize(
+    "names", [(10, 2, -1), ("b", "C", "a"), (" x", "A", "é"), (False, False, True), (1.0, 20.0, 3.0)]
+)
+def test_labels_keep_their_type_and_order(names):
+    rename = dict(zip(("nl", "af", "de"), names, strict=True))
+    fitted = pickle.loads(pickle.dumps(gramlet.Classifier().fit(TEXTS, [rename[label] for label in LABELS])))
+    expected = [rename[label] for label in TRUTH]
+    assert fitted.classes_.tolist() == sorted(set(names))
+    assert fitted.predict(TESTS).tolist() == fitted.classes_[fitted.predict_proba(TESTS).argmax(1)].tolist() == expected
+
+
+def test_authors_and_unlabelled_text_are_used(tmp_path):
+    def content(**extras):
+        gramlet.Classifier("lm-clusters").fit(TEXTS, LABELS, **extras).save(tmp_path / "m.gram")
+        return (tmp_path / "m.gram").read_bytes()
+
+    plain = content()
+    assert plain == content(authors=[None] * len(TEXTS))
+    assert plain != content(authors=[index // 9 for index in range(len(TEXTS))])
+    assert plain != content(unlabelled=TESTS * 2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "labels", "message"),
+    [
+        ({}, LABELS[1:], "72 texts and 71 labels"),
+        ({}, [], "72 texts and 0 labels"),
+        ({}, ["NL", *LABELS[1:]], "letter case"),
+        ({}, [None, *LABELS[1:]], "index 0 has no label"),
+        ({}, pandas.Series([*LABELS[1:], None], dtype="string"), "index 71 has no label"),
+        ({}, ["one"] * 72, "two classes"),
+        ({}, numpy.linspace(0, 1, 72), "continuous"),
+        ({"recipe": "nothing"}, LABELS, "no recipe"),
+        ({"vectors": "words.vec"}, LABELS, "no use of vectors"),
+        ({"prior": "flat"}, LABELS, "even"),
+    ],
+)
+def test_mistakes_are_value_errors(settings, labels, message):
+    with pytest.raises(ValueError, match=message):
+        gramlet.Classifier(**settings).fit(TEXTS, labels).predict(TESTS)
+
+
+def test_unfitted_and_wrong_files(models):
+    with pytest.raises(NotFittedError):
+        gramlet.Classifier().predict(TESTS)
+    with pytest.raises(ValueError, match="is a language model"):
+        gramlet.Classifier.load(models / "lm.gram")

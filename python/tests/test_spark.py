@@ -1,0 +1,64 @@
+"""Real PySpark in local mode, against the command line."""
+
+import json
+import os
+import shutil
+import sys
+
+import pytest
+from conftest import prose, rows, run, sample
+
+pyspark = pytest.importorskip("pyspark")
+from gramlet import spark
+
+TEXTS = [*prose(5, 300), *sample("test.tsv")[0], "é1\né2 é3"]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    builder = pyspark.sql.SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+    with builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", 50).getOrCreate() as session:
+        yield session.createDataFrame([(text,) for text in [*TEXTS, None]], "text string")
+
+
+@pytest.fixture
+def documents(tmp_path):
+    (tmp_path / "t.jsonl").write_text("\n".join(json.dumps({"text": text}) for text in TEXTS))
+    return tmp_path / "t.jsonl"
+
+
+def collect(frame, column):
+    *results, last = [row[0] for row in frame.select(column).collect()]
+    assert last is None
+    return results
+
+
+def assert_scores(frame, model, documents):
+    for found, row in zip(collect(frame, spark.score("text", model)), rows("score", model, documents), strict=True):
+        assert found.asDict() == pytest.approx({name: float(row[name]) for name in found.asDict()}, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["lm.gram", "lm.arpa"])
+def test_scores(frame, models, documents, name):
+    assert_scores(frame, models / name, documents)
+
+
+def test_verdicts(frame, models, documents):
+    model = models / "languages.gram"
+    expected = rows("classify", model, documents, "--prior", "even")
+    for found, row in zip(collect(frame, spark.classify(frame.text, model, prior="even")), expected, strict=True):
+        assert found.label == row["label"]
+        assert found.probabilities == pytest.approx(
+            {key: float(row[f"p_{key}"]) for key in ("af", "de", "nl")}, abs=1e-5
+        )
+
+
+def test_a_model_is_shipped_once_until_it_changes(frame, models, documents, tmp_path):
+    model, context = shutil.copy(models / "lm.gram", tmp_path), frame.sparkSession.sparkContext
+    before = len(context.listFiles)
+    for _ in range(2):
+        assert_scores(frame, model, documents)
+    assert len(context.listFiles) == before + 1
+    run("build", documents, "-o", model)
+    assert_scores(frame, model, documents)

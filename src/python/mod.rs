@@ -1,0 +1,65 @@
+//! `gramlet._native`, the compiled half of the Python package. The other half is in `python/gramlet`.
+
+mod classifier;
+mod job;
+mod model;
+mod texts;
+
+use std::ffi::OsString;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+/// Trouble with a file is an `OSError` of its kind, and all else a `ValueError`.
+fn exception(error: anyhow::Error) -> PyErr {
+    let message = format!("{error:#}");
+    match error.downcast_ref::<std::io::Error>() {
+        Some(cause) => std::io::Error::new(cause.kind(), message).into(),
+        None => PyValueError::new_err(message),
+    }
+}
+
+/// A choice, by its name on the command line.
+fn choice<T: clap::ValueEnum>(option: &str, name: &str) -> PyResult<T> {
+    let names = || {
+        Vec::from_iter(
+            T::value_variants().iter().filter_map(|value| Some(value.to_possible_value()?.get_name().to_owned())),
+        )
+    };
+    T::from_str(name, false)
+        .map_err(|_| PyValueError::new_err(format!("{option} is {name:?}; it must be one of {:?}", names())))
+}
+
+#[pymodule(name = "_native")]
+mod native {
+    #[pymodule_export]
+    use super::classifier::{Classifier, Dataset};
+    #[pymodule_export]
+    use super::model::{FullScoreReturn, Model, State};
+    #[pymodule_export]
+    use super::texts::Block;
+    use super::*;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn main(python: Python, arguments: Vec<OsString>) -> u8 {
+        python.detach(|| crate::cli::run(arguments))
+    }
+
+    /// Runs `gramlet build` with these arguments, on `texts` if there are any.
+    #[pyfunction]
+    fn build(
+        python: Python,
+        arguments: Vec<OsString>,
+        texts: Option<&Bound<PyAny>>,
+        threads: job::Threads,
+    ) -> PyResult<()> {
+        let command = crate::cli::Build::from_arguments(arguments).map_err(exception)?;
+        match texts {
+            Some(texts) => job::stream(python, threads, texts::Texts::new(texts)?, |corpus| command.run_on(corpus)),
+            None => job::run(python, threads, || command.run()),
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! A language model with the methods of `kenlm.Model`.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use anyhow::Context;
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyTuple};
+
+use super::texts::utf8;
+use super::{choice, exception, job};
+use crate::corpus::Batch;
+use crate::lm::{self, Loader, MOST_ORDER, Marks, Score, Scorer, Token};
+use crate::parallel::{self, lock};
+use crate::store::{ModelFile, Output};
+use crate::text::{BEGIN, Pieces, UNKNOWN};
+
+self_cell::self_cell!(
+    struct Session {
+        owner: lm::Model,
+        #[not_covariant]
+        dependent: Scorer,
+    }
+);
+
+/// The words before the next one, as far as they can matter to a model.
+#[pyclass(eq, ord, module = "gramlet")]
+#[derive(Clone, Default, PartialEq, PartialOrd)]
+pub struct State {
+    length: usize,
+    /// Zero past the length.
+    words: [u32; MOST_ORDER],
+}
+
+impl State {
+    fn of(words: &[u32]) -> Self {
+        let mut state = Self { length: words.len(), ..Self::default() };
+        state.words[..words.len()].copy_from_slice(words);
+        state
+    }
+}
+
+#[pymethods]
+impl State {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn __hash__(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&self.words[..self.length]))
+    }
+
+    fn __copy__(&self) -> Self {
+        self.clone()
+    }
+
+    fn __deepcopy__(&self, _memo: &Bound<PyAny>) -> Self {
+        self.clone()
+    }
+}
+
+/// A word's base-10 log probability, the length of its n-gram, and whether it is unknown.
+#[pyclass(frozen, get_all, module = "gramlet")]
+pub struct FullScoreReturn {
+    log_prob: f32,
+    ngram_length: u8,
+    oov: bool,
+}
+
+#[pymethods]
+impl FullScoreReturn {
+    fn __repr__(&self) -> String {
+        format!(
+            "FullScoreReturn({}, {}, {})",
+            self.log_prob,
+            self.ngram_length,
+            if self.oov { "True" } else { "False" }
+        )
+    }
+}
+
+/// It is filled in after it is made, so that a subclass can have any `__init__`.
+#[pyclass(frozen, subclass, module = "gramlet._native")]
+pub struct Model(Mutex<Option<Session>>);
+
+fn total(tokens: &[Token]) -> Score {
+    let log10 = tokens.iter().fold(0.0, |total, token| total + f64::from(token.log10));
+    let oov = tokens.iter().filter(|token| token.id == UNKNOWN).count() as u64;
+    Score { log10, tokens: tokens.len() as u64, oov, ..Score::default() }
+}
+
+impl Model {
+    fn install(&self, model: lm::Model) {
+        *lock(&self.0) = Some(Session::new(model, |model| model.scorer()));
+    }
+
+    /// `work` must not call into Python, which could hand its lock to a thread that then waits for ours.
+    fn with<T>(&self, work: impl FnOnce(&lm::Model, &mut Scorer) -> T) -> PyResult<T> {
+        let outcome =
+            lock(&self.0).as_mut().map(|session| session.with_dependent_mut(|model, scorer| work(model, scorer)));
+        outcome.ok_or_else(|| PyValueError::new_err("Model.__init__ has not been called"))
+    }
+
+    fn tokens<T>(
+        &self,
+        sentence: &Bound<PyAny>,
+        begin: bool,
+        end: bool,
+        digest: impl FnOnce(&[Token]) -> T,
+    ) -> PyResult<T> {
+        let sentence = utf8(sentence)?;
+        self.with(|_, scorer| digest(scorer.score_tokens([sentence], Marks { begin, end }).next().unwrap_or_default()))
+    }
+
+    fn file(&self) -> PyResult<ModelFile> {
+        let file = self.with(|model, _| model.file().cloned())?;
+        file.context("a KenLM binary cannot be converted; use the ARPA file that it was made from").map_err(exception)
+    }
+}
+
+/// A flag as `kenlm` takes it: anything that is true or false.
+fn truth(value: &Bound<PyAny>) -> PyResult<bool> {
+    value.is_truthy()
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    #[pyo3(signature = (*_arguments, **_keywords))]
+    fn new(_arguments: &Bound<PyTuple>, _keywords: Option<&Bound<PyDict>>) -> Self {
+        Self(Mutex::default())
+    }
+
+    /// Returns warnings, and why the model should not be given raw text, if it should not.
+    fn _open(
+        &self,
+        python: Python,
+        path: PathBuf,
+        unit: Option<&str>,
+        pieces: Option<PathBuf>,
+        normalise: Option<&str>,
+    ) -> PyResult<(Vec<String>, Option<String>)> {
+        let loader = Loader {
+            unit: unit.map(|name| choice("unit", name)).transpose()?,
+            pieces: pieces.map(Pieces::open).transpose().map_err(exception)?,
+            normalise: normalise.map(|name| choice("normalise", name)).transpose()?,
+            ..Loader::default()
+        };
+        let opened = job::run(python, None, move || {
+            loader
+                .open(&path)
+                .map(|model| (model, None))
+                .or_else(|doubt| Ok((loader.inspect(&path)?, Some(doubt.to_string()))))
+        });
+        let as_kenlm_has_it = |error: PyErr| match error.is_instance_of::<PyValueError>(python) {
+            true => PyOSError::new_err(error.value(python).to_string()),
+            false => error,
+        };
+        let (model, doubt) = opened.map_err(as_kenlm_has_it)?;
+        let warnings = model.warnings().to_vec();
+        self.install(model);
+        Ok((warnings, doubt))
+    }
+
+    fn _read(&self, bytes: &[u8]) -> PyResult<()> {
+        ModelFile::from_bytes(bytes).and_then(lm::Model::from_file).map(|model| self.install(model)).map_err(exception)
+    }
+
+    fn _bytes<'py>(&self, python: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(python, self.file()?.as_bytes()))
+    }
+
+    fn _has_own_format(&self) -> PyResult<bool> {
+        self.with(|model, _| model.file().is_some())
+    }
+
+    /// Writes the model as a `.gram` file.
+    fn save(&self, python: Python, path: PathBuf) -> PyResult<()> {
+        let file = self.file()?;
+        python.detach(|| file.save(Output::create(path)?)).map_err(exception)
+    }
+
+    /// The length of the longest n-gram.
+    #[getter]
+    fn order(&self) -> PyResult<usize> {
+        self.with(|model, _| model.order())
+    }
+
+    fn __contains__(&self, word: &Bound<PyAny>) -> PyResult<bool> {
+        let word = utf8(word)?;
+        self.with(|_, scorer| scorer.id(word) != UNKNOWN)
+    }
+
+    /// The base-10 log probability of a sentence, after `<s>` if `bos` and with `</s>` if `eos`.
+    #[pyo3(signature = (sentence, bos = true, eos = true))]
+    fn score(
+        &self,
+        sentence: &Bound<PyAny>,
+        #[pyo3(from_py_with = truth)] bos: bool,
+        #[pyo3(from_py_with = truth)] eos: bool,
+    ) -> PyResult<f64> {
+        self.tokens(sentence, bos, eos, |tokens| total(tokens).log10)
+    }
+
+    /// The perplexity of a sentence, `</s>` included.
+    fn perplexity(&self, sentence: &Bound<PyAny>) -> PyResult<f64> {
+        self.tokens(sentence, true, true, |tokens| total(tokens).perplexity())
+    }
+
+    /// For each token: its log probability, the length of its n-gram, and whether it is unknown.
+    #[pyo3(signature = (sentence, bos = true, eos = true))]
+    fn full_scores<'py>(
+        &self,
+        sentence: &Bound<'py, PyAny>,
+        #[pyo3(from_py_with = truth)] bos: bool,
+        #[pyo3(from_py_with = truth)] eos: bool,
+    ) -> PyResult<Bound<'py, PyIterator>> {
+        let tokens = self.tokens(sentence, bos, eos, <[Token]>::to_vec)?;
+        PyList::new(sentence.py(), tokens.iter().map(|token| (token.log10, token.length, token.id == UNKNOWN)))?
+            .try_iter()
+    }
+
+    /// Makes `state` the start of a sentence.
+    #[pyo3(name = "BeginSentenceWrite")]
+    fn begin_sentence(&self, state: &mut State) {
+        *state = State::of(&[BEGIN]);
+    }
+
+    /// Makes `state` an empty context.
+    #[pyo3(name = "NullContextWrite")]
+    fn null_context(&self, state: &mut State) {
+        *state = State::default();
+    }
+
+    /// The log probability of `word` after `in_state`. The state after it goes into `out_state`.
+    #[pyo3(name = "BaseScore")]
+    fn base_score(&self, in_state: &Bound<State>, word: &str, out_state: &Bound<State>) -> PyResult<f32> {
+        Ok(self.base_full_score(in_state, word, out_state)?.log_prob)
+    }
+
+    /// As `BaseScore`, with the length of the n-gram and whether the word is unknown.
+    #[pyo3(name = "BaseFullScore")]
+    fn base_full_score(
+        &self,
+        in_state: &Bound<State>,
+        word: &str,
+        out_state: &Bound<State>,
+    ) -> PyResult<FullScoreReturn> {
+        let State { length, mut words } = in_state.try_borrow()?.clone();
+        let (token, order) = self.with(|model, scorer| {
+            let id = scorer.id(word);
+            (scorer.score_last(&words[..length], id), model.order())
+        })?;
+        words[length] = token.id;
+        *out_state.try_borrow_mut()? =
+            State::of(&words[length + 1 - usize::from(token.length).min(order - 1)..=length]);
+        Ok(FullScoreReturn { log_prob: token.log10, ngram_length: token.length, oov: token.id == UNKNOWN })
+    }
+
+    /// The log probability, tokens and unknown tokens of each text. Without marks, each line is a sentence.
+    fn _totals<'py>(
+        &self,
+        texts: &Bound<'py, PyAny>,
+        marks: Option<(bool, bool)>,
+        threads: job::Threads,
+    ) -> PyResult<Bound<'py, PyByteArray>> {
+        job::figures(texts, threads, &self.with(|model, _| model.clone())?, move |model, corpus, workers| {
+            let figures = |score: Score| [score.log10, score.tokens as f64, score.oov as f64];
+            let score = |scorer: &mut Scorer, batch: Batch| {
+                Ok(match marks {
+                    Some((begin, end)) => {
+                        scorer.score_tokens(batch.texts(), Marks { begin, end }).map(total).flat_map(figures).collect()
+                    }
+                    None => scorer.score_all(batch.texts()).iter().copied().flat_map(figures).collect(),
+                })
+            };
+            parallel::concat_on(workers, corpus, || model.scorer(), score)
+        })
+    }
+}
