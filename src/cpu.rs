@@ -1,4 +1,4 @@
-//! Two things that hot loops ask of the processor: memory ahead of its use, and tests on many bytes.
+//! What hot loops ask of the processor: memory ahead of its use, wide vectors, and tests on many bytes.
 
 use wide::u8x16;
 
@@ -18,6 +18,21 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     }
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let _ = address;
+}
+
+/// Runs `work` with AVX2 if the processor has it, as far as it is inlined. No result changes.
+#[inline(always)]
+pub(crate) fn widely<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: the processor has the one feature that the function asks for.
+        return unsafe { with_avx2(work) };
+    }
+    work()
 }
 
 /// One bit for each byte of a block. `test` sets all bits of the bytes that pass.

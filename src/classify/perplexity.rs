@@ -147,7 +147,7 @@ fn scale(tokens: u64) -> f64 {
 
 /// Measuring from the best keeps the differences exact in single precision.
 fn relative(totals: &[f64], scale: f64) -> impl Iterator<Item = f32> {
-    let best = totals.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let best = crate::learn::highest(totals);
     totals.iter().map(move |total| ((total - best) * scale) as f32)
 }
 

@@ -15,9 +15,19 @@ pub mod neural;
 
 pub use best::Best;
 
+/// The highest value. It is found in lanes, since with hundreds of classes one chain of comparisons shows.
+#[inline]
+pub fn highest(values: &[f64]) -> f64 {
+    let higher = |best: f64, value: f64| if value > best { value } else { best };
+    let (blocks, rest) = values.as_chunks::<8>();
+    let lanes =
+        blocks.iter().copied().reduce(|best, block| std::array::from_fn(|lane| higher(best[lane], block[lane])));
+    lanes.iter().flatten().chain(rest).copied().fold(f64::NEG_INFINITY, higher)
+}
+
 /// Turns logits into probabilities, and returns the logarithm of what it divided by.
 pub fn softmax(logits: &mut [f64]) -> f64 {
-    let highest = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let highest = highest(logits);
     logits.iter_mut().for_each(|logit| *logit = (*logit - highest).exp());
     let total: f64 = logits.iter().sum();
     logits.iter_mut().for_each(|weight| *weight /= total);

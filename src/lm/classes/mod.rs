@@ -10,6 +10,7 @@ mod extract;
 mod memo;
 mod rows;
 mod scorer;
+mod sum;
 mod telling;
 mod writer;
 

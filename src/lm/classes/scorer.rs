@@ -3,6 +3,7 @@
 use super::ClassDescription;
 use super::memo::{self, Memo};
 use super::rows::{Row, Rows};
+use super::sum::RowSum;
 use crate::cpu::prefetch;
 use crate::lm::encoded::Encoded;
 use crate::lm::matches::{BREAK, Matches};
@@ -119,7 +120,7 @@ impl Tables<'_> {
         let Self { matcher, rows, scores_unknown } = self;
         let classes = rows.format.classes;
         totals.reset(encoded.ends.len(), classes, with_shared);
-        let mut sums = vec![0.0; if rows.format.all_dense() { 0 } else { classes }];
+        let mut sum = RowSum::new(if rows.format.all_dense() { 0 } else { classes });
         matcher.run(&encoded.ids, |table, matches| {
             let window = Window { table, matches, rows, scores_unknown: *scores_unknown };
             let pieces = || encoded.pieces(matches.offset, matches.start..matches.end);
@@ -128,7 +129,7 @@ impl Tables<'_> {
                 4 => window.add_dense::<4>(encoded, totals),
                 8 => window.add_dense::<8>(encoded, totals),
                 16 => window.add_dense::<16>(encoded, totals),
-                _ => window.add_mixed(encoded, totals, &mut sums),
+                _ => window.add_mixed(encoded, totals, &mut sum),
             }
             for (document, positions) in pieces().take_while(|_| with_shared) {
                 let words =
@@ -141,16 +142,16 @@ impl Tables<'_> {
     }
 }
 
-struct Window<'a> {
-    table: &'a Table<'a>,
-    matches: &'a Matches,
-    rows: &'a Rows<'a>,
+struct Window<'w, 'a> {
+    table: &'w Table<'a>,
+    matches: &'w Matches,
+    rows: &'w Rows<'a>,
     scores_unknown: bool,
 }
 
 const PREFETCH_DISTANCE: usize = 24;
 
-impl<'a> Window<'a> {
+impl<'a> Window<'_, 'a> {
     #[inline(always)]
     fn counts(&self, position: usize) -> bool {
         let word = |position: usize| self.matches.words[position % WINDOW];
@@ -214,59 +215,39 @@ impl<'a> Window<'a> {
     /// Adds up a window, for a model with sparse rows too. Weights are summed in single precision,
     /// which is twice as quick, and moved to the totals at fixed points of each document.
     #[inline(never)]
-    fn add_mixed(&self, encoded: &Encoded, totals: &mut ClassTotals, sums: &mut [f32]) {
+    fn add_mixed(&self, encoded: &Encoded, totals: &mut ClassTotals, sum: &mut RowSum<'a>) {
         const TOKENS_PER_SUM: u64 = 32;
         let Self { matches, rows: Rows { format, ngrams, contexts, .. }, .. } = *self;
         let ngram_row =
             |level: usize, position: usize| Row::at(ngrams[level], matches.found[level][position].value, *format);
-        let context_row = |level: usize, position: usize| {
-            let value = self.table.context_values(level + 1).get(matches.found[level][position - 1].id as usize);
-            Row::at(contexts[level], value.copied().unwrap_or(0), *format)
-        };
+        let context_values = Vec::from_iter((1..=contexts.len()).map(|length| self.table.context_values(length)));
+        let context_id = |level: usize, position: usize| matches.found[level][position - 1].id as usize;
+        let context_value =
+            |level: usize, position| context_values[level].get(context_id(level, position)).copied().unwrap_or(0);
+        let context_row = |level: usize, position| Row::at(contexts[level], context_value(level, position), *format);
         for (document, positions) in encoded.pieces(matches.offset, matches.start..matches.end) {
             let (is_last, tokens) =
                 (matches.offset + positions.end == encoded.ends[document], &mut totals.tokens[document]);
             let log10 = &mut totals.log10[document * format.classes..][..format.classes];
-            let mut settle = |sums: &mut [f32]| {
-                log10.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(std::mem::take(sum)))
-            };
             for position in positions.filter(|&position| self.counts(position)) {
-                let ahead = (position + 4).min(matches.end - 1);
-                (0..self.lengths(ahead).0)
-                    .for_each(|level| prefetch(ngrams[level], matches.found[level][ahead].value as usize / 2));
+                // A context's row is two steps away, so its value is asked for earlier still.
+                let [near, far] = [4, 8].map(|distance| (position + distance).min(matches.end - 1));
+                let (ngram, context) = self.lengths(near);
+                (0..ngram).for_each(|level| prefetch(ngrams[level], matches.found[level][near].value as usize / 2));
+                (0..context).for_each(|level| prefetch(contexts[level], context_value(level, near) as usize / 2));
+                (0..self.lengths(far).1).for_each(|level| prefetch(context_values[level], context_id(level, far)));
                 let (ngram, context) = self.lengths(position);
                 let unseen = std::iter::once_with(|| Row::at(ngrams[0], 0, *format));
-                let ngram = add_sparse((0..ngram).rev().map(|level| ngram_row(level, position)).chain(unseen), sums);
-                match add_sparse((0..context).rev().map(|level| context_row(level, position)), sums) {
-                    [] => sums.iter_mut().zip(ngram).for_each(|(sum, weight)| *sum += weight),
-                    context => sums.iter_mut().zip(ngram.iter().zip(context)).for_each(|(sum, (a, b))| *sum += a + b),
-                }
+                sum.add((0..ngram).rev().map(|level| ngram_row(level, position)).chain(unseen));
+                sum.add((0..context).rev().map(|level| context_row(level, position)));
                 *tokens += 1;
                 if tokens.is_multiple_of(TOKENS_PER_SUM) {
-                    settle(sums);
+                    sum.move_to(log10);
                 }
             }
             if is_last {
-                settle(sums);
+                sum.move_to(log10);
             }
         }
     }
-}
-
-/// Adds rows up to the first dense one, which it returns.
-#[inline(always)]
-fn add_sparse<'a>(rows: impl Iterator<Item = Row<'a>>, sums: &mut [f32]) -> &'a [f32] {
-    for row in rows {
-        match row {
-            Row::Dense(weights) => return weights,
-            Row::Sparse(pairs) => {
-                for &[class, weight] in pairs {
-                    if let Some(sum) = sums.get_mut(class as usize) {
-                        *sum += f32::from_bits(weight);
-                    }
-                }
-            }
-        }
-    }
-    &[]
 }
