@@ -14,7 +14,7 @@ use crate::classify::folds::Groups;
 use crate::classify::member::{Job, Learner, Lesson, SavedMember};
 use crate::learn::neural::Architecture;
 use crate::learn::neural::network::{Alphabet, Shape};
-use crate::learn::neural::training::{Trained, Trainer};
+use crate::learn::neural::training::{Record, Trained, Trainer};
 use crate::store::ModelWriter;
 
 struct Prepared<'a> {
@@ -30,6 +30,7 @@ struct Prepared<'a> {
 struct Outcome {
     rows: Rows,
     trained: Trained,
+    record: Record,
     /// For the documents of the fold that was held out.
     evidence: Vec<f32>,
 }
@@ -74,10 +75,10 @@ impl Prepared<'_> {
         };
         let trainer =
             Trainer { shape, schedule: &self.plan.training, alphabet: &alphabet, table_rows: rows.count(), seed };
-        let trained = trainer.train(&examples(&learned), &examples(&validated), report)?;
+        let (trained, record) = trainer.train(&examples(&learned), &examples(&validated), report)?;
         let scored = if fold.is_some() { held_out } else { validated };
         let evidence = trained.score_all(&alphabet, &scored.iter().map(|&index| &documents[index][..]).collect_vec());
-        Ok(Outcome { rows, trained, evidence })
+        Ok(Outcome { rows, trained, record, evidence })
     }
 
     fn main(&self) -> Result<&Outcome> {
@@ -106,12 +107,12 @@ impl Learner for Prepared<'_> {
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
-        let Outcome { rows, trained, .. } = self.main()?;
+        let Outcome { rows, trained, record, .. } = self.main()?;
         let saved = Saved {
             lens: self.plan.lens(),
             lowercase: self.lowercase,
             shape: self.shape,
-            record: trained.record,
+            record: *record,
             rows: rows.clone(),
             weights: file.section(&trained.network.values())?,
             table: file.section(&trained.table)?,

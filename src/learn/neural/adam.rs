@@ -40,13 +40,18 @@ impl Moments {
     /// Moves the weights from `start` on, as far as the gradient goes.
     pub fn update(&mut self, step: Step, weights: &mut [f32], start: usize, gradient: impl Iterator<Item = f32>) {
         let [means, squares] = &mut self.0;
-        for (weight, mean, square, gradient) in
-            izip!(&mut weights[start..], &mut means[start..], &mut squares[start..], gradient)
-        {
-            let gradient = gradient.clamp(-step.clip, step.clip) + FLOOR;
-            *mean += (1.0 - DECAYS[0]) * (gradient - *mean);
-            *square += (1.0 - DECAYS[1]) * (gradient * gradient - *square);
-            *weight -= step.rate * *mean / (square.sqrt() + step.epsilon);
-        }
+        crate::cpu::widely(
+            #[inline(always)]
+            || {
+                for (weight, mean, square, gradient) in
+                    izip!(&mut weights[start..], &mut means[start..], &mut squares[start..], gradient)
+                {
+                    let gradient = gradient.clamp(-step.clip, step.clip) + FLOOR;
+                    *mean += (1.0 - DECAYS[0]) * (gradient - *mean);
+                    *square += (1.0 - DECAYS[1]) * (gradient * gradient - *square);
+                    *weight -= step.rate * *mean / (square.sqrt() + step.epsilon);
+                }
+            },
+        )
     }
 }

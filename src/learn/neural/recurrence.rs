@@ -5,6 +5,7 @@ use std::ops::Range;
 use itertools::izip;
 
 use super::tensor::{Engine, Matrix, Plain, add_scaled, tanh};
+use crate::cpu::widely;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {
@@ -29,14 +30,16 @@ impl Cell {
     }
 
     /// Activates `gates` in place, and moves `memory` on by one step.
+    #[inline(always)]
     fn forward(self, gates: &mut [f32], memory: &mut [f32], state: &mut [f32]) {
         if self == Self::Elman {
             gates.iter_mut().for_each(|gate| *gate = tanh(*gate));
             return state.copy_from_slice(gates);
         }
         let [input, forget, candidate, output] = quarters(gates);
-        for gate in [&mut *input, &mut *forget, &mut *output] {
-            gate.iter_mut().for_each(|gate| *gate = sigmoid(*gate));
+        // The forget gate starts ajar, or the start of a text is gone before anything is learned from it.
+        for (gates, bias) in [(&mut *input, 0.0), (&mut *forget, 1.0), (&mut *output, 0.0)] {
+            gates.iter_mut().for_each(|gate| *gate = sigmoid(*gate + bias));
         }
         candidate.iter_mut().for_each(|gate| *gate = tanh(*gate));
         for (memory, state, input, forget, candidate, output) in izip!(memory, state, input, forget, candidate, output)
@@ -47,6 +50,7 @@ impl Cell {
     }
 
     /// Turns the activated `gates` into their gradients, and moves `by_memory` back by one step.
+    #[inline(always)]
     fn backward(self, gates: &mut [f32], memory_before: &[f32], by_state: &[f32], by_memory: &mut [f32]) {
         if self == Self::Elman {
             return gates
@@ -108,7 +112,10 @@ impl Cell {
                 state.chunks_mut(hidden)
             ) {
                 add_scaled(gates, 1.0, &table.values()[symbols[position] * width..]);
-                self.forward(gates, memory, state);
+                widely(
+                    #[inline(always)]
+                    || self.forward(gates, memory, state),
+                );
                 result[position * hidden..][..hidden].copy_from_slice(state);
             }
             all_gates.extend_from_slice(gates.values());
@@ -131,7 +138,10 @@ impl Cell {
                     by_memory.chunks_mut(hidden)
                 ) {
                     add_scaled(by_state, 1.0, &gradient[position * hidden..]);
-                    self.backward(gates, before, by_state, by_memory);
+                    widely(
+                        #[inline(always)]
+                        || self.backward(gates, before, by_state, by_memory),
+                    );
                     add_scaled(&mut by_inputs[symbols[position] * width..], 1.0, gates);
                 }
                 if start > 0 {

@@ -14,8 +14,9 @@ use super::network::{Alphabet, Network, Shape, pieces};
 use super::tensor::{Matrix, Plain, Tracing, add_scaled};
 use crate::learn::{argmax, shuffle, softmax};
 
-/// Embeddings start between this and its negative.
-const FIRST_EMBEDDING: f32 = 0.1;
+/// What is validated and kept is a moving average of the weights, which is taken so often.
+const AVERAGES_PER_EPOCH: usize = 8;
+const LEAST_SHARE_IN_AVERAGE: f32 = 0.15;
 /// Batches are formed among so many batches' worth of sequences, so that they differ by epoch.
 const BATCHES_PER_POOL: usize = 50;
 const DOCUMENTS_PER_TASK: usize = 128;
@@ -36,7 +37,6 @@ pub struct Record {
 pub struct Trained {
     pub network: Network,
     pub table: Vec<f32>,
-    pub record: Record,
 }
 
 /// Everything that decides a network but its examples.
@@ -46,6 +46,36 @@ pub struct Trainer<'a> {
     pub alphabet: &'a Alphabet,
     pub table_rows: usize,
     pub seed: u64,
+}
+
+/// What changes from batch to batch.
+struct Run {
+    current: Trained,
+    moments: Vec<Moments>,
+    table_moments: Moments,
+    steps: usize,
+    average: Trained,
+    averages: f32,
+}
+
+impl Run {
+    fn new(current: Trained) -> Self {
+        let moments = current.network.weights.iter().map(|weights| Moments::new(weights.values().len())).collect();
+        let (table_moments, average) = (Moments::new(current.table.len()), current.clone());
+        Self { current, moments, table_moments, steps: 0, average, averages: 0.0 }
+    }
+
+    fn take_average(&mut self) {
+        self.averages += 1.0;
+        let share = self.averages.recip().max(LEAST_SHARE_IN_AVERAGE);
+        let mix = |means: &mut [f32], values: &[f32]| {
+            means.iter_mut().zip(values).for_each(|(mean, value)| *mean += share * (value - *mean))
+        };
+        mix(&mut self.average.table, &self.current.table);
+        for (means, values) in self.average.network.weights.iter_mut().zip(&self.current.network.weights) {
+            mix(means.values_mut(), values.values());
+        }
+    }
 }
 
 /// The gradient of the loss on part of a batch.
@@ -90,63 +120,63 @@ fn widened(logits: &[f32]) -> Vec<f64> {
 impl Trainer<'_> {
     /// Returns the network of the epoch that did best on `validation`, or without any the last.
     /// `report` gets the epoch, the batches done and their number; its error ends the training.
-    pub fn train(
+    pub fn train<'a>(
         &self,
-        examples: &[Example],
+        examples: &[Example<'a>],
         validation: &[Example],
         report: impl Fn(usize, usize, usize) -> Result<()>,
-    ) -> Result<Trained> {
+    ) -> Result<(Trained, Record)> {
         let mut random = Rng::with_seed(self.seed);
-        let mut current = self.untrained(&mut random);
-        let mut moments =
-            current.network.weights.iter().map(|weights| Moments::new(weights.values().len())).collect_vec();
-        let mut table_moments = Moments::new(current.table.len());
-        let mut sequences = examples
-            .iter()
-            .flat_map(|&(document, class)| pieces(document).map(move |piece| (piece, class)))
-            .collect_vec();
-        let (mut best, mut best_merit, mut steps) = (None::<Trained>, (f64::NEG_INFINITY, 0.0), 0);
-        for epoch in 1..=usize::from(self.schedule.most_epochs.get()) {
+        let mut run = Run::new(self.untrained(&mut random));
+        let cut = |&(document, class): &Example<'a>| pieces(document).map(move |piece| (piece, class));
+        let mut sequences = examples.iter().flat_map(cut).collect_vec();
+        let (mut best, mut best_merit, mut record) = (None, (f64::NEG_INFINITY, 0.0), Record::default());
+        let [patience, most_epochs] =
+            [self.schedule.patience, self.schedule.most_epochs].map(|epochs| epochs.get().into());
+        while record.epochs < most_epochs && record.epochs - record.best_epoch < patience {
+            record.epochs += 1;
             let batches = self.batches(&mut sequences, &mut random);
-            for (done, batch) in batches.iter().enumerate() {
-                steps += 1;
-                let (step, halves) = (Step::new(self.schedule, steps), self.halves(&current, batch, &mut random));
-                let Trained { network, table, .. } = &mut current;
-                rayon::join(
-                    || update_weights(step, &halves, &mut network.weights, &mut moments),
-                    || self.update_table(step, &halves, table, &mut table_moments),
-                );
-                report(epoch, done + 1, batches.len())?;
+            for (done, batch) in (1..).zip(&batches) {
+                self.learn(&mut run, batch, &mut random);
+                if (batches.len() - done).is_multiple_of(batches.len().div_ceil(AVERAGES_PER_EPOCH)) {
+                    run.take_average();
+                }
+                report(record.epochs, done, batches.len())?;
             }
             ensure!(
-                current.network.weights.iter().flat_map(Plain::values).all(|weight| weight.is_finite()),
-                "training diverged in epoch {epoch}; lower the learning-rate"
+                run.average.network.weights.iter().flat_map(Plain::values).all(|weight| weight.is_finite()),
+                "training diverged; lower the learning-rate"
             );
-            current.record = Record { epochs: epoch, best_epoch: epoch, accuracy: None };
             if validation.is_empty() {
-                continue;
-            }
-            let merit = current.merit(self.alphabet, validation);
-            if merit > best_merit {
-                (best, best_merit) = (Some(current.clone()), merit);
-            } else if best
-                .as_ref()
-                .is_some_and(|best| epoch - best.record.best_epoch >= self.schedule.patience.get().into())
+                record.best_epoch = record.epochs;
+            } else if let merit = run.average.merit(self.alphabet, validation)
+                && merit > best_merit
             {
-                break;
+                (best, best_merit) = (Some(run.average.clone()), merit);
+                (record.best_epoch, record.accuracy) = (record.epochs, Some(merit.0));
             }
         }
-        let record =
-            |best: &Trained| Record { epochs: current.record.epochs, accuracy: Some(best_merit.0), ..best.record };
-        Ok(best.map(|best| Trained { record: record(&best), ..best }).unwrap_or(current))
+        Ok((best.unwrap_or(run.average), record))
+    }
+
+    fn learn(&self, run: &mut Run, batch: &[Example], random: &mut Rng) {
+        run.steps += 1;
+        let (step, halves) = (Step::new(self.schedule, run.steps), self.halves(&run.current, batch, random));
+        let Run { current: Trained { network, table }, moments, table_moments, .. } = run;
+        rayon::join(
+            || update_weights(step, &halves, &mut network.weights, moments),
+            || self.update_table(step, &halves, table, table_moments),
+        );
     }
 
     fn untrained(&self, random: &mut Rng) -> Trained {
         // A single row is a bias.
         let bound = |rows: usize| if rows == 1 { 0.01 } else { (rows as f32).sqrt().recip() };
         let weights = self.shape.weights(|rows, columns| uniform(random, rows * columns, bound(rows)));
-        let table = uniform(random, self.table_rows * self.shape.embedding, FIRST_EMBEDDING);
-        Trained { network: Network { shape: self.shape, weights }, table, record: Record::default() }
+        // A bag of words adds up the noise of all its rows.
+        let spread = if self.shape.has_bag { 0.02 } else { 0.1 };
+        let table = uniform(random, self.table_rows * self.shape.embedding, spread);
+        Trained { network: Network { shape: self.shape, weights }, table }
     }
 
     /// Batches of sequences of like length, each with its longest first, in random order.
@@ -246,7 +276,7 @@ mod tests {
             // Larger than at the start, so that gates and attention matter.
             let network =
                 Network { shape, weights: shape.weights(|rows, columns| uniform(&mut random, rows * columns, 0.6)) };
-            test(&trainer, Trained { network, table: uniform(&mut random, 32, 1.0), record: Record::default() });
+            test(&trainer, Trained { network, table: uniform(&mut random, 32, 1.0) });
         }
     }
 
