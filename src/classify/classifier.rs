@@ -10,16 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::MOST_CLASSES;
 use super::combine::Rule;
-use super::member::{Member, SavedMember};
-use super::perplexity::SavedModels;
-use super::predictor::{Predictor, Prior};
+use super::member::{Member, SavedMember, SavedModels};
 use crate::learn::calibration::Calibration;
 use crate::lm::{ClassDescription, Loader};
 use crate::resources::{Kit, Lens};
 use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch, Section};
 use crate::text::{Unit, label_key, tidy_label};
 
-pub(super) const KIND: &str = "classifier";
+pub(crate) const KIND: &str = "classifier";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Description {
@@ -138,11 +136,6 @@ impl Classifier {
     /// The number of training documents in each class.
     pub fn class_sizes(&self) -> &[u64] {
         &self.description.documents
-    }
-
-    /// A predictor for one thread. It holds caches, so keep it for many calls.
-    pub fn predictor(&self, prior: Prior) -> Predictor<'_> {
-        Predictor::new(self, prior)
     }
 
     /// The names of the figures in [`Prediction::details`](super::Prediction::details).

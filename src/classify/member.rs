@@ -6,29 +6,13 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::cotrain::{CotrainPlan, Cotrained};
 use super::dataset::Dataset;
-use super::nested::{Nested, RecipePlan};
-use super::neural::{self, NeuralPlan};
-use super::perplexity::{LanguageModels, LmPlan, SavedModels};
-use super::plan::Training;
-use super::vector::{VectorModel, VectorPlan, WithKit};
+use super::training::Training;
 use crate::corpus::Batch;
 use crate::lm::ClassDescription;
-use crate::resources::{Kit, Needs};
-use crate::store::{ModelFile, ModelWriter, Section};
+use crate::resources::{Kit, Lens};
+use crate::store::{ModelWriter, Section};
 use crate::text::Spans;
-
-/// A member as a recipe describes it.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum MemberPlan {
-    Lm(LmPlan),
-    Vector(VectorPlan),
-    Cotrain(Box<CotrainPlan>),
-    Neural(NeuralPlan),
-    Recipe(RecipePlan),
-}
 
 /// What a member learns from.
 #[derive(Clone, Copy)]
@@ -46,40 +30,6 @@ impl Lesson<'_> {
     /// The indices of the documents outside a fold, and of those in it.
     pub fn divide(&self, held_out: Option<u16>) -> (Vec<usize>, Vec<usize>) {
         (0..self.folds.len()).partition(|&document| Some(self.folds[document]) != held_out)
-    }
-}
-
-impl MemberPlan {
-    /// Does the work that all folds share.
-    pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
-        match self {
-            Self::Lm(plan) => plan.prepare(lesson),
-            Self::Vector(plan) => plan.prepare(lesson),
-            Self::Cotrain(plan) => plan.prepare(lesson),
-            Self::Neural(plan) => neural::prepare(plan, lesson),
-            Self::Recipe(plan) => plan.prepare(lesson),
-        }
-    }
-
-    /// The resources that the member takes from its classifier's kit.
-    pub fn add_needs(&self, needs: &mut Needs) {
-        match self {
-            Self::Lm(plan) => plan.view.add_needs(needs),
-            Self::Vector(plan) => plan.add_needs(needs),
-            Self::Cotrain(plan) => plan.learners.iter().for_each(|learner| learner.add_needs(needs)),
-            Self::Neural(plan) => plan.add_needs(needs),
-            Self::Recipe(_) => {}
-        }
-    }
-
-    /// Whether the member takes part when there are so many classes.
-    pub fn suits(&self, classes: usize) -> bool {
-        !matches!(self, Self::Vector(plan) if plan.most_classes.is_some_and(|most| classes > most))
-    }
-
-    /// Whether its evidence already favours the larger classes.
-    pub fn includes_prior(&self) -> bool {
-        matches!(self, Self::Vector(_) | Self::Neural(_))
     }
 }
 
@@ -114,18 +64,10 @@ pub(super) enum SavedMember {
     Recipe(Section),
 }
 
-impl SavedMember {
-    /// Checks whatever a judge takes on trust.
-    pub fn open(&self, file: &ModelFile, kit: &Arc<Kit>, classes: usize) -> Result<Box<dyn Member>> {
-        let kit = kit.clone();
-        Ok(match self {
-            Self::Lm(saved) => Box::new(LanguageModels::open(saved, file, kit, classes)?),
-            Self::Vector(section) => Box::new(WithKit(file.value::<VectorModel>(*section)?, kit)),
-            Self::Cotrain(section) => Box::new(WithKit(file.value::<Cotrained>(*section)?, kit)),
-            Self::Neural(section) => neural::open(file, *section, kit, classes)?,
-            Self::Recipe(section) => Box::new(Nested::open(file, *section)?),
-        })
-    }
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct SavedModels {
+    pub lens: Lens,
+    pub models: ClassDescription,
 }
 
 /// An n-gram that speaks for a class, and how strongly on its member's own scale.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
+use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember, SavedModels};
 use crate::corpus::Batch;
 use crate::lm::{
     self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Order, Settings, Tag, Tokens,
@@ -81,12 +81,6 @@ impl Learner for Prepared<'_> {
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
         Ok(SavedMember::Lm(Box::new(SavedModels { lens: self.lens, models: self.estimator.write(file, None)? })))
     }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct SavedModels {
-    pub lens: Lens,
-    pub models: ClassDescription,
 }
 
 pub(super) struct LanguageModels {

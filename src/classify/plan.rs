@@ -12,10 +12,11 @@ use super::classifier::{Classifier, Description, KIND};
 use super::combine::{Rule, worthwhile};
 use super::dataset::Dataset;
 use super::folds::{Groups, by_genre};
-use super::member::{Lesson, MemberPlan};
-use crate::corpus::Batches;
+use super::kinds::MemberPlan;
+use super::member::Lesson;
+use super::training::Training;
 use crate::parallel;
-use crate::resources::{Files, Kit, KitPlan, Needs};
+use crate::resources::{Kit, KitPlan, Needs};
 use crate::store::{ModelWriter, Output};
 
 /// Stacking takes no more folds once it has this many documents.
@@ -43,47 +44,6 @@ pub struct Plan {
     resources: KitPlan,
     #[serde(rename = "member")]
     members: Vec<MemberPlan>,
-}
-
-/// What any plan may be given besides labelled documents.
-#[derive(Clone, Default)]
-pub struct Training {
-    /// Lowercases the text for every member.
-    pub lowercase: bool,
-    /// Decides the folds, and anything else that is random.
-    pub seed: u64,
-    /// Text whose labels are never read, for co-training and for learning resources.
-    pub unlabelled: Vec<Dataset>,
-    /// Resources in files.
-    pub files: Files,
-    /// Called after each batch that a neural network learns from, on any thread.
-    pub on_progress: Option<Arc<OnProgress>>,
-}
-
-type OnProgress = dyn Fn(Progress) + Send + Sync;
-
-/// How far a neural network is. Several may be in training at once.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress<'a> {
-    /// Which network, in words.
-    pub task: &'a str,
-    /// The epoch, from 1 up.
-    pub epoch: usize,
-    /// The batches of this epoch that are done.
-    pub done: usize,
-    /// The batches of an epoch.
-    pub total: usize,
-}
-
-impl Training {
-    /// The labelled documents, then the unlabelled ones.
-    pub(super) fn all_text<'a>(&'a self, data: &'a Dataset) -> impl Batches {
-        data.batches().chain(self.unlabelled.iter().flat_map(Dataset::batches))
-    }
-
-    pub(super) fn unlabelled_documents(&self) -> usize {
-        self.unlabelled.iter().map(|data| data.facts.len()).sum()
-    }
 }
 
 impl Plan {

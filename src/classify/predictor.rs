@@ -63,8 +63,15 @@ impl Prior {
     }
 }
 
+impl Classifier {
+    /// A predictor for one thread. It holds caches, so keep it for many calls.
+    pub fn predictor(&self, prior: Prior) -> Predictor<'_> {
+        Predictor::new(self, prior)
+    }
+}
+
 impl<'a> Predictor<'a> {
-    pub(super) fn new(classifier: &'a Classifier, prior: Prior) -> Self {
+    fn new(classifier: &'a Classifier, prior: Prior) -> Self {
         let description = &classifier.description;
         // Only stacking sets the prior apart. Under the other rules it is what the members make it.
         let factor = match prior {

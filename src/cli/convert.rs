@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 use super::models::{self, Preparation};
 use super::output;
 use super::resources::Resources;
-use crate::classify::Classifier;
+use crate::classify::{self, Classifier};
+use crate::lm::Loader;
 
 /// Converts a language model between ARPA and .gram, or takes one out of a classifier
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ impl Convert {
         let file =
             output::create(&self.output, &[vec![(&self.input).into()], self.preparation.splitting.inputs()].concat())?;
         let Some(class) = &self.class else {
-            let is_classifier = models::own_file(&self.input)?.is_some_and(|file| file.kind() == "classifier");
+            let is_classifier = Loader::own_file(&self.input)?.is_some_and(|file| file.kind() == classify::KIND);
             ensure!(
                 !is_classifier,
                 "{} is a classifier; name the class whose language model you want with --class",

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::models;
 use super::rows::{Style, Table};
-use crate::classify::Classifier;
+use crate::classify::{self, Classifier};
 use crate::lm::{Loader, Model};
 
 /// Describes a language model or a classifier
@@ -23,7 +23,7 @@ pub struct Info {
 
 impl Info {
     pub fn run(self) -> Result<()> {
-        let own = models::own_file(&self.file)?;
+        let own = Loader::own_file(&self.file)?;
         let mut facts = vec![("bytes".into(), self.file.metadata()?.len().to_string())];
         if let Some(file) = &own {
             facts.splice(
@@ -40,7 +40,7 @@ impl Info {
             facts.push(("verified".into(), "true".into()));
         }
         facts.extend(match own {
-            Some(file) if file.kind() == "classifier" => Classifier::from_file(file)?.describe(),
+            Some(file) if file.kind() == classify::KIND => Classifier::from_file(file)?.describe(),
             _ => describe(&models::warn(Loader::default().inspect(&self.file)?)),
         });
         let table = Table::new(self.style, ["property", "value"]);

@@ -1,6 +1,5 @@
 //! The flags for opening language models, and for preparing text as foreign ones expect.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,7 +8,7 @@ use super::note;
 use super::resources::Resources;
 use crate::corpus::Input;
 use crate::lm::{Engine, Loader, Model};
-use crate::store::{Limits, ModelFile};
+use crate::store::Limits;
 use crate::text::{Normalisation, Pieces, Unit};
 
 #[derive(clap::Args)]
@@ -79,13 +78,4 @@ impl Opening {
 pub fn warn(model: Model) -> Model {
     model.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
     model
-}
-
-/// The file at `path`, if it is a `.gram` file.
-pub fn own_file(path: &Path) -> Result<Option<ModelFile>> {
-    let mut opening = Vec::new();
-    if path.is_file() {
-        std::fs::File::open(path)?.take(8).read_to_end(&mut opening)?;
-    }
-    ModelFile::recognises(&opening).then(|| ModelFile::open(path)).transpose()
 }

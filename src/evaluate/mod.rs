@@ -11,4 +11,5 @@ pub use outcome::{Mistake, Outcome, Testing, Verdict};
 pub use protocol::{Experiment, Protocol, Trial};
 pub(crate) use report::html;
 pub use report::write_report;
-pub use results::{Finding, Line, summarise};
+pub use results::Finding;
+pub(crate) use results::{Line, summarise};

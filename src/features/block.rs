@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::ngrams::{Counter, NgramPlan, Ngrams};
+use super::ngrams::{Counter, NgramPlan, Ngrams, Trace};
 use crate::corpus::Batches;
 use crate::learn::matrix::{Cell, Matrix};
 use crate::resources::{Kit, Needs};
@@ -39,13 +39,6 @@ impl FeaturePlan {
             Self::MeanVector {} => "mean-vector".into(),
         }
     }
-}
-
-/// A token's part in a column's value, in proportion to its share.
-pub(crate) struct Trace {
-    pub column: u32,
-    pub token: usize,
-    pub share: f32,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,6 @@ use std::ops::Range;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::block::Trace;
 use super::dictionary::{Dictionary, Key, MISSING, ROOT};
 use crate::corpus::Batches;
 use crate::learn::matrix::{Cell, Matrix};
@@ -49,6 +48,13 @@ pub(super) struct Ngrams {
     symbols: Symbols,
     /// The numbers of n-grams are their columns. Those below the lowest order stay empty.
     dictionary: Dictionary,
+}
+
+/// A token's part in a column's value, in proportion to its share.
+pub(crate) struct Trace {
+    pub column: u32,
+    pub token: usize,
+    pub share: f32,
 }
 
 /// Cuts documents into runs of symbols, and finds the n-grams in them an order at a time.

@@ -6,8 +6,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, FeaturePlan, Reader, Trace};
-use super::ngrams::Weighting;
+use super::block::{Block, FeaturePlan, Reader};
+use super::ngrams::{Trace, Weighting};
 use crate::corpus::Batches;
 use crate::learn::matrix::{Cell, Matrix, squared_length};
 use crate::resources::Kit;

@@ -83,6 +83,11 @@ impl Loader {
         self.open_as(path.as_ref(), false)
     }
 
+    /// The file at `path`, if it is a `.gram` file of any kind.
+    pub(crate) fn own_file(path: &Path) -> Result<Option<ModelFile>> {
+        (Kind::of(path)? == Kind::Native).then(|| ModelFile::open(path)).transpose()
+    }
+
     /// Opens a model for text that is already split, whatever the model records.
     pub(crate) fn open_bare(&self, path: &Path) -> Result<Model> {
         let mut model = self.inspect(path)?;

@@ -29,7 +29,7 @@ pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
 pub use estimate::{Discounts, MOST_ORDER, Settings};
 pub use loader::{Engine, Loader};
 pub use model::Model;
-pub use quantiles::Quantiles;
+pub(crate) use quantiles::Quantiles;
 pub use score::Score;
 pub(crate) use score::perplexity;
 pub use scorer::{Marks, Scorer, Token};

@@ -22,10 +22,31 @@ const FORGETTING: u32 = 4;
 pub(super) type Sentence = Vec<[String; 3]>;
 
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Saved", into = "Saved")]
 pub(crate) struct Tagger {
     tags: Vec<String>,
     /// By feature, then by tag.
     weights: Vec<f32>,
+}
+
+/// The tags, and the few weights that are not zero, each after its index.
+#[derive(Serialize, Deserialize)]
+struct Saved(Vec<String>, Vec<(usize, f32)>);
+
+impl From<Tagger> for Saved {
+    fn from(Tagger { tags, weights }: Tagger) -> Self {
+        Self(tags, weights.into_iter().enumerate().filter(|&(_, weight)| weight != 0.0).collect())
+    }
+}
+
+impl From<Saved> for Tagger {
+    fn from(Saved(tags, saved): Saved) -> Self {
+        let mut weights = vec![0.0; tags.len() << FEATURE_BITS];
+        saved
+            .into_iter()
+            .for_each(|(index, weight)| weights.get_mut(index).into_iter().for_each(|place| *place = weight));
+        Self { tags, weights }
+    }
 }
 
 pub(super) fn read_conllu(paths: &[impl AsRef<Path>]) -> Result<Vec<Sentence>> {

@@ -78,7 +78,7 @@ impl ModelFile {
     }
 
     /// Whether a file that opens with these bytes is a `.gram` file, or what is left of one.
-    pub fn recognises(opening: &[u8]) -> bool {
+    pub(crate) fn recognises(opening: &[u8]) -> bool {
         !opening.is_empty() && opening.iter().zip(MAGIC).all(|(&found, expected)| found == expected)
     }
 

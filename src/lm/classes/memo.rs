@@ -1,7 +1,7 @@
 //! Remembers the weights of short character n-grams. A language has so few that nearly every
 //! position then costs one look-up, where the table takes one per order and two rows.
 
-use super::scorer::ClassTotals;
+use super::totals::ClassTotals;
 use crate::cpu::prefetch;
 use crate::lm::encoded::Encoded;
 use crate::lm::matches::{BREAK, PREFETCH_DISTANCE};

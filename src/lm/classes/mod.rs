@@ -12,10 +12,12 @@ mod rows;
 mod scorer;
 mod sum;
 mod telling;
+mod totals;
 mod writer;
 
 pub(crate) use estimator::ClassEstimator;
-pub(crate) use scorer::{ClassScorer, ClassTotals};
+pub(crate) use scorer::ClassScorer;
+pub(crate) use totals::ClassTotals;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

@@ -1,0 +1,74 @@
+//! The list of the kinds of member, from a recipe's key or a file's to the code for each.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::cotrain::{CotrainPlan, Cotrained};
+use super::member::{Learner, Lesson, Member, SavedMember};
+use super::nested::{Nested, RecipePlan};
+use super::neural::{self, NeuralPlan};
+use super::perplexity::{LanguageModels, LmPlan};
+use super::vector::{VectorModel, VectorPlan, WithKit};
+use crate::resources::{Kit, Needs};
+use crate::store::ModelFile;
+
+/// A member as a recipe describes it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum MemberPlan {
+    Lm(LmPlan),
+    Vector(VectorPlan),
+    Cotrain(Box<CotrainPlan>),
+    Neural(NeuralPlan),
+    Recipe(RecipePlan),
+}
+
+impl MemberPlan {
+    /// Does the work that all folds share.
+    pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+        match self {
+            Self::Lm(plan) => plan.prepare(lesson),
+            Self::Vector(plan) => plan.prepare(lesson),
+            Self::Cotrain(plan) => plan.prepare(lesson),
+            Self::Neural(plan) => neural::prepare(plan, lesson),
+            Self::Recipe(plan) => plan.prepare(lesson),
+        }
+    }
+
+    /// The resources that the member takes from its classifier's kit.
+    pub fn add_needs(&self, needs: &mut Needs) {
+        match self {
+            Self::Lm(plan) => plan.view.add_needs(needs),
+            Self::Vector(plan) => plan.add_needs(needs),
+            Self::Cotrain(plan) => plan.learners.iter().for_each(|learner| learner.add_needs(needs)),
+            Self::Neural(plan) => plan.add_needs(needs),
+            Self::Recipe(_) => {}
+        }
+    }
+
+    /// Whether the member takes part when there are so many classes.
+    pub fn suits(&self, classes: usize) -> bool {
+        !matches!(self, Self::Vector(plan) if plan.most_classes.is_some_and(|most| classes > most))
+    }
+
+    /// Whether its evidence already favours the larger classes.
+    pub fn includes_prior(&self) -> bool {
+        matches!(self, Self::Vector(_) | Self::Neural(_))
+    }
+}
+
+impl SavedMember {
+    /// Checks whatever a judge takes on trust.
+    pub fn open(&self, file: &ModelFile, kit: &Arc<Kit>, classes: usize) -> Result<Box<dyn Member>> {
+        let kit = kit.clone();
+        Ok(match self {
+            Self::Lm(saved) => Box::new(LanguageModels::open(saved, file, kit, classes)?),
+            Self::Vector(section) => Box::new(WithKit(file.value::<VectorModel>(*section)?, kit)),
+            Self::Cotrain(section) => Box::new(WithKit(file.value::<Cotrained>(*section)?, kit)),
+            Self::Neural(section) => neural::open(file, *section, kit, classes)?,
+            Self::Recipe(section) => Box::new(Nested::open(file, *section)?),
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! A running sum of rows, for models of many classes.
+
+use itertools::izip;
+
+use super::rows::Row;
+use crate::cpu::{prefetch, widely};
+
+/// Dense rows are added so many at a time, so that their cache misses overlap and the sums are stored less often.
+const GROUP: usize = 8;
+
+pub(super) struct RowSum<'a> {
+    sums: Vec<f32>,
+    waiting: Vec<&'a [f32]>,
+}
+
+impl<'a> RowSum<'a> {
+    pub fn new(classes: usize) -> Self {
+        Self { sums: vec![0.0; classes], waiting: Vec::new() }
+    }
+
+    /// Adds rows as far as the first dense one, which includes the rest.
+    #[inline(always)]
+    pub fn add(&mut self, rows: impl Iterator<Item = Row<'a>>) {
+        for row in rows {
+            match row {
+                Row::Dense([]) => return,
+                Row::Dense(weights) => {
+                    prefetch(weights, 0);
+                    return self.waiting.push(weights);
+                }
+                Row::Sparse(pairs) => {
+                    let sums = &mut self.sums[..];
+                    for &[class, weight] in pairs {
+                        if let Some(sum) = sums.get_mut(class as usize) {
+                            *sum += f32::from_bits(weight);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Adds the sum to `totals`, and starts again.
+    #[inline(never)]
+    pub fn move_to(&mut self, totals: &mut [f64]) {
+        let Self { sums, waiting } = self;
+        let (groups, rest) = waiting.as_chunks::<GROUP>();
+        widely(
+            #[inline(always)]
+            || {
+                for &[a, b, c, d, e, f, g, h] in groups {
+                    for (sum, a, b, c, d, e, f, g, h) in izip!(&mut *sums, a, b, c, d, e, f, g, h) {
+                        *sum += ((a + b) + (c + d)) + ((e + f) + (g + h));
+                    }
+                }
+                for &row in rest {
+                    sums.iter_mut().zip(row).for_each(|(sum, weight)| *sum += weight);
+                }
+                totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(std::mem::take(sum)));
+            },
+        );
+        waiting.clear();
+    }
+}
