@@ -22,13 +22,19 @@ SENTENCES = [
 ]
 
 
-@pytest.fixture(params=["lm.gram", "lm.arpa", "lm.binary"])
+@pytest.fixture(params=["lm.gram", "lm.arpa", "probing", "trie"])
 def pair(request, models):
-    if request.param == "lm.binary":
+    path = models / request.param
+    if not path.exists():
         if not shutil.which("build_binary"):
             pytest.skip("KenLM's build_binary is not on the path")
-        subprocess.run(["build_binary", models / "lm.arpa", models / "lm.binary"], check=True, capture_output=True)
-    return gramlet.Model(str(models / request.param)), kenlm.Model(str(models / "lm.arpa"))
+        subprocess.run(["build_binary", request.param, models / "lm.arpa", path], check=True, capture_output=True)
+    try:
+        return gramlet.Model(str(path)), kenlm.Model(str(models / "lm.arpa"))
+    except OSError as error:
+        if request.param == "trie" and "kenlm feature" in str(error):
+            pytest.skip("the package was built without the kenlm feature")
+        raise
 
 
 @pytest.mark.parametrize("bos", [True, False])
@@ -62,6 +68,17 @@ def test_word_by_word(pair, start):
     for sentence in SENTENCES[:-2]:
         expected = [pytest.approx(step, abs=1e-5) for step in walk(kenlm, pair[1], sentence)]
         assert list(walk(gramlet, pair[0], sentence)) == expected
+
+
+def test_states_merge_only_where_kenlm_s_do(pair):
+    def firsts(module, model):
+        seen, state = {}, module.State()
+        for word in " ".join(prose(6, 300)).split():
+            model.BaseScore(copy.copy(state), word, state)
+            yield seen.setdefault(copy.copy(state), len(seen))
+
+    ours, theirs = list(firsts(gramlet, pair[0])), list(firsts(kenlm, pair[1]))
+    assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) < 0.7 * len(ours)
 
 
 def test_states_compare_and_copy(pair):

@@ -20,6 +20,10 @@ pub(super) struct Weighed<'a> {
 pub(super) trait Weigh: Send {
     /// Visits all of `text`, in order. Each sentence opens with `<s>` or a break.
     fn weigh(&mut self, text: &[u32], visit: &mut dyn FnMut(Weighed));
+
+    /// Scores one word, and moves the context past it.
+    #[cfg(feature = "python")]
+    fn step(&mut self, context: &mut super::Context, word: u32) -> super::Token;
 }
 
 /// An [`Encoder`] with its vocabulary's type hidden.

@@ -4,6 +4,8 @@ mod appearance;
 mod arpa;
 mod builder;
 mod classes;
+#[cfg(feature = "python")]
+mod context;
 mod encoded;
 mod engine;
 mod estimate;
@@ -25,6 +27,8 @@ mod tree;
 pub use arpa::ImportSettings;
 pub use builder::Builder;
 pub(crate) use classes::{ClassDescription, ClassEstimator, ClassScorer, ClassTotals};
+#[cfg(feature = "python")]
+pub(crate) use context::Context;
 pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
 pub use estimate::{Discounts, MOST_ORDER, Settings};
 pub use loader::{Engine, Loader};

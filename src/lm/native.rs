@@ -107,4 +107,9 @@ impl Weigh for (Matcher<'_>, Box<Weigher>) {
         let (matcher, weigher) = self;
         matcher.run(text, |table, matches| visit(weigher.weigh(matches, |length| Some(table.context_values(length)))));
     }
+
+    #[cfg(feature = "python")]
+    fn step(&mut self, context: &mut super::Context, word: u32) -> super::Token {
+        self.0.step(context, word)
+    }
 }

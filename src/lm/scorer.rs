@@ -126,6 +126,12 @@ impl<'a> Scorer<'a> {
         self.tokens[context.len() + 1]
     }
 
+    /// Scores one [`id`](Self::id), and moves the context past it.
+    #[cfg(feature = "python")]
+    pub(crate) fn step(&mut self, context: &mut super::Context, word: u32) -> Token {
+        self.weigher.step(context, word)
+    }
+
     fn weigh_tokens(&mut self) {
         self.tokens.clear();
         self.weigher.weigh(&self.encoded.ids, &mut |window| {

@@ -1,9 +1,10 @@
 //! A language model with the methods of `kenlm.Model`.
 
+use std::hash::BuildHasher;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use anyhow::Context;
+use anyhow::Context as _;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyTuple};
@@ -11,7 +12,7 @@ use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyTuple};
 use super::texts::utf8;
 use super::{choice, exception, job};
 use crate::corpus::Batch;
-use crate::lm::{self, Loader, MOST_ORDER, Marks, Score, Scorer, Token};
+use crate::lm::{self, Context, Loader, Marks, Score, Scorer, Token};
 use crate::parallel::{self, lock};
 use crate::store::{ModelFile, Output};
 use crate::text::{BEGIN, Pieces, UNKNOWN};
@@ -27,19 +28,7 @@ self_cell::self_cell!(
 /// The words before the next one, as far as they can matter to a model.
 #[pyclass(eq, ord, module = "gramlet")]
 #[derive(Clone, Default, PartialEq, PartialOrd)]
-pub struct State {
-    length: usize,
-    /// Zero past the length.
-    words: [u32; MOST_ORDER],
-}
-
-impl State {
-    fn of(words: &[u32]) -> Self {
-        let mut state = Self { length: words.len(), ..Self::default() };
-        state.words[..words.len()].copy_from_slice(words);
-        state
-    }
-}
+pub struct State(Context);
 
 #[pymethods]
 impl State {
@@ -49,7 +38,7 @@ impl State {
     }
 
     fn __hash__(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&self.words[..self.length]))
+        foldhash::fast::FixedState::default().hash_one(&self.0)
     }
 
     fn __copy__(&self) -> Self {
@@ -224,8 +213,9 @@ impl Model {
 
     /// Makes `state` the start of a sentence.
     #[pyo3(name = "BeginSentenceWrite")]
-    fn begin_sentence(&self, state: &mut State) {
-        *state = State::of(&[BEGIN]);
+    fn begin_sentence(&self, state: &mut State) -> PyResult<()> {
+        *state = State::default();
+        self.with(|_, scorer| _ = scorer.step(&mut state.0, BEGIN))
     }
 
     /// Makes `state` an empty context.
@@ -248,14 +238,12 @@ impl Model {
         word: &str,
         out_state: &Bound<State>,
     ) -> PyResult<FullScoreReturn> {
-        let State { length, mut words } = in_state.try_borrow()?.clone();
-        let (token, order) = self.with(|model, scorer| {
+        let mut state = in_state.try_borrow()?.clone();
+        let token = self.with(|_, scorer| {
             let id = scorer.id(word);
-            (scorer.score_last(&words[..length], id), model.order())
+            scorer.step(&mut state.0, id)
         })?;
-        words[length] = token.id;
-        *out_state.try_borrow_mut()? =
-            State::of(&words[length + 1 - usize::from(token.length).min(order - 1)..=length]);
+        *out_state.try_borrow_mut()? = state;
         Ok(FullScoreReturn { log_prob: token.log10, ngram_length: token.length, oov: token.id == UNKNOWN })
     }
 

@@ -102,4 +102,14 @@ impl Weigh for &Binding {
         }
         visit(Weighed { offset: 0, words: &words, weights: &weights, lengths: &lengths });
     }
+
+    /// The shim keeps no state, so the context is scored again.
+    #[cfg(feature = "python")]
+    fn step(&mut self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token {
+        let words = context.words().iter().rev().chain([&word]).map(|&id| if id == BEGIN { SCORED_BEGIN } else { id });
+        let (text, mut last) = (Vec::from_iter([BREAK].into_iter().chain(words)), (0.0_f32, 1));
+        self.weigh(&text, &mut |all| last = (all.weights[text.len() - 1], all.lengths[text.len() - 1]));
+        let ngram = crate::lm::matches::Found { id: 1, value: last.0.to_bits() };
+        context.advance(word, std::iter::repeat_n(ngram, last.1.max(1).into()), |_, _| 0.0, (self.ngrams.len(), 0))
+    }
 }

@@ -53,6 +53,12 @@ impl Probing {
         Ok(Self { header, numbering, words, unigrams, levels })
     }
 
+    #[inline(always)]
+    fn unigram(&self, word: u32) -> Option<Found> {
+        let all = self.header.map[self.unigrams.clone()].as_chunks::<8>().0;
+        all.get(self.numbering.theirs(word) as usize).map(|weights| weights_at(weights, 0))
+    }
+
     pub fn vocabulary(&self) -> Deferred<Words<'_>> {
         Deferred::new(Words { table: Slots::new(&self.header.map[self.words.clone()]), numbering: self.numbering })
     }
@@ -80,6 +86,12 @@ fn value(bytes: &[u8], offset: usize) -> u32 {
     bytes.get(offset..).and_then(<[u8]>::first_chunk).map_or(0, |&value| u32::from_le_bytes(value))
 }
 
+/// A log probability, and a back-off in place of an id.
+#[inline(always)]
+fn weights_at(bytes: &[u8], offset: usize) -> Found {
+    Found { value: value(bytes, offset) | SIGN, id: value(bytes, offset + 4) }
+}
+
 #[derive(Clone, Copy)]
 struct Slots<'a, const BYTES: usize>(&'a [[u8; BYTES]]);
 
@@ -98,6 +110,14 @@ impl<'a, const BYTES: usize> Slots<'a, BYTES> {
     fn announce(self, home: usize) {
         prefetch(self.0, home);
         prefetch(self.0, home + 64 / BYTES);
+    }
+
+    /// Announces a search, and returns its home.
+    #[cfg(feature = "python")]
+    #[inline(always)]
+    fn start(self, key: u64) -> usize {
+        self.announce(self.home(key));
+        self.home(key)
     }
 
     #[inline(always)]
@@ -157,11 +177,7 @@ impl Weigh for Scoring<'_> {
             matches.match_unigrams(
                 window,
                 |word| prefetch(unigrams, numbering.theirs(word) as usize),
-                |word| {
-                    unigrams
-                        .get(numbering.theirs(word) as usize)
-                        .map(|weights| Found { value: value(weights, 0) | SIGN, id: value(weights, 4) })
-                },
+                |word| model.unigram(word),
             );
             for position in 0..window.len().min(WINDOW) {
                 work.ids[position] = numbering.theirs(matches.words[position]);
@@ -175,6 +191,27 @@ impl Weigh for Scoring<'_> {
             }
             visit(weigher.weigh(matches, |_| None));
         });
+    }
+
+    #[cfg(feature = "python")]
+    fn step(&mut self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token {
+        let (model, order) = (self.model, self.model.header.ngrams.len());
+        let (word, unigram) =
+            model.unigram(word).map_or((0, model.unigram(0).unwrap_or_default()), |found| (word, found));
+        let (mut searches, mut key) = ([(0, 0); crate::lm::MOST_ORDER], model.numbering.theirs(word).into());
+        let (level, count) = (|index: usize| &model.header.map[model.levels[index].clone()], context.words().len());
+        let (short, long) = (|index| Slots::<SHORT>::new(level(index)), |index| Slots::<LONG>::new(level(index)));
+        for (index, &earlier) in context.words().iter().enumerate().take(order - 1) {
+            key = extend(key, model.numbering.theirs(earlier));
+            searches[index] = (key, if index + 2 == order { short(index).start(key) } else { long(index).start(key) });
+        }
+        let longer = searches.into_iter().enumerate().take(count.min(order - 1)).map_while(|(index, (key, home))| {
+            let slot =
+                if index + 2 == order { &short(index).find(key, home)?[..] } else { long(index).find(key, home)? };
+            Some(weights_at(slot, 8))
+        });
+        // KenLM marks a context that nothing follows with a back-off of -0.
+        context.advance(word, std::iter::once(unigram).chain(longer), |_, bits| f32::from_bits(bits), (order, SIGN))
     }
 }
 
@@ -192,7 +229,7 @@ impl Work {
             table.announce(self.probes[rank + PREFETCH_DISTANCE].1);
             let (position, home) = self.probes[rank];
             if let Some(slot) = table.find(self.hashes[position % WINDOW], home) {
-                found[position % WINDOW] = Found { value: value(slot, 8) | SIGN, id: value(slot, 12) };
+                found[position % WINDOW] = weights_at(slot, 8);
                 matches.lengths[position % WINDOW] = order;
             }
         }

@@ -2,6 +2,7 @@
 //! be predicted.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use super::ABSENT;
 use super::bucket::home;
@@ -54,8 +55,7 @@ impl<'a> Matcher<'a> {
             });
         }
         matches.for_each_window(text, |matches, window| {
-            let find = |word: u32| unigrams.get(word as usize).copied().filter(|unigram| unigram.id != ABSENT);
-            matches.match_unigrams(window, |word| prefetch(unigrams, word as usize), find);
+            matches.match_unigrams(window, |word| prefetch(unigrams, word as usize), |word| table.unigram(word));
             for (&level, order) in table.levels.iter().zip(2..) {
                 // With the layout a constant, its arithmetic folds away.
                 match level.shape.is_top() {
@@ -66,6 +66,53 @@ impl<'a> Matcher<'a> {
             }
             visit(table, matches);
         });
+    }
+
+    /// Scores one word with a table of log probabilities and back-offs.
+    #[cfg(feature = "python")]
+    pub fn step(&self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token {
+        let (table, before) = (&self.table, context.clone());
+        let searches = || table.levels.iter().zip(before.ids());
+        // The orders do not depend on each other, so all their cache misses can overlap.
+        for (length, (level, &id)) in (1..).zip(searches()) {
+            prefetch(level.buckets, level.aim(id, word).0.bucket as usize);
+            prefetch(table.context_values(length), id as usize);
+        }
+        let find = |word: u32| table.unigram(word).map(|unigram| (word, unigram));
+        let (word, unigram) = find(word).or_else(|| find(crate::text::UNKNOWN)).unwrap_or_default();
+        let longer = searches().map_while(|(level, &id)| level.search(level.aim(id, word), 0));
+        let backoff =
+            |length, id: u32| table.context_values(length).get(id as usize).map_or(0.0, |&bits| f32::from_bits(bits));
+        context.advance(word, std::iter::once(unigram).chain(longer), backoff, (table.order(), super::DEAD_END))
+    }
+}
+
+impl Table<'_> {
+    #[inline(always)]
+    fn unigram(&self, word: u32) -> Option<Found> {
+        self.unigrams.get(word as usize).copied().filter(|unigram| unigram.id != ABSENT)
+    }
+}
+
+impl Level<'_> {
+    /// Where the search for an n-gram starts, and the buckets of its partition.
+    #[inline(always)]
+    fn aim(&self, context: u32, word: u32) -> (Probe, Range<u32>) {
+        let (key, (start, end)) = (self.shape.key(context, word), self.partition(context));
+        (Probe { key, bucket: start + home(key, end - start) }, start..end)
+    }
+
+    /// Goes round the partition, from so many buckets past the first.
+    #[inline(always)]
+    fn search(&self, (Probe { key, bucket }, partition): (Probe, Range<u32>), skipped: u32) -> Option<Found> {
+        for bucket in (bucket + skipped..partition.end).chain(partition.start..bucket) {
+            let bucket = &self.buckets[bucket as usize];
+            let (exists, found) = bucket.find(self.shape, key);
+            if exists | !bucket.may_have_passed_on(key) {
+                return exists.then_some(found);
+            }
+        }
+        None
     }
 }
 
@@ -91,11 +138,7 @@ impl Matches {
         let candidates = self.candidates(order);
         let Self { words, lengths, found, .. } = self;
         let [contexts, found] = &mut found[index - 1..=index] else { unreachable!("the range has two orders") };
-        let aim = |position: usize| {
-            let context = contexts[position.wrapping_sub(1) % WINDOW].id;
-            let (key, (start, end)) = (shape.key(context, words[position]), level.partition(context));
-            (Probe { key, bucket: start + home(key, end - start) }, start..end)
-        };
+        let aim = |position: usize| level.aim(contexts[position.wrapping_sub(1) % WINDOW].id, words[position]);
         let count = candidates.for_each(|rank, position| {
             (probes.list[rank], probes.positions[rank]) = (aim(position).0, position as u16);
         });
@@ -118,16 +161,8 @@ impl Matches {
             probes.positions[rank] = position as u16;
         });
         for position in probes.positions[..count].iter().map(|&position| usize::from(position) % WINDOW) {
-            let (Probe { key, mut bucket }, partition) = aim(position);
-            for _ in partition.clone() {
-                bucket = if bucket + 1 == partition.end { partition.start } else { bucket + 1 };
-                let exists;
-                (exists, found[position]) = buckets[bucket as usize].find(shape, key);
-                lengths[position] = order - 1 + u8::from(exists);
-                if exists | !buckets[bucket as usize].may_have_passed_on(key) {
-                    break;
-                }
-            }
+            let ngram = level.search(aim(position), 1);
+            (found[position], lengths[position]) = (ngram.unwrap_or_default(), order - 1 + u8::from(ngram.is_some()));
         }
         self.close(order);
     }
