@@ -75,6 +75,11 @@ pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String], lea
                 "",
             );
         }
+        if flags.is_empty() {
+            let [classify, predict] =
+                bench.time([&classify("large.word"), "fasttext predict-prob theirs.bin large.word -1"])?;
+            report(&format!("the same, with every probability from fastText too, {name}"), classify, predict, "");
+        }
     }
 
     let (mut queries, mut totals) = (String::new(), vec![vec![0.0; classes.len()]; truth.len()]);

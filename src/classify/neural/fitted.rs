@@ -92,15 +92,12 @@ struct NetworkJudge<'a> {
 impl Judge for NetworkJudge<'_> {
     fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, _: Option<&mut Vec<f64>>) {
         let Fitted { saved, network, kit, .. } = self.member;
-        // One at a time, since a matrix product rounds a row differently among others.
-        for text in batch.texts() {
-            if self.known > MOST_SYMBOLS {
-                *self = self.member.new_judge();
-            }
-            let document = self.reader.read(text);
-            saved.rows.extend(&mut self.alphabet, &saved.shape, kit, self.reader.symbols(), self.known);
-            self.known = self.reader.symbols().len();
-            network.score(self.table, &self.alphabet, &[&document], scores);
+        if self.known > MOST_SYMBOLS {
+            *self = self.member.new_judge();
         }
+        let documents = Vec::from_iter(batch.texts().map(|text| self.reader.read(text)));
+        saved.rows.extend(&mut self.alphabet, &saved.shape, kit, self.reader.symbols(), self.known);
+        self.known = self.reader.symbols().len();
+        network.score(self.table, &self.alphabet, &Vec::from_iter(documents.iter().map(Vec::as_slice)), scores);
     }
 }

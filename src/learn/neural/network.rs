@@ -12,8 +12,8 @@ use super::tensor::{Engine, Matrix, Plain, add_scaled};
 
 /// Longer documents are cut into pieces, which bounds the memory of a batch.
 const LONGEST_PIECE: usize = 256;
-/// So many pieces of a document are scored at a time.
-const PIECES_AT_ONCE: usize = 32;
+/// So many pieces are scored at a time.
+const PIECES_AT_ONCE: usize = 48;
 
 /// The sizes of a network.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -144,8 +144,7 @@ impl Network {
         self.weights.iter().flat_map(Plain::values).copied().collect()
     }
 
-    /// Appends the logits of each document: the mean over its pieces. Rounding depends on which
-    /// documents are scored together.
+    /// Appends the logits of each document: the mean over its pieces. They never depend on the others.
     pub fn score(&self, table: &[f32], alphabet: &Alphabet, documents: &[&[u32]], logits: &mut Vec<f32>) {
         let (start, classes) = (logits.len(), self.shape.classes);
         logits.resize(start + documents.len() * classes, 0.0);

@@ -96,6 +96,7 @@ impl Cell {
         // Step after step: the gates, and what each step started from.
         let [mut all_gates, mut memories, mut states] =
             [width, hidden, hidden].map(|columns| Vec::with_capacity(symbols.len() * columns));
+        let dot = if E::KEEPS_ROWS_APART { Plain::dot_in_blocks } else { Plain::dot_at_once };
         for positions in &steps {
             let running = ..positions.len() * hidden;
             memories.extend_from_slice(&memory[running]);
@@ -103,7 +104,7 @@ impl Cell {
             let mut gates = if all_gates.is_empty() {
                 Plain::new(vec![0.0; positions.len() * width], width)
             } else {
-                Plain::new(state[running].to_vec(), hidden).dot(&recurrent)
+                dot(&Plain::new(state[running].to_vec(), hidden), &recurrent)
             };
             for (&position, gates, memory, state) in izip!(
                 positions,
@@ -145,11 +146,11 @@ impl Cell {
                     add_scaled(&mut by_inputs[symbols[position] * width..], 1.0, gates);
                 }
                 if start > 0 {
-                    let earlier = Plain::new(by_gates.to_vec(), width).dot(&backwards);
+                    let earlier = Plain::new(by_gates.to_vec(), width).dot_at_once(&backwards);
                     by_state[..earlier.values().len()].copy_from_slice(earlier.values());
                 }
             }
-            [Plain::new(by_inputs, width), states.transposed().dot(&Plain::new(by_gates, width))]
+            [Plain::new(by_inputs, width), states.transposed().dot_at_once(&Plain::new(by_gates, width))]
         })
     }
 }

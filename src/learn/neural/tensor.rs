@@ -12,6 +12,9 @@ use burn_backend::tensor::FloatTensor;
 use burn_backend::{AutodiffBackend, Backend, TensorData, TensorMetadata};
 use burn_flex::{Flex, FlexTensor};
 
+/// Products in scoring always have so many rows, which is two of the kernel's tiles.
+const BLOCK_ROWS: usize = 12;
+
 /// The backend that records what it does, for the gradient.
 pub type Tracing = Autodiff<Flex>;
 /// A matrix outside any graph.
@@ -21,12 +24,17 @@ type Derivative<const N: usize> = Box<dyn FnOnce(&[f32]) -> [Plain; N] + Send>;
 
 /// A backend that takes operations of our own.
 pub trait Engine: Backend {
+    /// Whether a row of a product must not depend on the other rows, down to its rounding.
+    const KEEPS_ROWS_APART: bool;
+
     fn lift(plain: FlexTensor) -> FloatTensor<Self>;
     fn lower(tensor: &FloatTensor<Self>) -> &FlexTensor;
     fn record<const N: usize>(inputs: [&Matrix<Self>; N], result: Plain, derivative: Derivative<N>) -> Matrix<Self>;
 }
 
 impl Engine for Flex {
+    const KEEPS_ROWS_APART: bool = true;
+
     fn lift(plain: FlexTensor) -> FlexTensor {
         plain
     }
@@ -68,6 +76,8 @@ impl<const N: usize> Backward<Flex, N> for Own {
 }
 
 impl Engine for Tracing {
+    const KEEPS_ROWS_APART: bool = false;
+
     fn lift(plain: FlexTensor) -> FloatTensor<Self> {
         Self::from_inner(plain)
     }
@@ -119,7 +129,11 @@ impl<E: Engine> Matrix<E> {
 
     /// The matrix product.
     pub fn dot(&self, other: &Self) -> Self {
-        Self(E::float_matmul(self.0.clone(), other.0.clone()))
+        if E::KEEPS_ROWS_APART {
+            Self(E::lift(self.plain().dot_in_blocks(&other.plain()).0))
+        } else {
+            Self(E::float_matmul(self.0.clone(), other.0.clone()))
+        }
     }
 
     /// `other` has the same shape, or a single row.
@@ -133,7 +147,7 @@ impl<E: Engine> Matrix<E> {
     }
 
     pub fn row_sums(self) -> Self {
-        Self(E::float_sum_dim(self.0, 1))
+        self.dot(&Self::new(vec![1.0; self.columns()], 1))
     }
 
     pub fn relu(self) -> Self {
@@ -152,13 +166,30 @@ impl<E: Engine> Matrix<E> {
 }
 
 impl Plain {
-    /// Only for what [`new`](Self::new), [`plain`](Self::plain) and [`dot`](Self::dot) return.
+    /// Only for what [`new`](Self::new), [`plain`](Self::plain) and the products return.
     pub fn values(&self) -> &[f32] {
         self.0.as_slice().expect("the matrix is laid out row by row")
     }
 
     pub fn values_mut(&mut self) -> &mut [f32] {
         self.0.storage_mut()
+    }
+
+    pub fn dot_at_once(&self, other: &Self) -> Self {
+        Self(Flex::float_matmul(self.0.clone(), other.0.clone()))
+    }
+
+    /// The shape of a product decides how it is rounded, so this one always has the same.
+    pub fn dot_in_blocks(&self, other: &Self) -> Self {
+        let (columns, mut products) =
+            (self.columns(), Vec::with_capacity((self.rows() + BLOCK_ROWS) * other.columns()));
+        for rows in self.values().chunks(BLOCK_ROWS * columns) {
+            let mut block = vec![0.0; BLOCK_ROWS * columns];
+            block[..rows.len()].copy_from_slice(rows);
+            products.extend_from_slice(Self::new(block, columns).dot_at_once(other).values());
+        }
+        products.truncate(self.rows() * other.columns());
+        Self::new(products, other.columns())
     }
 
     pub fn transposed(&self) -> Self {

@@ -265,12 +265,12 @@ mod tests {
     const ALL: [Architecture; 7] = [Cnn, Rnn, Lstm, LstmAttention, SelfAttention, Rcnn, Textcat];
     const EXAMPLES: [Example; 4] = [(&[0, 1, 2, 3, 1, 0, 2], 0), (&[3, 3, 1, 2], 2), (&[2, 0], 1), (&[1], 0)];
 
-    fn with_trainer(test: impl Fn(&Trainer, Trained)) {
+    fn with_trainer(hidden: usize, test: impl Fn(&Trainer, Trained)) {
         let (schedule, mut random) = (Schedule { dropout: 0.0, ..Schedule::default() }, Rng::with_seed(1));
         for architecture in ALL {
             let has_bag = architecture == Textcat;
             let shape =
-                Shape { architecture, hidden: 9, classes: 3, embedding: 4, rows_per_symbol: 1, has_bag, frozen: 2 };
+                Shape { architecture, hidden, classes: 3, embedding: 4, rows_per_symbol: 1, has_bag, frozen: 2 };
             let alphabet = Alphabet { rows: (0..8).collect(), frozen: uniform(&mut random, 8, 1.0) };
             let trainer = Trainer { shape, schedule: &schedule, alphabet: &alphabet, table_rows: 8, seed: 0 };
             // Larger than at the start, so that gates and attention matter.
@@ -282,7 +282,7 @@ mod tests {
 
     #[test]
     fn gradients_match_finite_differences() {
-        with_trainer(|trainer, start| {
+        with_trainer(9, |trainer, start| {
             let slopes = trainer.slopes(&start, &EXAMPLES, 1.0, &mut Rng::with_seed(0));
             let check = |slope: f32, nudge: &dyn Fn(&mut Trained, f32)| {
                 let loss = |by: f32| {
@@ -307,13 +307,20 @@ mod tests {
     }
 
     #[test]
-    fn neighbours_of_other_lengths_leave_a_score_alone() {
-        with_trainer(|trainer, trained| {
-            let documents = EXAMPLES.map(|(document, _)| document);
-            let alone = documents.iter().flat_map(|&document| trained.score_all(trainer.alphabet, &[document]));
-            for (alone, together) in alone.zip_eq(trained.score_all(trainer.alphabet, &documents)) {
-                assert!((alone - together).abs() < 1e-4, "{:?}", trainer.shape.architecture);
-            }
-        });
+    fn neighbours_never_change_a_bit_of_a_score() {
+        let mut random = Rng::with_seed(2);
+        let lengths = (1..60).map(|index| index % 7 + 1).chain([300]);
+        let texts = lengths.map(|length| (0..length).map(|_| random.u32(..4)).collect_vec()).collect_vec();
+        let documents = texts.iter().map(Vec::as_slice).collect_vec();
+        for hidden in [1, 9, 70] {
+            with_trainer(hidden, |trainer, trained| {
+                let alone = documents.iter().flat_map(|&document| trained.score_all(trainer.alphabet, &[document]));
+                assert!(
+                    alone.eq(trained.score_all(trainer.alphabet, &documents)),
+                    "{:?}, {hidden}",
+                    trainer.shape.architecture
+                );
+            });
+        }
     }
 }
