@@ -12,7 +12,7 @@ import numpy
 import pyarrow
 from pyspark import SparkFiles
 from pyspark.sql import Column, SparkSession
-from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
+from pyspark.sql.pandas.functions import arrow_udf
 
 from . import _native
 from ._model import Model
@@ -72,7 +72,9 @@ def _apply(fields: Callable[[Any], dict[str, Any]], schema: str, column: Column 
         named = fields(texts.fill_null(""))
         return pyarrow.StructArray.from_arrays(list(named.values()), list(named), mask=texts.is_null())
 
-    return arrow_udf(struct, schema, ArrowUDFType.SCALAR)(column)
+    # PySpark's stubs ask for a third argument that PySpark itself warns against.
+    result: Column = arrow_udf(struct, schema)(column)  # type: ignore[call-overload]
+    return result
 
 
 # By application and version of a file, the folder with the copy that Spark serves. It goes when Python ends.
