@@ -14,7 +14,7 @@ use crate::text::{BEGIN, CachedInterner, Encoder, Interner, label_key};
 /// Rarer traits share a row, which thereby learns to stand for those never seen.
 const LEAST_COUNT: u64 = 2;
 const MOST_ROWS: usize = 200_000;
-/// The length of a frozen vector. At length 1, a network is slow to start.
+/// The length of a frozen vector. It was not tuned.
 const FROZEN_LENGTH: f32 = 4.0;
 
 /// The traits of a symbol that each have an embedding. Textcat takes all, the last for its bag of words.
