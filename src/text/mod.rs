@@ -3,6 +3,7 @@
 mod ccnet;
 mod encoder;
 mod interner;
+mod label;
 mod lookup;
 mod pieces;
 mod tokenise;
@@ -14,9 +15,10 @@ mod words;
 
 pub(crate) use encoder::{Encoder, Resolve};
 pub(crate) use interner::{Interner, Symbols};
+pub(crate) use label::{label_key, tidy_label};
 pub(crate) use lookup::{Deferred, Lookup};
 pub use pieces::Pieces;
-pub(crate) use tokenise::{Tokeniser, label_key, tidy_label};
+pub(crate) use tokenise::Tokeniser;
 pub use view::{Normalisation, Unit, View};
 pub(crate) use vocabulary::{SavedVocabulary, Vocabulary};
 pub(crate) use word_cache::CachedInterner;

@@ -10,8 +10,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Unit, View, ccnet, pieces};
 
-const BYTE_ORDER_MARK: char = '\u{FEFF}';
-const NFC: ComposingNormalizerBorrowed = ComposingNormalizerBorrowed::new_nfc();
+pub(super) const BYTE_ORDER_MARK: char = '\u{FEFF}';
+pub(super) const NFC: ComposingNormalizerBorrowed = ComposingNormalizerBorrowed::new_nfc();
 
 /// Applies the preprocessing of a view.
 pub(crate) struct Tokeniser {
@@ -182,18 +182,8 @@ pub(super) fn as_text(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// The zero-width space counts: Khmer and Thai separate words with it.
-fn is_unicode_space(character: char) -> bool {
+pub(super) fn is_unicode_space(character: char) -> bool {
     character.is_whitespace() || character == '\u{200B}'
-}
-
-/// A label in NFC, without stray spaces.
-pub(crate) fn tidy_label(label: &str) -> Cow<'_, str> {
-    NFC.normalize(label.trim_matches(|character| is_unicode_space(character) || character == BYTE_ORDER_MARK))
-}
-
-/// What all spellings of a label share.
-pub(crate) fn label_key(label: &str) -> String {
-    ComposingNormalizerBorrowed::new_nfkc().normalize(&tidy_label(label)).to_lowercase()
 }
 
 #[cfg(test)]
