@@ -1,10 +1,10 @@
 //! Text to symbols: views, the tokeniser, and vocabularies.
 
-mod ccnet;
 mod encoder;
 mod interner;
 mod label;
 mod lookup;
+mod normalisation;
 mod pieces;
 mod tokenise;
 mod view;

@@ -8,7 +8,7 @@ use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, Ideo
 use icu_properties::{CodePointMapData, CodePointSetData};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Unit, View, ccnet, pieces};
+use super::{Unit, View, normalisation, pieces};
 
 pub(super) const BYTE_ORDER_MARK: char = '\u{FEFF}';
 pub(super) const NFC: ComposingNormalizerBorrowed = ComposingNormalizerBorrowed::new_nfc();
@@ -52,7 +52,7 @@ impl Tokeniser {
         let mut stage = std::mem::take(&mut self.stage);
         if self.view.normalise.is_some() {
             stage.clear();
-            ccnet::normalise(line, &mut stage);
+            normalisation::normalise(line, &mut stage);
         }
         self.fold_and_split(if self.view.normalise.is_some() { &stage } else { line }, out);
         if let Some(pieces) = &self.view.pieces {
