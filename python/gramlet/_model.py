@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     import numpy
     from numpy.typing import NDArray
 
+Normalisation = Literal["ccnet", "edugp", "datatrove", "lower", "upper"]
+
+_KEYWORDS = "The flags are keywords of Model, as in unit='word'"
+
 
 class LoadMethod:
     """KenLM's names. Models are always mapped lazily."""
@@ -50,7 +54,7 @@ class Model(_native.Model):
         *,
         unit: Literal["word", "char"] | None = None,
         pieces: Path | None = None,
-        normalise: Literal["ccnet"] | None = None,
+        normalise: Normalisation | None = None,
     ) -> None:
         self.path = os.path.abspath(os.fsencode(path))
         self._preparation = (unit, None if pieces is None else os.path.abspath(pieces), normalise)

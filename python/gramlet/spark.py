@@ -15,7 +15,7 @@ from pyspark.sql import Column, SparkSession
 from pyspark.sql.pandas.functions import arrow_udf
 
 from . import _native
-from ._model import Model
+from ._model import Model, Normalisation
 from ._texts import Path, readable
 
 __all__ = ["classify", "score"]
@@ -27,7 +27,7 @@ def score(
     *,
     unit: Literal["word", "char"] | None = None,
     pieces: Path | None = None,
-    normalise: Literal["ccnet"] | None = None,
+    normalise: Normalisation | None = None,
 ) -> Column:
     """A struct of `log10`, `tokens`, `oov` and `perplexity`, as `gramlet score` gives them; null for null.
 

@@ -34,14 +34,20 @@ def collect(frame, column):
     return results
 
 
-def assert_scores(frame, model, documents):
-    for found, row in zip(collect(frame, spark.score("text", model)), rows("score", model, documents), strict=True):
+def assert_scores(frame, model, documents, **keywords):
+    expected = rows("score", model, documents, *(f"--{name}={value}" for name, value in keywords.items()))
+    for found, row in zip(collect(frame, spark.score("text", model, **keywords)), expected, strict=True):
         assert found.asDict() == pytest.approx({name: float(row[name]) for name in found.asDict()}, rel=1e-5)
 
 
 @pytest.mark.parametrize("name", ["lm.gram", "lm.arpa"])
 def test_scores(frame, models, documents, name):
     assert_scores(frame, models / name, documents)
+
+
+@pytest.mark.parametrize("style", ["edugp", "upper"])
+def test_styles(frame, models, documents, style):
+    assert_scores(frame, models / "lm.arpa", documents, normalise=style)
 
 
 def test_verdicts(frame, models, documents):

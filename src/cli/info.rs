@@ -60,7 +60,7 @@ fn describe(model: &Model) -> Vec<(String, String)> {
         ("tokenise".into(), view.tokenise.to_string()),
         ("lowercase".into(), view.lowercase.to_string()),
     ];
-    facts.extend(view.normalise.map(|_| ("normalise".into(), "ccnet".into())));
+    facts.extend(view.normalise.map(|style| ("normalise".into(), style.to_string())));
     facts.extend(view.pieces.as_ref().map(|_| ("pieces".into(), "true".into())));
     facts.extend(view.gap.clone().map(|gap| ("gap".into(), gap)));
     facts.extend((!model.prune().is_empty()).then(|| ("prune".into(), model.prune().iter().join(","))));

@@ -16,7 +16,7 @@ pub struct Splitting {
     /// Splits text with this SentencePiece model
     #[arg(long, value_name = "FILE")]
     pieces: Option<PathBuf>,
-    /// Normalises each document first, which makes it one sentence
+    /// Normalises each document first, as the model's own text was
     #[arg(long, alias = "normalize", value_name = "STYLE")]
     pub normalise: Option<Normalisation>,
 }

@@ -49,7 +49,7 @@ impl<R: Resolve> Encoder<R> {
     /// Appends each line of a document as a sentence, between its marks. Some ids may be
     /// stand-ins until [`settle`](Self::settle), so that their look-ups can overlap.
     pub fn document(&mut self, text: &[u8], ids: &mut Vec<u32>) {
-        if self.view.distinct || self.view.normalise.is_some() {
+        if self.view.distinct || self.view.normalise.is_some_and(|style| !style.is_case_only()) {
             ids.push(BEGIN);
             let start = ids.len();
             self.symbols(text, ids);

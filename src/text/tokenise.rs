@@ -8,7 +8,7 @@ use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, Ideo
 use icu_properties::{CodePointMapData, CodePointSetData};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Unit, View, normalisation, pieces};
+use super::{Unit, View, pieces};
 
 pub(super) const BYTE_ORDER_MARK: char = '\u{FEFF}';
 pub(super) const NFC: ComposingNormalizerBorrowed = ComposingNormalizerBorrowed::new_nfc();
@@ -50,9 +50,9 @@ impl Tokeniser {
     /// Replaces the contents of `out`.
     pub fn prepare(&mut self, line: &[u8], out: &mut Vec<u8>) {
         let mut stage = std::mem::take(&mut self.stage);
-        if self.view.normalise.is_some() {
+        if let Some(style) = self.view.normalise {
             stage.clear();
-            normalisation::normalise(line, &mut stage);
+            style.apply(line, &mut stage);
         }
         self.fold_and_split(if self.view.normalise.is_some() { &stage } else { line }, out);
         if let Some(pieces) = &self.view.pieces {

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Pieces;
+use super::{Normalisation, Pieces};
 
 /// What a model counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -16,14 +16,6 @@ pub enum Unit {
     Word,
     /// Unicode code points, with one symbol for each gap between words
     Char,
-}
-
-/// A normalisation that other projects' models expect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Normalisation {
-    /// CCNet's: lower case, no accents, 0 for digits, plain punctuation, and no line breaks
-    Ccnet,
 }
 
 /// A way to turn a document into symbols. The default takes text as KenLM does.
@@ -40,7 +32,7 @@ pub struct View {
     /// Keeps only the first occurrence of each symbol in a document, which becomes one sentence.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub distinct: bool,
-    /// Normalises each document before anything else, which makes it one sentence.
+    /// Normalises each document before anything else. A style that deletes line breaks makes it one sentence.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub normalise: Option<Normalisation>,
     /// Splits text into SentencePiece pieces instead of words.
