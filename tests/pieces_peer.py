@@ -16,6 +16,7 @@ def texts(name):
 
 train = texts("train.txt")[:9000:3]
 test = [*texts("test.txt"), "", "  two  spaces\tand ｗｉｄｅ ﬁ ① e\u0301 \u200b <b>the</b> 😂😂 …  "]
+test += [text.replace("e", "\0e", 2).replace("n ", "n\0😂\0 ") for text in test[::20]]
 settings = dict(setting.split("=") for setting in sys.argv[2:])
 with open("sp.model", "wb") as file:
     sentencepiece.SentencePieceTrainer.train(

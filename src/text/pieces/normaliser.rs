@@ -83,11 +83,15 @@ impl Normaliser {
     /// What the start of `text` becomes, and the rest of it.
     #[inline]
     fn replace_first<'a>(&'a self, text: &'a str) -> Option<(&'a str, &'a str)> {
-        let longest = |trie: &Option<Trie>| trie.as_ref()?.prefixes(text).last();
-        if let Some((_, length)) = longest(&self.protected) {
-            return Some(text.split_at(length));
+        if let Some(protected) = &self.protected {
+            // An empty cell of the trie can pass for a NUL, which no piece has.
+            let lengths = protected.prefixes(text).map(|(_, length)| length);
+            if let Some(length) = lengths.take_while(|&length| !text[..length].contains('\0')).last() {
+                return Some(text.split_at(length));
+            }
         }
-        let replaced = longest(&self.rules).and_then(|(offset, length)| {
+        let longest = self.rules.as_ref().and_then(|rules| rules.prefixes(text).last());
+        let replaced = longest.and_then(|(offset, length)| {
             Some((self.replacements.get(offset as usize..)?.split('\0').next()?, &text[length..]))
         });
         replaced.or_else(|| Some(text.split_at(text.chars().next()?.len_utf8())))

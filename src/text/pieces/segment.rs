@@ -63,14 +63,15 @@ impl Segmenter {
 
     /// Unknown characters in a row make one piece, unless the model spells them out as bytes.
     pub fn split(&self, mut text: &str, lattice: &mut Lattice, out: &mut Vec<u8>) {
-        lattice.steps.clear();
-        lattice.steps.resize(text.len() + 1, Step::default());
         lattice.path.clear();
-        if self.merges {
-            self.merge(text, lattice)
-        } else {
-            self.find_best_path(text, lattice)
+        // No piece has a NUL, and the trie cannot be asked about one.
+        let mut start = 0;
+        for nul in memchr::memchr_iter(0, text.as_bytes()) {
+            self.extend_path(&text[start..nul], lattice);
+            lattice.path.push((1, false));
+            start = nul + 1;
         }
+        self.extend_path(&text[start..], lattice);
         let mut after_unknown = false;
         for &(length, is_known) in &lattice.path {
             let piece;
@@ -82,9 +83,16 @@ impl Segmenter {
             if std::mem::replace(&mut after_unknown, !is_known) && !is_known {
                 out.pop();
             }
-            out.extend_from_slice(piece.as_bytes());
+            // As it stands, NUL would count as a space and not as an unknown piece.
+            out.extend_from_slice(if piece == "\0" { b"<0x00>" } else { piece.as_bytes() });
             out.push(b' ');
         }
+    }
+
+    fn extend_path(&self, text: &str, lattice: &mut Lattice) {
+        lattice.steps.clear();
+        lattice.steps.resize(text.len() + 1, Step::default());
+        if self.merges { self.merge(text, lattice) } else { self.find_best_path(text, lattice) }
     }
 
     /// Each step is the last piece of the best path to its offset.
@@ -105,12 +113,13 @@ impl Segmenter {
                 offer(character.len_utf8(), self.unknown_score, false);
             }
         }
+        let earlier = path.len();
         let mut end = text.len();
         while end > 0 {
             path.push((steps[end].length as usize, steps[end].is_known));
             end -= steps[end].length as usize;
         }
-        path.reverse();
+        path[earlier..].reverse();
     }
 
     /// Each step with a length is a piece that starts at its offset. The best pair merges first,
