@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use crate::lm::{ImportSettings, Loader};
 /// Stands in for KenLM's build_binary: ARPA to a .gram file, which KenLM itself cannot read
 #[derive(clap::Args)]
 #[command(
+    args_override_self = true,
     override_usage = "gramlet build_binary [OPTIONS] [probing|trie] <ARPA> <OUTPUT>",
     after_help = "Example:\n  gramlet build_binary corpus.arpa corpus.binary"
 )]
@@ -23,17 +25,20 @@ pub struct BuildBinary {
     #[arg(short = 'b', value_name = "BITS", requires = "probability_bits", value_parser = clap::value_parser!(u8).range(2..=25))]
     backoff_bits: Option<u8>,
     /// The log probability of `<unk>` if the model lacks it
-    #[arg(short = 'u', default_value_t = ImportSettings::default().unknown, allow_negative_numbers = true)]
+    #[arg(short = 'u', default_value_t = ImportSettings::default().unknown, allow_hyphen_values = true)]
     unknown: f32,
     /// Working memory: a percentage, or a size; a bare number is KiB
-    #[arg(short = 'S', value_parser = parse_memory)]
+    #[arg(short = 'S', value_parser = parse_memory, overrides_with = "megabytes")]
     memory: Option<u64>,
+    /// Working memory in MiB
+    #[arg(short = 'm', value_name = "MIB")]
+    megabytes: Option<u32>,
     /// The folder for temporary files, or a prefix in it
-    #[arg(short = 'T', short_alias = 't')]
-    temp_prefix: Option<PathBuf>,
-    /// Accepted, as are -p and -w, and needless: they tune KenLM's layouts
-    #[arg(short = 'a', short_aliases = ['p', 'w'], value_name = "VALUE")]
-    tuning: Vec<String>,
+    #[arg(short = 'T', short_alias = 't', allow_hyphen_values = true)]
+    temp_prefix: Option<OsString>,
+    /// Accepted, as are -p, -r and -w, and needless: they tune KenLM's layouts
+    #[arg(short = 'a', short_aliases = ['p', 'r', 'w'], value_name = "VALUE", allow_hyphen_values = true)]
+    tuning: Vec<OsString>,
     /// Accepted, as are -i and -v, and needless: missing marks and positive weights are always allowed
     #[arg(short = 's', short_aliases = ['i', 'v'], action = clap::ArgAction::Count)]
     lenient: u8,
@@ -52,9 +57,10 @@ impl BuildBinary {
             return Err(usage_error("-q goes with the trie layout, as in KenLM"));
         }
         let quantise = self.probability_bits.map(|bits| (bits, self.backoff_bits.unwrap_or(bits)));
+        let memory = self.memory.or(self.megabytes.map(|megabytes| u64::from(megabytes) << 20));
         let loader = Loader {
             import: ImportSettings { unknown: self.unknown, quantise },
-            limits: limits(self.memory, self.temp_prefix),
+            limits: limits(memory, self.temp_prefix),
             ..Loader::default()
         };
         models::warn(loader.convert(input, output::create(binary, &[input.into()])?)?);

@@ -1,10 +1,11 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::lists::Lists;
 use super::{limits, parse_memory, raw_lines};
 use crate::cli::input::{Reading, inputs};
 use crate::cli::{note, output, usage_error};
@@ -14,8 +15,14 @@ use crate::text::{MARKS, is_space};
 
 /// Stands in for KenLM's lmplz: text to ARPA
 #[derive(clap::Args)]
-#[command(rename_all = "snake_case", after_help = "Example:\n  gramlet lmplz -o 5 < corpus.txt > corpus.arpa")]
+#[command(
+    rename_all = "snake_case",
+    infer_long_args = true,
+    after_help = "Example:\n  gramlet lmplz -o 5 < corpus.txt > corpus.arpa"
+)]
 pub struct Lmplz {
+    #[command(flatten)]
+    lists: Lists,
     /// The order of the model
     #[arg(short, long)]
     order: usize,
@@ -23,26 +30,20 @@ pub struct Lmplz {
     #[arg(short = 'S', long, value_parser = parse_memory)]
     memory: Option<u64>,
     /// The folder for temporary files, or a prefix in it
-    #[arg(short = 'T', long)]
-    temp_prefix: Option<PathBuf>,
+    #[arg(short = 'T', long, allow_hyphen_values = true)]
+    temp_prefix: Option<OsString>,
     /// The text to read [default: standard input]
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     text: Option<OsString>,
     /// The ARPA file to write [default: standard output]
-    #[arg(long)]
-    arpa: Option<PathBuf>,
-    /// Drops n-grams seen this often or less, by order
-    #[arg(long, num_args = 1..)]
-    prune: Vec<u32>,
-    /// The discounts for an order whose counts give none [default: 0.5 1 1.5]
-    #[arg(long, num_args = 0..=3)]
-    discount_fallback: Option<Vec<f32>>,
+    #[arg(long, allow_hyphen_values = true)]
+    arpa: Option<OsString>,
     /// Takes `<s>`, `</s>` and `<unk>` in the text as spaces
     #[arg(long)]
     skip_symbols: bool,
     /// Prunes every n-gram with a word that is not in this file
-    #[arg(long)]
-    limit_vocab_file: Option<PathBuf>,
+    #[arg(long, allow_hyphen_values = true)]
+    limit_vocab_file: Option<OsString>,
     /// Gives `<unk>` its probability as if there were at least this many words
     #[arg(long, default_value_t = 0)]
     vocab_pad: u64,
@@ -55,6 +56,9 @@ pub struct Lmplz {
     /// Accepted, and needless: no comments are written
     #[arg(long)]
     verbose_header: bool,
+    /// Accepted, and needless: n-grams always come sorted
+    #[arg(long)]
+    renumber: bool,
 }
 
 impl Lmplz {
@@ -62,15 +66,23 @@ impl Lmplz {
         if self.vocab_pad > 0 && !self.interpolate_unigrams {
             return Err(usage_error("--vocab_pad needs --interpolate_unigrams"));
         }
+        let Lists { prune, discount_fallback, strays } = self.lists;
+        if discount_fallback.as_ref().is_some_and(|discounts| discounts.len() > 3) {
+            return Err(usage_error("--discount_fallback takes at most three discounts"));
+        }
+        for stray in strays {
+            note(format_args!("warning: {stray:?} belongs to no flag, and is passed over as in KenLM"));
+        }
+        let word_list = self.limit_vocab_file.filter(|name| !name.is_empty());
         let mut settings = Settings {
             order: self.order,
-            prune: self.prune,
+            prune: prune.into_iter().map(|count| count.try_into().unwrap_or(u32::MAX)).collect(),
             interpolate_unigrams: self.interpolate_unigrams,
             vocab_pad: self.vocab_pad,
-            vocabulary: self.limit_vocab_file.as_deref().map(read_words).transpose()?,
+            vocabulary: word_list.as_deref().map(Path::new).map(read_words).transpose()?,
             ..Settings::default()
         };
-        if let Some(given @ [.., last]) = self.discount_fallback.as_deref() {
+        if let Some(given @ [.., last]) = discount_fallback.as_deref() {
             settings.fallback_discounts = std::array::from_fn(|index| *given.get(index).unwrap_or(last));
         }
         settings.validate().map_err(usage_error)?;
@@ -78,10 +90,10 @@ impl Lmplz {
         let text = self.text.as_slice();
         let corpus = Reading::streaming(text, &raw_lines())?
             .map_ok(|batch| if self.skip_symbols { without_marks(&batch) } else { batch });
-        let file = output::create(self.arpa.as_deref().unwrap_or(Path::new("-")), &inputs(text))?;
+        let file = output::create(self.arpa.as_deref().map_or(Path::new("-"), Path::new), &inputs(text))?;
         output::write_text(file, |mut out| {
             let fallbacks = builder.write_bare_arpa(corpus, &mut out)?;
-            if !fallbacks.is_empty() && self.discount_fallback.is_none() {
+            if !fallbacks.is_empty() && discount_fallback.is_none() {
                 note(format_args!(
                     "the counts give no discounts for order {}, so 0.5, 1 and 1.5 were used",
                     fallbacks.iter().join(", ")

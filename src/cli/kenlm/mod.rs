@@ -1,6 +1,7 @@
 //! Stand-ins for KenLM's commands: their flags and output, over gramlet's own code.
 
 mod build_binary;
+mod lists;
 mod lmplz;
 mod query;
 
@@ -8,6 +9,7 @@ pub use build_binary::BuildBinary;
 pub use lmplz::Lmplz;
 pub use query::Query;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::resources::parse_size;
@@ -29,9 +31,9 @@ fn parse_memory(text: &str) -> Result<u64, String> {
 
 /// KenLM takes a folder for temporary files, or the start of their names. Sizes below our least
 /// are common in scripts, and change no result.
-fn limits(memory: Option<u64>, prefix: Option<PathBuf>) -> Limits {
+fn limits(memory: Option<u64>, prefix: Option<OsString>) -> Limits {
     let folder = |prefix: PathBuf| {
         if prefix.is_dir() { prefix } else { Path::new(".").join(prefix.parent().unwrap_or(&prefix)) }
     };
-    Limits { memory: memory.map(|bytes| bytes.max(1 << 20)), temp_dir: prefix.map(folder) }
+    Limits { memory: memory.map(|bytes| bytes.max(1 << 20)), temp_dir: prefix.map(PathBuf::from).map(folder) }
 }

@@ -14,7 +14,7 @@ use crate::text::{END, MARKS, UNKNOWN, is_space};
 
 /// Stands in for KenLM's query: scores standard input word by word
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  gramlet query -v summary corpus.binary < test.txt")]
+#[command(args_override_self = true, after_help = "Example:\n  gramlet query -v summary corpus.binary < test.txt")]
 pub struct Query {
     /// The language model: .gram, ARPA or a KenLM binary
     model: PathBuf,
@@ -57,7 +57,10 @@ impl Query {
     }
 
     fn shows(&self, names: &[&str]) -> bool {
-        self.verbosity.is_empty() || self.verbosity.iter().any(|given| given == "2" || names.contains(&&**given))
+        // A number replaces all that came before it, and a name adds to it.
+        let last_number = self.verbosity.iter().rposition(|given| given.parse::<u8>().is_ok());
+        let in_force = &self.verbosity[last_number.unwrap_or(0)..];
+        in_force.is_empty() || in_force.iter().any(|given| given == "2" || names.contains(&&**given))
     }
 
     fn answer(&self, model: &Model, scorer: &mut Scorer, batch: &Batch) -> (Vec<u8>, Vec<Score>) {

@@ -25,6 +25,8 @@ pub(crate) struct ClassEstimator {
 
 impl ClassEstimator {
     pub fn new(mut tokens: Tokens, view: &View, settings: &Settings, base: BaseKind) -> Result<Self> {
+        // Classes are compared by differences of weights, which must be finite.
+        ensure!(!settings.fallback_discounts.contains(&0.0), "a classifier's fallback discounts must be above 0");
         let mut records = Records::gather(&mut tokens, settings.order)?;
         records.presort()?;
         Ok(Self {

@@ -44,6 +44,7 @@ pub struct Settings {
     /// remaining orders, and the values may not fall.
     pub prune: Vec<u32>,
     /// The discounts for counts of 1, 2, and 3 or more, at an order whose counts give no valid ones.
+    /// A discount of 0 can leave unseen words a probability of 0.
     pub fallback_discounts: [f32; 3],
     /// Whether the mass that unigrams give up is spread over all words. Otherwise `<unk>` gets it.
     pub interpolate_unigrams: bool,
@@ -75,8 +76,8 @@ impl Settings {
         ensure!(prune.is_sorted(), "pruning thresholds may not fall from one order to the next, as {prune:?} do");
         for (discount, count) in fallback_discounts.iter().zip(1_u8..) {
             ensure!(
-                *discount > 0.0 && *discount <= f32::from(count),
-                "the fallback discount for a count of {count} is {discount}; it must be above 0 and at most {count}"
+                (0.0..=f32::from(count)).contains(discount),
+                "the fallback discount for a count of {count} is {discount}; it must be from 0 to {count}"
             );
         }
         Ok(())
