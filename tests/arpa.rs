@@ -48,18 +48,74 @@ fn positive_probabilities_are_clamped_with_one_warning() {
 
 #[test]
 fn faults_are_named() {
-    let faults: [(String, &[&str]); 8] = [
+    let faults: [(String, &[&str]); 7] = [
         (MODEL.replace("2=3", "2=4"), &["\\2-grams:", "announces 4", "has 3"]),
         (MODEL.replace("1=5", "1=99999999999"), &["\\1-grams:", "99999999999", "has 5"]),
         (MODEL[..MODEL.find("x\t0.05").unwrap()].into(), &["\\2-grams:", "announces 3", "has 1", "cut short"]),
         (MODEL.replace("\\end\\\n", ""), &["cut short"]),
         (MODEL.replace("-0.3\tred", "NaN\tred"), &["m.arpa, line 15"]),
         (MODEL.replace("-0.1\tfox </s>", "-0.1\tred fox"), &["\"red fox\" is listed twice"]),
-        (MODEL.replace("-0.7\tfox", "-0.7\tred"), &["line 11", "already"]),
         (TEST.into(), &["not a model"]),
     ];
     for (text, message) in faults {
         Sandbox::new().write("m.arpa", text).refuses("convert m.arpa -o m.gram", message);
+    }
+}
+
+#[test]
+fn a_word_that_is_listed_twice_scores_as_in_kenlm() {
+    let repeats = "-3\t</s>\t-1\n-4\tred\t-2\n\n\\2-grams:";
+    let model =
+        MODEL.replace("1=5", "1=8").replace("-1\t<unk>", "-5\t<unk>\n-1\t<unk>").replace("\n\\2-grams:", repeats);
+    let expected = Arpa::parse(MODEL).sentences(TEST);
+    assert_close(&scores(&model, TEST), &expected, 1e-5);
+    assert_close(&scores(&model.replace("<unk>", "<UNK>"), TEST), &expected, 1e-5);
+
+    let sandbox = Sandbox::new();
+    sandbox.write("m.arpa", model).write("test", TEST);
+    let warning = String::from_utf8(sandbox.attempt("score m.arpa test").stderr).unwrap();
+    assert!(warning.lines().count() == 1 && warning.contains("3 unigrams repeat a word"), "{warning}");
+    if has_peer("build_binary") {
+        sandbox.peer("build_binary", "-p 3 m.arpa m.bin");
+        assert_close(&sandbox.rows("score m.bin test").numbers("log10"), &expected, 1e-5);
+    }
+}
+
+#[test]
+fn a_nul_is_part_of_a_word() {
+    for other in ["red\0", "\0", "red\0\0"] {
+        let model = MODEL.replace("fox", other);
+        let sandbox = Sandbox::new();
+        sandbox.write("m.arpa", &model).run("convert m.arpa -o m.gram");
+        sandbox.run("convert m.gram -o again.arpa");
+        Arpa::parse(&sandbox.text("again.arpa")).assert_same(&Arpa::parse(&model), 1e-6);
+        assert_close(&scores(&model, "red red\n"), &Arpa::parse(&model).sentences("red red\n"), 1e-5);
+
+        let opened = gramlet::lm::Model::open(sandbox.path("m.gram")).unwrap();
+        let ids = ["red", other, "red\0\0\0"].map(|word| opened.scorer().id(word));
+        assert!(ids.iter().all_unique() && ids[2] == 0, "{ids:?}");
+    }
+}
+
+#[test]
+fn a_file_of_another_kind_is_named() {
+    let binary = |opening: &[u8]| [opening, &[0; 300]].concat();
+    let files = [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n".to_vec(), "Git LFS pointer"),
+        (("% A comment\r\n".repeat(500) + "\r\n@RELATION birds\r\n@data\r\n").into_bytes(), "ARFF"),
+        (binary(b"\xBA\x16\x4F\x2F\x0C"), "fastText"),
+        (binary(b"Trie Language Model\x03"), "Sphinx"),
+        (binary(b"\x11\0\0\0Darpa Trigram LM"), "Sphinx"),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.write("m.arpa", MODEL).write("test", TEST);
+    for (contents, kind) in files {
+        sandbox.write("other", &contents).write("other.zst", zstd::encode_all(&*contents, 1).unwrap());
+        for line in
+            ["score other test", "info other.zst", "convert other -o m.gram", "score m.arpa test --pieces other"]
+        {
+            sandbox.refuses(line, &["other", kind]);
+        }
     }
 }
 

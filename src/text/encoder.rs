@@ -17,7 +17,7 @@ pub(crate) trait Resolve {
     fn id(&mut self, symbol: &[u8]) -> u32;
 
     /// Appends the id of `text[..length]`, or a stand-in until [`settle`](Self::settle). The text
-    /// goes on for at least 32 bytes.
+    /// goes on for at least 32 bytes, and the word has no NUL.
     fn push_word(&mut self, text: &[u8], length: usize, ids: &mut Vec<u32>);
 
     fn settle(&mut self, _ids: &mut [u32]) {}

@@ -14,15 +14,15 @@ use crate::cpu::prefetch;
 const READ_BYTES: usize = 16;
 const INLINE_BYTES: usize = 12;
 
-/// A short word itself, padded with zeros, which no word contains. For a longer one, a zero byte and
-/// 88 bits of its hash.
+/// A short word itself, padded with zeros. For a longer one, or one with a zero of its own, as ARPA
+/// allows, a zero byte and 88 bits of its hash.
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C, packed(4))]
 pub(crate) struct Key(u64, u32);
 
 impl Key {
     fn of(word: &[u8]) -> Self {
-        if word.len() > INLINE_BYTES {
+        if word.len() > INLINE_BYTES || word.contains(&0) {
             return Self::from_bits(xxh3_128(word) << 8 | 0x100);
         }
         let mut bytes = [0; 16];
@@ -30,7 +30,8 @@ impl Key {
         Self::from_bits(u128::from_le_bytes(bytes))
     }
 
-    /// The same as [`of`](Self::of) for `text[..length]`, without a copy of varying length.
+    /// The same as [`of`](Self::of) for `text[..length]`, without a copy of varying length. A word
+    /// with a zero byte must be all of `text`.
     #[inline(always)]
     fn of_padded(text: &[u8], length: usize) -> Self {
         match text.first_chunk::<READ_BYTES>() {

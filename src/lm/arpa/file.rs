@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::lines::Block;
 use super::spelling::{self, COMMENT};
 use crate::corpus::{Lines, Options};
 use crate::lm::MOST_ORDER;
 use crate::lm::appearance::Appearance;
+use crate::store::foreign_format;
 use crate::text::{BEGIN, END, Interner, MARKS, UNKNOWN, View};
 
 /// A file that has this many lines other than comments before `\data\` is something else.
@@ -33,6 +34,8 @@ pub(in crate::lm) struct ArpaFile {
     pub(super) capital_unknown: bool,
     /// The log probabilities above 0 so far.
     pub(super) clamped: u64,
+    /// The unigram lines whose word was already listed.
+    pub(super) repeated: u64,
     lines: Lines,
     /// The order of the section in hand.
     section: usize,
@@ -42,9 +45,14 @@ pub(in crate::lm) struct ArpaFile {
 
 impl ArpaFile {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::new(
-            Lines::open(&path.into(), &Options::default()).with_context(|| not_a_model(&path.display().to_string()))?,
-        )
+        let name = path.display().to_string();
+        let lines = Lines::open(&path.into(), &Options::default());
+        // Binary files fail here, with advice on encodings that would not help.
+        let explain = |error: anyhow::Error| match binary_format(path) {
+            Some(format) => anyhow!(not_a_model(&name, Some(format))),
+            None => error.context(not_a_model(&name, None)),
+        };
+        Self::new(lines.map_err(explain)?)
     }
 
     pub fn from_file(file: File, name: &Path) -> Result<Self> {
@@ -63,6 +71,7 @@ impl ArpaFile {
             unigrams,
             capital_unknown: false,
             clamped: 0,
+            repeated: 0,
             lines,
             section: 0,
             complete: false,
@@ -101,7 +110,8 @@ impl ArpaFile {
     }
 
     fn read_unigrams(&mut self) -> Result<()> {
-        let (mut count, mut capital, mut repeated) = (0, None, None);
+        let mut count = 0;
+        let mut capitals = Vec::new();
         while self.section == 1
             && !self.complete
             && let Some(block) = self.next_block_of_section()?
@@ -113,22 +123,27 @@ impl ArpaFile {
                 );
                 let id = match MARKS.iter().position(|&mark| mark == word) {
                     Some(mark) => mark,
-                    None if word == b"<UNK>" => return capital = Some(unigram),
+                    None if word == b"<UNK>" => return capitals.push(unigram),
                     None => self.symbols.intern(spelling::unescape(word)) as usize,
                 };
                 self.unigrams.resize(self.symbols.len(), None);
-                if self.unigrams[id].replace(unigram).is_some() {
-                    repeated.get_or_insert(line.number);
+                let is_repeat = self.unigrams[id].is_some();
+                self.repeated += u64::from(is_repeat);
+                // KenLM finds a word's first entry, but keeps `<unk>` in a fixed place that each entry overwrites.
+                if !is_repeat || id == UNKNOWN as usize {
+                    self.unigrams[id] = Some(unigram);
                 }
             })?;
             (count, self.clamped) = (count + lines, self.clamped + clamped);
         }
-        ensure!(repeated.is_none(), "{}, line {}: this word is already listed", self.name, repeated.unwrap_or(0));
-        self.capital_unknown = capital.is_some() && self.unigrams[UNKNOWN as usize].is_none();
-        if capital.is_some() {
-            let id = if self.capital_unknown { UNKNOWN } else { self.symbols.intern(b"<UNK>") };
+        self.repeated += capitals.len().saturating_sub(1) as u64;
+        self.capital_unknown = !capitals.is_empty() && self.unigrams[UNKNOWN as usize].is_none();
+        if self.capital_unknown {
+            self.unigrams[UNKNOWN as usize] = capitals.last().copied();
+        } else if let Some(&first) = capitals.first() {
+            let id = self.symbols.intern(b"<UNK>");
             self.unigrams.resize(self.symbols.len(), None);
-            self.unigrams[id as usize] = capital;
+            self.unigrams[id as usize] = Some(first);
         }
         self.check_count(1, count)?;
         ensure!(count > 0, "{} has no words", self.name);
@@ -203,12 +218,21 @@ impl ArpaFile {
     }
 }
 
-fn not_a_model(name: &str) -> String {
-    format!("{name} is not a model: neither a .gram file, nor ARPA, nor a KenLM binary")
+fn not_a_model(name: &str, foreign_format: Option<&str>) -> String {
+    let format = foreign_format.unwrap_or("not a model: neither a .gram file, nor ARPA, nor a KenLM binary");
+    format!("{name} is {format}")
+}
+
+/// What a binary file is, compressed or not. A pipe cannot be read again.
+fn binary_format(path: &Path) -> Option<&'static str> {
+    let options = Options { any_bytes: true, ..Options::default() };
+    let mut lines = path.is_file().then(|| Lines::open(&path.into(), &options))?.ok()?;
+    foreign_format(lines.next().ok()??.bytes)
 }
 
 /// Reads up to `\data\`, and returns the view that the comments record.
 fn read_preamble(lines: &mut Lines) -> Result<Option<View>> {
+    let format = foreign_format(lines.opening());
     let (mut json, mut others) = (Vec::new(), 0);
     while others < MOST_PREAMBLE_LINES
         && let Some(line) = lines.next()?
@@ -229,5 +253,5 @@ fn read_preamble(lines: &mut Lines) -> Result<Option<View>> {
             None => others += usize::from(!text.starts_with(b"#")),
         }
     }
-    bail!(not_a_model(&lines.name))
+    bail!(not_a_model(&lines.name, format))
 }

@@ -166,10 +166,15 @@ impl Importer<'_> {
                 let (order, mut vocabulary) = (block.order, Deferred::new(WordIndex(&index)));
                 let (mut words, mut weights) =
                     (Vec::with_capacity(block.text.len() / 6), Vec::with_capacity(block.text.len() / 16));
+                let has_nul = memchr::memchr(0, &block.text).is_some();
                 let (lines, clamped) = block.parse(&name, |line| {
-                    line.words
-                        .iter()
-                        .for_each(|word| vocabulary.push_word(&line.text[word.start..], word.len(), &mut words));
+                    for word in line.words {
+                        if has_nul {
+                            words.push(vocabulary.id(&line.text[word.clone()]));
+                        } else {
+                            vocabulary.push_word(&line.text[word.start..], word.len(), &mut words);
+                        }
+                    }
                     weights.push((line.probability.to_bits(), if order < top { line.backoff.to_bits() } else { 0 }));
                 })?;
                 vocabulary.settle(&mut words);
@@ -193,6 +198,7 @@ impl Importer<'_> {
         (2..=top).try_for_each(|order| file.check_count(order, counts[order]))?;
         file.check_complete()?;
         let warnings = [
+            (file.repeated, "unigrams repeat a word; as in KenLM, its first entry counts, or for <unk> its last"),
             (clamped, "log probabilities are above 0, and are taken as 0"),
             (
                 orphans,

@@ -15,7 +15,6 @@ pub(super) struct Block {
 }
 
 pub(super) struct Line<'a> {
-    pub number: u64,
     /// Never above 0.
     pub probability: f32,
     pub backoff: f32,
@@ -53,13 +52,7 @@ impl Block {
                         anyhow!("{name}, line {number}: this should be a log probability, {} word(s), and perhaps a back-off", self.order)
                     })?;
                     (lines, clamped) = (lines + 1, clamped + u64::from(probability > 0.0));
-                    visit(Line {
-                        number,
-                        probability: probability.min(0.0),
-                        backoff,
-                        words: &fields[1..=self.order],
-                        text,
-                    });
+                    visit(Line { probability: probability.min(0.0), backoff, words: &fields[1..=self.order], text });
                     fields.clear();
                 }
                 number += 1;

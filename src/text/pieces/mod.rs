@@ -43,6 +43,9 @@ impl Pieces {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display();
         let bytes = crate::store::map_path(path.as_ref())?;
+        if let Some(format) = crate::store::foreign_format(&bytes) {
+            bail!("cannot use {name} as a SentencePiece model: it is {format}");
+        }
         if bytes.len() > 1 << 28 {
             bail!("{name} is far too large for a SentencePiece model");
         }
