@@ -6,14 +6,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::appearance::Appearance;
+use super::appearance::{Appearance, WordList};
 use super::arpa::{ArpaFile, ImportSettings, import};
 use super::kenlm::header::{self, Header};
 use super::kenlm::probing::Probing;
 use super::model::{Backend, Model};
 use super::native::{self, Native, Origin};
 use crate::store::{Limits, ModelFile, Output, Scratch};
-use crate::text::{Normalisation, Pieces, Unit, View};
+use crate::text::{Normalisation, PIECE_GAP, Pieces, Unit, View};
 
 /// What does the scoring.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -103,12 +103,19 @@ impl Loader {
     /// Writes an ARPA or `.gram` model as `.gram`, with the preprocessing that this loader names.
     pub fn convert(&self, path: impl AsRef<Path>, output: Output) -> Result<Model> {
         let path = path.as_ref();
-        if Kind::of(path)? == Kind::Native && self.unit.is_none() && self.pieces.is_none() && self.normalise.is_none() {
-            let model = self.inspect(path)?;
-            let file = model.file().expect("the model is a .gram file");
-            return file.verify().and_then(|()| file.save(output)).map(|()| model);
+        let Some(file) = Self::own_file(path)? else {
+            return self.import(self.as_arpa(path)?, Origin::default(), Some(output), false);
+        };
+        let prepares_text = self.unit.is_some() || self.pieces.is_some() || self.normalise.is_some();
+        if !prepares_text && self.import.quantise.is_none() {
+            let model = Model::from_file(file.clone())?;
+            file.verify()?;
+            file.save(output)?;
+            return Ok(model);
         }
-        self.import(self.as_arpa(path)?, Some(output), false)
+        // ARPA has no place for pruning thresholds and discounts.
+        let origin = Native::open(file)?.description.origin;
+        self.import(self.as_arpa(path)?, origin, Some(output), false)
     }
 
     /// A model as ARPA text, through a temporary file if it is not that already.
@@ -129,7 +136,7 @@ impl Loader {
         write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
         output: Output,
     ) -> Result<Model> {
-        self.import(self.spool(name, write)?, Some(output), false)
+        self.import(self.spool(name, write)?, Origin::default(), Some(output), false)
     }
 
     fn spool(&self, name: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<ArpaFile> {
@@ -142,93 +149,125 @@ impl Loader {
 
     fn open_as(&self, path: &Path, to_score: bool) -> Result<Model> {
         let name = path.display().to_string();
-        let (backend, recorded, appearance) = match (Kind::of(path)?, self.engine) {
+        let view_of = |recorded, words: &dyn WordList| self.view(&name, recorded, words, to_score);
+        let (view, backend) = match (Kind::of(path)?, self.engine) {
             (Kind::Native, Engine::Kenlm) => bail!("KenLM cannot read {name}; convert it to ARPA first"),
             (Kind::Native, Engine::Gramlet) => {
                 let native = Native::open(ModelFile::open(path)?)?;
-                let (recorded, appearance) =
-                    (native.description.origin.view.clone(), native.description.appearance.clone());
-                (Backend::Native(Box::new(native)), recorded, Some(appearance))
+                (view_of(native.description.origin.view.clone(), &native)?, Backend::Native(Box::new(native)))
             }
-            (Kind::Arpa, Engine::Gramlet) => return self.import(ArpaFile::open(path)?, None, to_score),
+            (Kind::Arpa, Engine::Gramlet) => {
+                return self.import(ArpaFile::open(path)?, Origin::default(), None, to_score);
+            }
             (Kind::Arpa, Engine::Kenlm) => {
                 ensure!(path.is_file(), "--engine kenlm needs a file, and {name} is not one");
                 let arpa = ArpaFile::open(path)?;
-                (bind(path, arpa.ngrams.clone(), "--engine kenlm")?, arpa.view.clone(), Some(arpa.appearance()))
+                (view_of(arpa.view.clone(), &arpa)?, bind(path, arpa.ngrams, "--engine kenlm")?)
             }
             (Kind::Kenlm, engine) => {
                 let header = Header::read(path)?;
-                let appearance = header.appearance();
-                let backend = match engine {
-                    Engine::Gramlet if header.is_probing() => Backend::Probing(Probing::new(header)?),
-                    Engine::Gramlet => {
-                        bind(path, header.ngrams.clone(), &format!("{name} is a KenLM {}, which", header.layout()))?
+                if header.is_probing() {
+                    let probing = Probing::new(header)?;
+                    let view = view_of(None, &probing.header)?;
+                    match engine {
+                        Engine::Gramlet => (view, Backend::Probing(probing)),
+                        Engine::Kenlm => (view, bind(path, probing.header.ngrams, "--engine kenlm")?),
                     }
-                    Engine::Kenlm => bind(path, header.ngrams, "--engine kenlm")?,
-                };
-                (backend, None, appearance)
+                } else {
+                    let backend =
+                        bind(path, header.ngrams.clone(), &format!("{name} is a KenLM {}, which", header.layout()))?;
+                    (view_of(None, &header)?, backend)
+                }
             }
         };
-        Ok(Model::new(backend, self.view(&name, recorded, appearance.as_ref(), to_score)?))
+        Ok(Model::new(backend, view))
     }
 
-    fn import(&self, arpa: ArpaFile, output: Option<Output>, to_score: bool) -> Result<Model> {
-        let view = self.view(&arpa.name, arpa.view.clone(), Some(&arpa.appearance()), to_score)?;
+    /// `origin` has what is known of the model besides its ARPA text.
+    fn import(&self, arpa: ArpaFile, origin: Origin, output: Option<Output>, to_score: bool) -> Result<Model> {
+        let view = self.view(&arpa.name, origin.view.or(arpa.view.clone()), &arpa, to_score)?;
         let scratch = Scratch::new(&self.limits)?;
         let (tree, symbols, warnings) = import(vec![arpa], &self.import, &scratch)?;
-        let file = native::write(tree, symbols, Origin { view, ..Origin::default() }, output, &scratch)?;
+        let file = native::write(tree, symbols, Origin { view, ..origin }, output, &scratch)?;
         Ok(Model { warnings, ..Model::from_file(file)? })
     }
 
-    /// Reconciles what a model records, what its vocabulary looks like, and what the user says.
+    /// Reconciles what a model records, what its vocabulary holds, and what the user says.
     pub(super) fn view(
         &self,
         name: &str,
         recorded: Option<View>,
-        appearance: Option<&Appearance>,
+        words: &dyn WordList,
         to_score: bool,
     ) -> Result<Option<View>> {
         let Self { unit, pieces, normalise, .. } = self;
-        if let Some(view) = recorded.as_ref().filter(|&view| *view != View::default()) {
-            let is_split = view.unit == Unit::Char || view.pieces.is_some();
-            if is_split && *unit == Some(Unit::Word) && pieces.is_none() && normalise.is_none() {
-                return Ok(Some(View::default()));
-            }
-            let agrees = unit.is_none_or(|unit| unit == view.unit)
-                && (pieces.is_none() || *pieces == view.pieces)
-                && (normalise.is_none() || *normalise == view.normalise);
-            ensure!(
-                agrees,
-                "{name} records its own preprocessing, which differs; leave out --unit, --pieces and --normalise"
-            );
-            return Ok(recorded);
+        let is_stated = unit.is_some() || pieces.is_some() || recorded.is_some();
+        if let Some(recorded) = recorded.filter(|view| *view != View::default()) {
+            return self.adjust(name, recorded).map(Some);
         }
         let mut view =
             View { unit: unit.unwrap_or_default(), pieces: pieces.clone(), normalise: *normalise, ..View::default() };
         view.validate()?;
-        let is_stated = unit.is_some() || pieces.is_some() || recorded.is_some();
-        match (appearance, view.unit, pieces) {
-            (Some(Appearance::Characters(gap)), Unit::Char, _) => view.gap = Some(gap.clone()),
-            (Some(Appearance::Words | Appearance::Pieces), Unit::Char, _) => {
-                bail!("the vocabulary of {name} is not of single characters, so --unit char is wrong for it")
+        if let Some(appearance) = words.appearance() {
+            if let Some(pieces) = pieces {
+                check_pieces(name, pieces, words)?;
+            } else if view.unit == Unit::Char {
+                view.gap = Some(character_gap(name, words)?.into());
+            } else if !is_stated && (to_score || normalise.is_some()) {
+                check_takes_words(name, &appearance)?;
             }
-            (Some(Appearance::Words), _, Some(_)) => {
-                bail!("the vocabulary of {name} is of words, so --pieces is wrong for it")
-            }
-            (Some(Appearance::Pieces), ..) if !is_stated && (to_score || normalise.is_some()) => {
-                bail!(
-                    "the vocabulary of {name} is of SentencePiece pieces; give --pieces FILE (for CCNet's models also --normalise ccnet), or --unit word if the text is already split"
-                )
-            }
-            (Some(Appearance::Characters(_)), ..) if !is_stated && (to_score || normalise.is_some()) => {
-                bail!(
-                    "the vocabulary of {name} is of single characters; give --unit char, or --unit word if the text is already split"
-                )
-            }
-            _ => {}
         }
         Ok((is_stated || normalise.is_some()).then_some(view))
     }
+
+    /// The user may repeat what a model records, say that text is already split, or change its case first.
+    fn adjust(&self, name: &str, mut recorded: View) -> Result<View> {
+        let Self { unit, pieces, normalise, .. } = self;
+        let is_split = recorded.unit == Unit::Char || recorded.pieces.is_some();
+        if is_split && *unit == Some(Unit::Word) && pieces.is_none() && normalise.is_none() {
+            return Ok(View::default());
+        }
+        recorded.normalise = recorded.normalise.or(normalise.filter(|style| style.is_case_only()));
+        let agrees = unit.is_none_or(|unit| unit == recorded.unit)
+            && (pieces.is_none() || *pieces == recorded.pieces)
+            && (normalise.is_none() || *normalise == recorded.normalise);
+        ensure!(
+            agrees,
+            "{name} records its own preprocessing, which differs; leave out --unit, --pieces and --normalise"
+        );
+        Ok(recorded)
+    }
+}
+
+fn check_pieces(name: &str, pieces: &Pieces, words: &dyn WordList) -> Result<()> {
+    let mut check = pieces.vocabulary_check();
+    words.for_each_word(&mut |word| check.add(word))?;
+    if let Some(objection) = check.objection() {
+        bail!("--pieces is wrong for {name}: {objection}");
+    }
+    Ok(())
+}
+
+fn character_gap(name: &str, words: &dyn WordList) -> Result<&'static str> {
+    let survey = words.survey()?;
+    ensure!(
+        survey.allows_characters(),
+        "the vocabulary of {name} is not of single characters, so --unit char is wrong for it"
+    );
+    Ok(survey.gap())
+}
+
+fn check_takes_words(name: &str, appearance: &Appearance) -> Result<()> {
+    let (symbols, flags) = match appearance {
+        Appearance::Words => return Ok(()),
+        Appearance::Pieces => (
+            "SentencePiece pieces",
+            "--pieces FILE (with --normalise ccnet, edugp or datatrove for those projects' models)",
+        ),
+        Appearance::Characters(gap) if gap == PIECE_GAP => ("single characters", "--unit char or --pieces FILE"),
+        Appearance::Characters(_) => ("single characters", "--unit char"),
+    };
+    bail!("the vocabulary of {name} is of {symbols}; give {flags}, or --unit word if the text is already split")
 }
 
 #[cfg(feature = "kenlm")]

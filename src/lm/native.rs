@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::appearance::Appearance;
+use super::appearance::{Appearance, WordList};
 use super::engine::{Weigh, Weighed, Weigher};
 use super::stripe::StripeWriter;
 use super::table::{self, Matcher, Table, TableWriter};
@@ -99,6 +99,18 @@ impl Native {
         let Description { appearance, vocabulary, table, .. } = &self.description;
         let symbols = vocabulary.symbols(&self.file, self.table().symbols())?;
         arpa::write_table(&arpa::comment(view, appearance), &symbols, &self.table(), &table.ngrams, limits, out)
+    }
+}
+
+impl WordList for Native {
+    fn appearance(&self) -> Option<Appearance> {
+        Some(self.description.appearance.clone())
+    }
+
+    fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
+        let symbols = self.description.vocabulary.symbols(&self.file, self.table().symbols())?;
+        symbols.ordinary().filter(|word| !word.is_empty()).for_each(visit);
+        Ok(())
     }
 }
 

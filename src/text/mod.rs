@@ -18,6 +18,7 @@ pub(crate) use interner::{Interner, Symbols};
 pub(crate) use label::{label_key, tidy_label};
 pub(crate) use lookup::{Deferred, Lookup};
 pub use normalisation::Normalisation;
+pub(crate) use pieces::PIECE_GAP;
 pub use pieces::Pieces;
 pub(crate) use tokenise::Tokeniser;
 pub use view::{Unit, View};

@@ -9,7 +9,7 @@ use super::lines::Block;
 use super::spelling::{self, COMMENT};
 use crate::corpus::{Lines, Options};
 use crate::lm::MOST_ORDER;
-use crate::lm::appearance::Appearance;
+use crate::lm::appearance::{Appearance, WordList};
 use crate::store::foreign_format;
 use crate::text::{BEGIN, END, Interner, MARKS, UNKNOWN, View};
 
@@ -79,10 +79,6 @@ impl ArpaFile {
         file.read_counts()?;
         file.read_unigrams()?;
         Ok(file)
-    }
-
-    pub fn appearance(&self) -> Appearance {
-        Appearance::of(self.symbols.ordinary())
     }
 
     fn read_counts(&mut self) -> Result<()> {
@@ -214,6 +210,17 @@ impl ArpaFile {
             self.name,
             self.section
         );
+        Ok(())
+    }
+}
+
+impl WordList for ArpaFile {
+    fn appearance(&self) -> Option<Appearance> {
+        Some(Appearance::of(self.symbols.ordinary()))
+    }
+
+    fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
+        self.symbols.ordinary().for_each(visit);
         Ok(())
     }
 }

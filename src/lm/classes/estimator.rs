@@ -74,9 +74,8 @@ impl ClassDescription {
         scratch: &Arc<Scratch>,
     ) -> Result<(Self, Vec<String>)> {
         let files = paths.iter().map(|path| loader.as_arpa(path)).collect::<Result<Vec<_>>>()?;
-        let views = files.iter().map(|file| {
-            Ok(loader.view(&file.name, file.view.clone(), Some(&file.appearance()), true)?.unwrap_or_default())
-        });
+        let views =
+            files.iter().map(|file| Ok(loader.view(&file.name, file.view.clone(), file, true)?.unwrap_or_default()));
         let views = views.collect::<Result<Vec<_>>>()?;
         for (other, view) in files.iter().zip(&views) {
             ensure!(

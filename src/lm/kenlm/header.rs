@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 
 use crate::lm::MOST_ORDER;
-use crate::lm::appearance::Appearance;
+use crate::lm::appearance::{Appearance, WordList};
 use crate::text::MARKS;
 
 /// How every KenLM binary starts, whatever its version.
@@ -20,6 +20,9 @@ const LAYOUTS: [&str; 6] = [
     "compressed trie",
     "quantised, compressed trie",
 ];
+
+/// Opening judges this many words from either end of the vocabulary.
+const SAMPLE_WORDS: usize = 4096;
 
 // Offsets in the header.
 /// A 64-bit 1, which shows the byte order.
@@ -37,6 +40,8 @@ pub(in crate::lm) struct Header {
     pub ngrams: Vec<u64>,
     /// Slots per entry in a hash table.
     pub multiplier: f32,
+    /// Where the words start, if the layout is one that is read here.
+    pub words_offset: Option<usize>,
     layout: usize,
 }
 
@@ -59,7 +64,7 @@ impl Header {
             && multiplier >= 1.0;
         ensure!(sound, "{name} is damaged, or was built on a machine of another kind: its header makes no sense");
         let ngrams = counts.as_chunks().0.iter().map(|&count| u64::from_le_bytes(count)).collect();
-        Ok(Self { name, map, ngrams, multiplier, layout })
+        Ok(Self { name, map, ngrams, multiplier, words_offset: None, layout })
     }
 
     pub fn bytes(&self) -> usize {
@@ -74,13 +79,30 @@ impl Header {
         LAYOUTS[self.layout]
     }
 
-    /// Judges the last words in the file, if it has its words.
-    pub fn appearance(&self) -> Option<Appearance> {
-        const SAMPLE_BYTES: usize = 64 << 10;
-        let tail = &self.map[self.map.len().saturating_sub(SAMPLE_BYTES)..];
-        // The list opens with `<unk>`; if that is not in the sample, its first word may be cut.
-        let start = memchr::memmem::find(tail, b"<unk>\0").unwrap_or(0);
-        let words = tail[start..].split(|&byte| byte == 0).skip(1).filter(|word| !MARKS.contains(word));
-        (self.map[HAS_WORDS] != 0).then(|| Appearance::of(words))
+    fn has_words(&self) -> bool {
+        self.map[HAS_WORDS] != 0
+    }
+
+    /// The words from the last back, each of which ends in NUL. The first is always `<unk>`.
+    fn words_backwards(&self) -> impl Iterator<Item = &[u8]> {
+        let count = if self.has_words() { self.ngrams[0].saturating_sub(1) } else { 0 };
+        self.map.rsplit(|&byte| byte == 0).skip(1).take(count as usize).take_while(|word| !word.is_empty())
+    }
+}
+
+impl WordList for Header {
+    /// A trie has its words in the order of their hashes, so its last are a fair sample. A probing
+    /// model has the order of its ARPA file, where the last are the rarest.
+    fn appearance(&self) -> Option<Appearance> {
+        let first_count = self.ngrams[0].saturating_sub(SAMPLE_WORDS as u64 + 1).min(SAMPLE_WORDS as u64);
+        let list = self.words_offset.map(|offset| &self.map[offset..]).unwrap_or_default();
+        let first = list.split(|&byte| byte == 0).skip(1).take(first_count as usize);
+        let sample = first.chain(self.words_backwards().take(SAMPLE_WORDS));
+        self.has_words().then(|| Appearance::of(sample.filter(|word| !MARKS.contains(word))))
+    }
+
+    fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
+        self.words_backwards().filter(|word| !MARKS.contains(word)).for_each(visit);
+        Ok(())
     }
 }

@@ -32,7 +32,7 @@ pub(in crate::lm) struct Probing {
 }
 
 impl Probing {
-    pub fn new(header: Header) -> Result<Self> {
+    pub fn new(mut header: Header) -> Result<Self> {
         let (order, mut end) = (header.ngrams.len(), header.bytes() + 8);
         let slots = |entries: u64| entries.saturating_add(1).max((header.multiplier * entries as f32) as u64);
         let mut take = |slots: u64, slot_bytes: usize| {
@@ -46,6 +46,7 @@ impl Probing {
         let levels = (2..=order)
             .map(|n| take(slots(header.ngrams[n - 1]), if n == order { SHORT } else { LONG }))
             .collect::<Result<_>>()?;
+        header.words_offset = Some(end);
         let table = Slots::<SHORT>::new(&header.map[words.clone()]);
         let numbering = Numbering::new(|word| {
             table.find(hash_word(word), table.home(hash_word(word))).map_or(0, |slot| value(slot, 8))

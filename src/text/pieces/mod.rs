@@ -3,6 +3,7 @@
 //! A language model over pieces needs their text, even for the unknown ones, which other Rust
 //! tokenisers give only as an id.
 
+mod check;
 mod normaliser;
 mod proto;
 mod segment;
@@ -17,8 +18,12 @@ use base64::prelude::BASE64_STANDARD;
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
+use check::VocabularyCheck;
 use normaliser::Normaliser;
 use segment::{Lattice, Segmenter};
+
+/// How SentencePiece writes the gap between words.
+pub(crate) const PIECE_GAP: &str = "▁";
 
 /// A SentencePiece model. It is cheap to clone, and a language model that uses it holds a copy.
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,6 +60,11 @@ impl Pieces {
     fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
         let model = proto::Model::decode(&*bytes)?;
         Ok(Self(Arc::new(Loaded { segmenter: Segmenter::new(&model)?, normaliser: Normaliser::new(&model)?, bytes })))
+    }
+
+    /// The means to check that a vocabulary is of these pieces.
+    pub(crate) fn vocabulary_check(&self) -> VocabularyCheck {
+        VocabularyCheck::new(proto::Model::decode(&*self.0.bytes).expect("the model was decoded before"))
     }
 
     /// Appends the pieces of `text`, each followed by a space.
