@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::note;
 use super::resources::Resources;
-use crate::corpus::Input;
-use crate::lm::{Engine, Loader, Model};
+use crate::corpus::{Batches, Input};
+use crate::lm::{Engine, Loader, Model, Sample, Score};
 use crate::store::Limits;
 use crate::text::{Normalisation, Pieces, Unit};
 
@@ -78,4 +78,19 @@ impl Opening {
 pub fn warn(model: Model) -> Model {
     model.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
     model
+}
+
+/// Keeps the start of a corpus for [`diagnose`] as it goes by.
+pub fn sampling(corpus: impl Batches, sample: &mut Sample) -> impl Batches {
+    corpus.inspect(|batch| {
+        if let Ok(batch) = batch {
+            sample.add(batch);
+        }
+    })
+}
+
+pub fn diagnose(path: &Path, model: &Model, total: Score, sample: &Sample) {
+    if let Some(diagnosis) = model.diagnose(total, sample) {
+        note(format_args!("warning: {}: {diagnosis}", path.display()));
+    }
 }

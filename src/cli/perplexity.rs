@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::input::Reading;
-use super::models::Opening;
+use super::models::{self, Opening};
 use super::rows::{Style, Table};
 use crate::corpus::{Batch, Options};
-use crate::lm::{Quantiles, Score, Scorer};
+use crate::lm::{Quantiles, Sample, Score, Scorer};
 use crate::parallel;
 
 const PERCENTILES: [u64; 7] = [5, 10, 25, 50, 75, 90, 95];
@@ -50,8 +50,9 @@ impl Perplexity {
         let models = self.models.iter().map(open).collect::<Result<Vec<_>>>()?;
         // All models take each batch in turn, so that a pipe is read only once.
         let mut tallies = vec![Tally::default(); models.len()];
+        let mut sample = Sample::default();
         parallel::in_order(
-            Reading::new(&self.on, &self.options)?,
+            models::sampling(Reading::new(&self.on, &self.options)?, &mut sample),
             &mut parallel::per_thread(|| models.iter().map(|(model, _)| model.scorer()).collect::<Vec<_>>()),
             |scorers, batch| Ok(scorers.iter_mut().map(|scorer| timed(scorer, &batch)).collect::<Vec<_>>()),
             |parts| {
@@ -66,6 +67,9 @@ impl Perplexity {
             },
         )?;
         ensure!(tallies[0].total.tokens > 0, "there is no text to score");
+        for ((path, (model, _)), tally) in self.models.iter().zip(&models).zip(&tallies) {
+            models::diagnose(path, model, tally.total, &sample);
+        }
 
         let names = ["model", "perplexity", "perplexity_excluding_oov", "tokens", "oov", "documents"]
             .map(String::from)

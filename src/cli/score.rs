@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::input::Reading;
-use super::models::Opening;
+use super::models::{self, Opening};
 use super::rows::{Printer, Rows, Style, Table};
 use super::{note, usage_error};
 use crate::corpus::Options;
@@ -58,8 +58,10 @@ impl Score {
             false => Table::new(self.style, ["id"].into_iter().chain(FIGURES)),
         };
         let (mut printer, mut kept, mut total): (Printer, _, _) = (table.printer(), 0, 0);
-        model.score_corpus(
-            Reading::streaming(&self.inputs, &self.options)?,
+        let mut sample = lm::Sample::default();
+        let mut corpus_score = lm::Score::default();
+        let outcome = model.score_corpus(
+            models::sampling(Reading::streaming(&self.inputs, &self.options)?, &mut sample),
             |batch, scores| {
                 let (mut rows, mut kept) = (table.rows(), 0);
                 for (document, score) in
@@ -72,13 +74,17 @@ impl Score {
                     }
                     kept += 1;
                 }
-                Ok((rows.bytes, kept, batch.len()))
+                Ok((rows.bytes, kept, batch.len(), scores.iter().copied().sum()))
             },
-            |(rows, kept_here, read_here)| {
+            |(rows, kept_here, read_here, score)| {
+                corpus_score += score;
                 (kept, total) = (kept + kept_here, total + read_here);
                 printer.print(&rows)
             },
-        )?;
+        );
+        // Also when `head` has closed the output, which is how people take a first look.
+        models::diagnose(&self.model, &model, corpus_score, &sample);
+        outcome?;
         if filters {
             note(format_args!("kept {kept} of {total} documents"));
         }

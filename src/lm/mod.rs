@@ -6,6 +6,7 @@ mod builder;
 mod classes;
 #[cfg(feature = "python")]
 mod context;
+mod diagnosis;
 mod encoded;
 mod engine;
 mod estimate;
@@ -29,6 +30,7 @@ pub use builder::Builder;
 pub(crate) use classes::{ClassDescription, ClassEstimator, ClassScorer, ClassTotals};
 #[cfg(feature = "python")]
 pub(crate) use context::Context;
+pub use diagnosis::Sample;
 pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
 pub use estimate::{Discounts, MOST_ORDER, Settings};
 pub use loader::{Engine, Loader};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use super::appearance::WordList;
 #[cfg(feature = "kenlm")]
 use super::kenlm::binding::Binding;
 use super::kenlm::probing::Probing;
@@ -58,6 +59,16 @@ impl Model {
 
     fn native(&self) -> Option<&Native> {
         if let Backend::Native(native) = &*self.backend { Some(native) } else { None }
+    }
+
+    /// KenLM itself does not give its words back.
+    pub(super) fn word_list(&self) -> Option<&dyn WordList> {
+        match &*self.backend {
+            Backend::Native(native) => Some(&**native),
+            Backend::Probing(probing) => Some(&probing.header),
+            #[cfg(feature = "kenlm")]
+            Backend::Kenlm(_) => None,
+        }
     }
 
     /// The `.gram` file behind the model, to verify or save. A KenLM binary has none.

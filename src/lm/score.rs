@@ -14,6 +14,8 @@ pub struct Score {
     pub tokens: u64,
     /// Tokens outside the vocabulary.
     pub oov: u64,
+    /// The tokens that end a sentence.
+    pub sentences: u64,
 }
 
 impl Score {
@@ -25,6 +27,17 @@ impl Score {
     /// The perplexity of the tokens in the vocabulary.
     pub fn perplexity_excluding_oov(&self) -> f64 {
         perplexity(self.log10 - self.oov_log10, self.tokens - self.oov)
+    }
+
+    /// The tokens that come from the text itself.
+    pub(crate) fn symbols(&self) -> u64 {
+        self.tokens.saturating_sub(self.sentences)
+    }
+
+    /// Ends of sentences are always known, and are half of the tokens of a text with no spaces, so
+    /// they are left out.
+    pub(crate) fn is_mostly_unknown(&self) -> bool {
+        2 * self.oov > self.symbols()
     }
 }
 
@@ -38,6 +51,7 @@ impl AddAssign for Score {
         self.oov_log10 += other.oov_log10;
         self.tokens += other.tokens;
         self.oov += other.oov;
+        self.sentences += other.sentences;
     }
 }
 

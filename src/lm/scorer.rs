@@ -64,6 +64,7 @@ impl<'a> Scorer<'a> {
                 let mut score = scores[document];
                 for (&word, &weight) in window.words[positions.clone()].iter().zip(&window.weights[positions]) {
                     if word == BEGIN {
+                        score.sentences += 1;
                         continue;
                     }
                     score.log10 += f64::from(weight);

@@ -85,6 +85,7 @@ impl Query {
                 oov_log10: unknown().sum(),
                 tokens: tokens.len() as u64,
                 oov: unknown().count() as u64,
+                sentences: u64::from(!self.no_marks),
             };
             if by_sentence {
                 write_weight(b"Total: ", total, &mut text);
