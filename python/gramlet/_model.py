@@ -58,9 +58,18 @@ class Model(_native.Model):
     ) -> None:
         self.path = os.path.abspath(os.fsencode(path))
         self._preparation = (unit, None if pieces is None else os.path.abspath(pieces), normalise)
-        messages, self._doubt = self._open(os.fsdecode(self.path), *self._preparation)
-        for message in messages:
+        for message in self._load():
             warnings.warn(message, stacklevel=2)
+
+    def _load(self) -> list[str]:
+        """Opens the file, and returns warnings."""
+        opened = self._open(os.fsdecode(self.path), *self._preparation)
+        self._doubt = opened["doubt"]
+        # Caches such as that of `datasets.map` know a model by its pickle, so the pickle must change with the file.
+        self._checksum = opened["checksum"]
+        self._modified = None if opened["checksum_is_complete"] else os.stat(self.path).st_mtime_ns
+        self._version = _native.VERSION
+        return opened["warnings"]
 
     def score_batch(
         self, texts: Texts, bos: bool = True, eos: bool = True, *, by_line: bool = False, threads: int | None = None
@@ -84,8 +93,11 @@ class Model(_native.Model):
 
         # One sentence at a time is KenLM's interface, in which text is already split. A batch may well be raw.
         if self._doubt:
-            raise ValueError(f"{self._doubt}. These are keywords of Model, as in unit='word'")
-        totals = numpy.frombuffer(self._totals(readable(texts), marks, threads))
+            raise ValueError(f"{self._doubt}. {_KEYWORDS}")
+        figures, diagnosis = self._totals(readable(texts), marks, threads)
+        if diagnosis:
+            warnings.warn(f"{diagnosis}. {_KEYWORDS}", stacklevel=3)
+        totals = numpy.frombuffer(figures)
         return [totals[figure::3].copy() for figure in range(3)]
 
     def __repr__(self) -> str:
@@ -97,10 +109,13 @@ class Model(_native.Model):
     def __setstate__(self, state: tuple[dict[str, Any], bytes | None]) -> None:
         attributes, content = state
         vars(self).update(attributes)
-        if content is None:
-            self._open(os.fsdecode(self.path), *self._preparation)
-        else:
+        if content is not None:
             self._read(content)
+            return
+        self._load()
+        # Another version may convert ARPA to other bytes.
+        if attributes.get("_version") == self._version and attributes["_checksum"] != self._checksum:
+            raise OSError(f"{os.fsdecode(self.path)}, or its pieces, changed after the model was opened; open it again")
 
 
 class LanguageModel(Model):

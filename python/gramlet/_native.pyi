@@ -1,6 +1,6 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias, final
+from typing import TypeAlias, TypedDict, final, type_check_only
 
 from typing_extensions import Self, disjoint_base
 
@@ -37,6 +37,13 @@ class FullScoreReturn:
     @property
     def oov(self) -> bool: ...
 
+@type_check_only
+class _Opened(TypedDict):
+    warnings: list[str]
+    doubt: str | None
+    checksum: int
+    checksum_is_complete: bool
+
 @disjoint_base
 class Model:
     def __new__(cls, *_arguments: object, **_keywords: object) -> Self: ...
@@ -53,13 +60,13 @@ class Model:
     def BaseScore(self, in_state: State, word: str, out_state: State) -> float: ...
     def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn: ...
     def save(self, path: _Path) -> None: ...
-    def _open(
-        self, path: _Path, unit: str | None, pieces: _Path | None, normalise: str | None
-    ) -> tuple[list[str], str | None]: ...
+    def _open(self, path: _Path, unit: str | None, pieces: _Path | None, normalise: str | None) -> _Opened: ...
     def _read(self, bytes: bytes) -> None: ...
     def _bytes(self) -> bytes: ...
     def _has_own_format(self) -> bool: ...
-    def _totals(self, texts: _Texts, marks: tuple[bool, bool] | None, threads: int | None) -> bytearray: ...
+    def _totals(
+        self, texts: _Texts, marks: tuple[bool, bool] | None, threads: int | None
+    ) -> tuple[bytearray, str | None]: ...
 
 @final
 class Dataset:

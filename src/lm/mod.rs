@@ -3,6 +3,8 @@
 mod appearance;
 mod arpa;
 mod builder;
+#[cfg(feature = "python")]
+mod checksum;
 mod classes;
 #[cfg(feature = "python")]
 mod context;

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Context as _;
 use pyo3::exceptions::{PyOSError, PyValueError};
@@ -12,10 +12,10 @@ use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyTuple};
 use super::texts::utf8;
 use super::{choice, exception, job};
 use crate::corpus::Batch;
-use crate::lm::{self, Context, Loader, Marks, Score, Scorer, Token};
+use crate::lm::{self, Context, Loader, Marks, Sample, Score, Scorer, Token};
 use crate::parallel::{self, lock};
 use crate::store::{ModelFile, Output};
-use crate::text::{BEGIN, Pieces, UNKNOWN};
+use crate::text::{BEGIN, END, Pieces, UNKNOWN};
 
 self_cell::self_cell!(
     struct Session {
@@ -72,23 +72,46 @@ impl FullScoreReturn {
 
 /// It is filled in after it is made, so that a subclass can have any `__init__`.
 #[pyclass(frozen, subclass, module = "gramlet._native")]
-pub struct Model(Mutex<Option<Session>>);
+pub struct Model {
+    session: Mutex<Option<Session>>,
+    diagnosis: Mutex<Diagnosis>,
+}
+
+/// The first batch is diagnosed, and later ones only if most of their tokens are unknown.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Diagnosis {
+    #[default]
+    NotMade,
+    FoundNothing,
+    Given,
+}
+
+/// What opening finds, as a dictionary.
+#[derive(IntoPyObject)]
+struct Opened {
+    warnings: Vec<String>,
+    /// Why the model should not be given raw text, if it should not.
+    doubt: Option<String>,
+    checksum: u64,
+    checksum_is_complete: bool,
+}
 
 fn total(tokens: &[Token]) -> Score {
     let log10 = tokens.iter().fold(0.0, |total, token| total + f64::from(token.log10));
     let oov = tokens.iter().filter(|token| token.id == UNKNOWN).count() as u64;
-    Score { log10, tokens: tokens.len() as u64, oov, ..Score::default() }
+    let sentences = tokens.last().is_some_and(|token| token.id == END).into();
+    Score { log10, tokens: tokens.len() as u64, oov, sentences, ..Score::default() }
 }
 
 impl Model {
     fn install(&self, model: lm::Model) {
-        *lock(&self.0) = Some(Session::new(model, |model| model.scorer()));
+        *lock(&self.session) = Some(Session::new(model, |model| model.scorer()));
     }
 
     /// `work` must not call into Python, which could hand its lock to a thread that then waits for ours.
     fn with<T>(&self, work: impl FnOnce(&lm::Model, &mut Scorer) -> T) -> PyResult<T> {
         let outcome =
-            lock(&self.0).as_mut().map(|session| session.with_dependent_mut(|model, scorer| work(model, scorer)));
+            lock(&self.session).as_mut().map(|session| session.with_dependent_mut(|model, scorer| work(model, scorer)));
         outcome.ok_or_else(|| PyValueError::new_err("Model.__init__ has not been called"))
     }
 
@@ -101,6 +124,22 @@ impl Model {
     ) -> PyResult<T> {
         let sentence = utf8(sentence)?;
         self.with(|_, scorer| digest(scorer.score_tokens([sentence], Marks { begin, end }).next().unwrap_or_default()))
+    }
+
+    /// At most one warning in the life of a model.
+    fn diagnose(&self, model: &lm::Model, total: Score, sample: &Sample) -> Option<String> {
+        let mut state = lock(&self.diagnosis);
+        let is_due = match *state {
+            Diagnosis::NotMade => total.tokens > 0,
+            Diagnosis::FoundNothing => total.is_mostly_unknown(),
+            Diagnosis::Given => false,
+        };
+        if !is_due {
+            return None;
+        }
+        let warning = model.diagnose(total, sample);
+        *state = if warning.is_some() { Diagnosis::Given } else { Diagnosis::FoundNothing };
+        warning
     }
 
     fn file(&self) -> PyResult<ModelFile> {
@@ -119,10 +158,9 @@ impl Model {
     #[new]
     #[pyo3(signature = (*_arguments, **_keywords))]
     fn new(_arguments: &Bound<PyTuple>, _keywords: Option<&Bound<PyDict>>) -> Self {
-        Self(Mutex::default())
+        Self { session: Mutex::default(), diagnosis: Mutex::default() }
     }
 
-    /// Returns warnings, and why the model should not be given raw text, if it should not.
     fn _open(
         &self,
         python: Python,
@@ -130,7 +168,7 @@ impl Model {
         unit: Option<&str>,
         pieces: Option<PathBuf>,
         normalise: Option<&str>,
-    ) -> PyResult<(Vec<String>, Option<String>)> {
+    ) -> PyResult<Opened> {
         let loader = Loader {
             unit: unit.map(|name| choice("unit", name)).transpose()?,
             pieces: pieces.map(Pieces::open).transpose().map_err(exception)?,
@@ -138,19 +176,20 @@ impl Model {
             ..Loader::default()
         };
         let opened = job::run(python, None, move || {
-            loader
-                .open(&path)
-                .map(|model| (model, None))
-                .or_else(|doubt| Ok((loader.inspect(&path)?, Some(doubt.to_string()))))
+            let (model, doubt) = match loader.open(&path) {
+                Ok(model) => (model, None),
+                Err(doubt) => (loader.inspect(&path)?, Some(doubt.to_string())),
+            };
+            Ok((model.checksum(&path)?, model, doubt))
         });
         let as_kenlm_has_it = |error: PyErr| match error.is_instance_of::<PyValueError>(python) {
             true => PyOSError::new_err(error.value(python).to_string()),
             false => error,
         };
-        let (model, doubt) = opened.map_err(as_kenlm_has_it)?;
+        let (checksum, model, doubt) = opened.map_err(as_kenlm_has_it)?;
         let warnings = model.warnings().to_vec();
         self.install(model);
-        Ok((warnings, doubt))
+        Ok(Opened { warnings, doubt, checksum: checksum.value, checksum_is_complete: checksum.is_complete })
     }
 
     fn _read(&self, bytes: &[u8]) -> PyResult<()> {
@@ -247,24 +286,35 @@ impl Model {
         Ok(FullScoreReturn { log_prob: token.log10, ngram_length: token.length, oov: token.id == UNKNOWN })
     }
 
-    /// The log probability, tokens and unknown tokens of each text. Without marks, each line is a sentence.
+    /// The log probability, tokens and unknown tokens of each text, and perhaps a warning. Without
+    /// marks, each line is a sentence.
     fn _totals<'py>(
         &self,
         texts: &Bound<'py, PyAny>,
         marks: Option<(bool, bool)>,
         threads: job::Threads,
-    ) -> PyResult<Bound<'py, PyByteArray>> {
-        job::figures(texts, threads, &self.with(|model, _| model.clone())?, move |model, corpus, workers| {
-            let figures = |score: Score| [score.log10, score.tokens as f64, score.oov as f64];
+    ) -> PyResult<(Bound<'py, PyByteArray>, Option<String>)> {
+        let model = self.with(|model, _| model.clone())?;
+        let evidence = Arc::new(Mutex::new((Score::default(), Sample::default())));
+        let shared_evidence = evidence.clone();
+        let figures = job::figures(texts, threads, &model, move |model, corpus, workers| {
             let score = |scorer: &mut Scorer, batch: Batch| {
-                Ok(match marks {
-                    Some((begin, end)) => {
-                        scorer.score_tokens(batch.texts(), Marks { begin, end }).map(total).flat_map(figures).collect()
-                    }
-                    None => scorer.score_all(batch.texts()).iter().copied().flat_map(figures).collect(),
-                })
+                let scores: Vec<Score> = match marks {
+                    Some((begin, end)) => scorer.score_tokens(batch.texts(), Marks { begin, end }).map(total).collect(),
+                    None => scorer.score_all(batch.texts()).to_vec(),
+                };
+                let batch_total = scores.iter().copied().sum();
+                lock(&shared_evidence).0 += batch_total;
+                Ok(scores.iter().flat_map(|score| [score.log10, score.tokens as f64, score.oov as f64]).collect())
             };
+            let corpus = corpus.inspect(|batch| {
+                if let Ok(batch) = batch {
+                    lock(&shared_evidence).1.add(batch);
+                }
+            });
             parallel::concat_on(workers, corpus, || model.scorer(), score)
-        })
+        })?;
+        let (corpus_total, sample) = &*lock(&evidence);
+        Ok((figures, self.diagnose(&model, *corpus_total, sample)))
     }
 }
