@@ -1,13 +1,19 @@
 """Building language models."""
 
+import itertools
 import os
+import re
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from . import _native
 from ._model import Model
-from ._texts import Path, Texts, readable
+from ._texts import Path, Texts, column, readable
+
+# How many items of a list are looked at to tell file names from texts.
+_SAMPLE_ITEMS = 100
+_FILE_NAME = re.compile(r"\S*\.(txt|jsonl?|ndjson|[ct]sv|parquet|xlsx|xml|gz|bz2|xz|zst)", re.IGNORECASE)
 
 
 def build(
@@ -47,9 +53,20 @@ def _paths(source: Any) -> list[str]:
     """Empty if the source is text."""
     if isinstance(source, str | os.PathLike):
         return [os.path.abspath(source)]
-    items: Iterable[Any] = source if isinstance(source, list | tuple) else []
-    if all(isinstance(item, os.PathLike) for item in items):
-        return [os.path.abspath(item) for item in items]
-    if all(isinstance(item, str) and os.path.isfile(item) for item in items):
-        raise ValueError("each of these texts names a file; give pathlib.Path objects for files, or iter(...) for text")
+    if isinstance(source, list | tuple) and all(isinstance(item, os.PathLike) for item in source):
+        return [os.path.abspath(item) for item in source]
+    if isinstance(source, Collection):
+        sample = list(itertools.islice(column(source), _SAMPLE_ITEMS))
+        names = [item for item in sample if _is_file_name(item)]
+        if names and 2 * len(names) >= len(sample):
+            advice = "give a list of pathlib.Path objects for files, or iter(...) for text"
+            raise ValueError(f"{names[0]!r} names a file, or looks as if it does; {advice}")
     return []
+
+
+def _is_file_name(item: object) -> bool:
+    if not isinstance(item, str | bytes | os.PathLike):
+        return False
+    name = os.fsdecode(item)
+    # "." and "/" exist everywhere, and are also tokens.
+    return bool(_FILE_NAME.fullmatch(name)) or (bool(name.strip("./")) and os.path.exists(name))

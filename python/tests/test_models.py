@@ -1,8 +1,12 @@
 """Building, and scoring in batches."""
 
 import json
+import os
 import pickle
+import shutil
 import sqlite3
+import subprocess
+import warnings
 
 import numpy
 import pandas
@@ -75,6 +79,61 @@ def test_a_foreign_model_of_characters_takes_no_batch_until_told_how(tmp_path):
         spaced.score_batch(["ab cd"])
     copied = pickle.loads(pickle.dumps(gramlet.Model(tmp_path / "m.arpa", unit="char")))
     assert copied.score_batch(["ab cd"]) == [spaced.score("a b <sp> c d")]
+
+
+def test_a_batch_of_unknown_tokens_gets_one_warning(tmp_path):
+    path = tmp_path / "m.arpa"
+    model = gramlet.build(["THE RED FOX", "THE RED HEN"], path)
+    pickled = pickle.dumps(model)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        expected = model.score_batch(["THE RED FOX"])
+        assert gramlet.Model(path, normalise="upper").score_batch(["the red fox"]) == expected
+        assert not caught
+        for _ in range(2):
+            model.perplexity_batch(["the red fox"])
+    assert ["--normalise upper" in str(warning.message) for warning in caught] == [True]
+    assert pickle.dumps(model) == pickled
+
+
+@pytest.mark.parametrize("name", ["m.gram", "m.arpa", "m.bin", "large.bin"])
+def test_a_pickle_follows_the_contents_of_its_file(name, tmp_path):
+    if name.endswith(".bin") and not shutil.which("build_binary"):
+        pytest.skip("build_binary is not on the path")
+    path = tmp_path / name
+
+    def pickle_of(texts):
+        if name.endswith(".bin"):
+            gramlet.build(texts, tmp_path / "m.arpa", order=2)
+            slots = "80" if name == "large.bin" else "2"
+            subprocess.run(["build_binary", "-p", slots, tmp_path / "m.arpa", path], check=True, capture_output=True)
+        else:
+            gramlet.build(texts, path, order=2)
+        os.utime(path, (0, 0))
+        return pickle.dumps(gramlet.Model(path))
+
+    texts = prose(1, 2000)
+    first = pickle_of(texts)
+    assert pickle_of(texts) == first
+    # Only a file that is too large to be read whole is also known by its time.
+    path.touch()
+    assert (pickle.dumps(gramlet.Model(path)) != first) == (name == "large.bin")
+    assert pickle.loads(first).score("é1") == gramlet.Model(path).score("é1")
+    assert pickle_of(texts + texts[:300]) != first
+    with pytest.raises(OSError, match="changed after"):
+        pickle.loads(first)
+
+
+def test_file_names_are_not_taken_for_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("red fox")
+    (tmp_path / "my books").mkdir()
+    for names in (["a.txt", "typo.txt"], ["a.txt", "typo"], ["absent/b.jsonl.gz"], ["my books"], [b"a.txt"]):
+        for container in (list, tuple, set, numpy.array, pandas.Series):
+            with pytest.raises(ValueError, match="names a file"):
+                gramlet.build(container(names))
+    for texts in (iter(["a.txt"]), ["a.txt", "red fox", "red hen"], ["see a.txt", "."]):
+        assert "a.txt" in gramlet.build(texts)
 
 
 def test_every_source_builds_the_command_line_s_model(models, tmp_path):
