@@ -5,11 +5,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::fingerprint::Fingerprinter;
 use super::labels::{MOST_CLASSES, Names};
 use crate::corpus::{Batch, Batches, Document};
 use crate::parallel;
 use crate::store::{Limits, Scratch, Tape, TapeWriter};
-use crate::text::{Tokeniser, Unit, View, label_key, tidy_label};
+use crate::text::{label_key, tidy_label};
 
 const REEL_BYTES: usize = 64 << 10;
 
@@ -92,12 +93,11 @@ impl Dataset {
         let scratch = Scratch::new(limits)?;
         let (mut labels, mut genres, mut facts, mut winder) =
             (Names::default(), Names::default(), Vec::new(), Winder::new(&scratch));
-        let raw = View { unit: Unit::Char, tokenise: true, ..View::default() };
         parallel::in_order(
             corpus,
-            &mut parallel::per_thread(|| (Tokeniser::new(&raw), Vec::new())),
-            |(tokeniser, buffer), batch| {
-                Ok((batch.texts().map(|text| tokeniser.fingerprint(text, buffer)).collect::<Vec<_>>(), batch))
+            &mut parallel::per_thread(Fingerprinter::new),
+            |fingerprinter, batch| {
+                Ok((batch.texts().map(|text| fingerprinter.fingerprint(text)).collect::<Vec<_>>(), batch))
             },
             |(fingerprints, batch)| {
                 for (document, (fingerprint, bytes)) in batch.documents().zip(fingerprints) {

@@ -6,6 +6,7 @@ mod combine;
 mod cotrain;
 mod dataset;
 mod explanation;
+mod fingerprint;
 mod folds;
 mod kinds;
 mod labels;
