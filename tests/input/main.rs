@@ -1,5 +1,6 @@
 //! Every format, as people really save it.
 
+#[path = "../common/mod.rs"]
 mod common;
 
 use std::io::Write;
