@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::fingerprint::Fingerprinter;
-use super::labels::{MOST_CLASSES, Names};
+use super::labels::{Authors, MOST_CLASSES, Names};
 use crate::corpus::{Batch, Batches, Document};
 use crate::parallel;
 use crate::store::{Limits, Scratch, Tape, TapeWriter};
@@ -93,6 +92,7 @@ impl Dataset {
         let scratch = Scratch::new(limits)?;
         let (mut labels, mut genres, mut facts, mut winder) =
             (Names::default(), Names::default(), Vec::new(), Winder::new(&scratch));
+        let mut authors = Authors::default();
         parallel::in_order(
             corpus,
             &mut parallel::per_thread(Fingerprinter::new),
@@ -107,8 +107,8 @@ impl Dataset {
                         "{}: the document has no label. Labels come from a column (--label), a __label__, a class folder, or LABEL=FILE",
                         place()
                     );
-                    let (class, genre) =
-                        (labels.number(if is_labelled { document.label } else { "" }), genres.number(document.genre));
+                    let class = labels.number(if is_labelled { document.label } else { "" }, place);
+                    let genre = genres.number(document.genre, place);
                     for (number, what) in [(class, "label"), (genre, "genre")] {
                         ensure!(
                             (number as usize) < MOST_CLASSES,
@@ -122,15 +122,12 @@ impl Dataset {
                         place(),
                         u32::MAX
                     );
-                    let author = Some(label_key(document.author))
-                        .filter(|name| !name.is_empty())
-                        .map_or(0, |name| xxh3_64(name.as_bytes()));
                     facts.push(Facts {
                         class: class as u16,
                         genre: genre as u16,
                         bytes: bytes as u32,
                         fingerprint,
-                        author,
+                        author: authors.hash(document.author),
                         position: facts.len() as u32,
                     });
                     winder.add(document.text, &batch.id(&document).to_string())?;
@@ -139,6 +136,11 @@ impl Dataset {
             },
         )?;
         ensure!(!facts.is_empty(), "there are no documents");
+        if let Some((place, gap)) = labels.first_missing() {
+            bail!(
+                "{place}: the document has no label: among numbers, {gap:?} marks a missing value. Label or remove it"
+            );
+        }
         let ((labels, classes), (genres, genre_places)) = (labels.finish(), genres.finish());
         let keys: foldhash::HashSet<_> = labels.iter().map(|label| label_key(label)).collect();
         if let Some(label) = labels
@@ -151,11 +153,14 @@ impl Dataset {
         }
         for facts in &mut facts {
             (facts.class, facts.genre) = (classes[usize::from(facts.class)], genre_places[usize::from(facts.genre)]);
+            if authors.is_missing(facts.author) {
+                facts.author = 0;
+            }
         }
         Ok(Self { labels, genres, facts, reels: winder.finish()?, scratch })
     }
 
-    /// The labels, sorted. Those that differ only in letter case or stray spaces are one.
+    /// The labels, sorted. Those that differ only in letter case or stray spaces are one, as are `1` and `1.0`.
     pub fn labels(&self) -> &[String] {
         &self.labels
     }

@@ -1,51 +1,101 @@
 //! Numbers for labels, genres and authors, however they are spelled.
 
-use foldhash::HashMap;
-use itertools::Itertools;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::corpus::{ColumnType, Value};
 use crate::text::{label_key, tidy_label};
 
 /// The most classes, and the most genres.
 pub const MOST_CLASSES: usize = 10_000;
 
-/// Names that differ only in letter case or stray spaces are one name.
+/// Spellings with the same [`label_key`] are one name.
 #[derive(Default)]
 pub(super) struct Names {
     /// For each spelling, its name's number and how often it occurred.
     spellings: HashMap<String, (u32, u64)>,
     numbers: HashMap<String, u32>,
+    column: ColumnType,
+    /// The place and spelling of the first name such as `NA`.
+    first_gap: Option<(String, String)>,
 }
 
 impl Names {
-    pub fn number(&mut self, spelling: &str) -> u32 {
+    pub fn number(&mut self, spelling: &str, place: impl FnOnce() -> String) -> u32 {
         if let Some((number, count)) = self.spellings.get_mut(spelling) {
             *count += 1;
             return *number;
         }
+        let key = label_key(spelling);
+        let value = Value::of(&key);
+        self.column.add(value);
+        if value == Value::Gap {
+            self.first_gap.get_or_insert_with(|| (place(), spelling.into()));
+        }
         let next = self.numbers.len() as u32;
-        let number = *self.numbers.entry(label_key(spelling)).or_insert(next);
+        let number = *self.numbers.entry(key).or_insert(next);
         self.spellings.insert(spelling.into(), (number, 1));
         number
     }
 
+    /// If the names are numbers, the place and spelling of the first that stands for a missing one.
+    pub fn first_missing(&self) -> Option<&(String, String)> {
+        self.first_gap.as_ref().filter(|_| self.column.is_numeric())
+    }
+
     /// The names in sorted order, each in its commonest spelling, and each number's place among them.
+    /// A missing number has the empty name.
     pub fn finish(self) -> (Vec<String>, Vec<u16>) {
-        let tidied = self
-            .spellings
-            .iter()
-            .map(|(spelling, &(number, count))| ((number, tidy_label(spelling).into_owned()), count));
-        let counts = tidied.into_grouping_map().sum().into_iter();
-        let commonest =
-            counts.sorted_by_key(|((number, spelling), count)| (*number, std::cmp::Reverse(*count), spelling.clone()));
-        let names = commonest
-            .map(|(name, _)| name)
-            .dedup_by(|a, b| a.0 == b.0)
-            .sorted_by_cached_key(|(_, spelling)| label_key(spelling));
+        let mut by_key = BTreeMap::<String, Vec<_>>::new();
+        for (spelling, &(number, count)) in &self.spellings {
+            let is_missing = self.column.is_numeric() && Value::of(&label_key(spelling)) == Value::Gap;
+            let spelling = if is_missing { "" } else { spelling };
+            by_key.entry(label_key(spelling)).or_default().push((tidy_label(spelling), number, count));
+        }
+        let mut names = Vec::new();
         let mut places = vec![0; self.numbers.len()];
-        let place = |(place, (number, spelling)): (usize, (u32, String))| {
-            places[number as usize] = place as u16;
-            spelling
-        };
-        (names.enumerate().map(place).collect(), places)
+        for spellings in by_key.into_values() {
+            let mut counts = BTreeMap::<_, u64>::new();
+            for (spelling, number, count) in spellings {
+                places[number as usize] = names.len() as u16;
+                *counts.entry(spelling).or_default() += count;
+            }
+            let commonest = counts.into_iter().min_by_key(|&(_, count)| Reverse(count));
+            names.extend(commonest.map(|(spelling, _)| spelling.into_owned()));
+        }
+        (names, places)
+    }
+}
+
+/// Hashes stand for authors, of whom there may be too many to list.
+#[derive(Default)]
+pub(super) struct Authors {
+    column: ColumnType,
+    /// The hashes of names such as `NA`.
+    gaps: HashSet<u64>,
+}
+
+impl Authors {
+    /// Returns 0 for a blank name.
+    pub fn hash(&mut self, name: &str) -> u64 {
+        let key = label_key(name);
+        if key.is_empty() {
+            return 0;
+        }
+        let hash = xxh3_64(key.as_bytes());
+        let value = Value::of(&key);
+        self.column.add(value);
+        if value == Value::Gap {
+            self.gaps.insert(hash);
+        }
+        hash
+    }
+
+    /// Whether the authors are numbers, and this hash stands for a missing one.
+    pub fn is_missing(&self, hash: u64) -> bool {
+        self.column.is_numeric() && self.gaps.contains(&hash)
     }
 }

@@ -19,6 +19,7 @@ mod plain;
 mod reader;
 mod stream;
 mod table;
+mod values;
 mod xlsx;
 
 pub use batch::{Batch, Batches, Document, Id};
@@ -28,6 +29,7 @@ pub use gold::with_gold_labels;
 pub(crate) use lines::Lines;
 pub use options::{Columns, Input, Options};
 pub use reader::Corpus;
+pub(crate) use values::{ColumnType, Value};
 
 use std::fmt;
 
