@@ -55,25 +55,28 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> "Classifier":
         """Trains on texts and their labels. `genres` and `authors` do what those columns do in a table."""
         texts = column(X if isinstance(X, Sized) else list(X))
-        labels = column_or_1d(y, warn=True)
-        if "" in (spelled := _names(labels)):
+        cells = _cells(y, warn=True)
+        if "" in (spelled := _names(cells)):
             raise ValueError(f"the text at index {spelled.index('')} has no label")
+        # scikit-learn takes numbers in an object array for no labels at all, and pandas' Int64 for floats.
+        has_words = any(isinstance(cell, str) for cell in cells)
+        labels = numpy.asarray(y).ravel() if has_words else numpy.array(cells)
         check_classification_targets(labels)
-        columns = [spelled, *([] if names is None else _names(column_or_1d(names)) for names in (genres, authors))]
+        columns = [spelled, *([] if names is None else _names(_cells(names)) for names in (genres, authors))]
         for name, given, values in zip(("labels", "genres", "authors"), (y, genres, authors), columns, strict=True):
             if given is not None and len(values) != len(texts):
                 raise ValueError(f"there are {len(texts)} texts and {len(values)} {name}")
         data, classes = _native.Dataset(readable(texts), columns, self.threads), numpy.unique(labels)
         if len(data.labels) != len(classes):
-            merged = [name for name in _names(classes) if name not in data.labels]
-            raise ValueError(f"some labels differ only in letter case or spaces; see {merged[:5]}")
+            merged = [name for name in _names(classes.tolist()) if name not in data.labels]
+            raise ValueError(f"some labels differ only in letter case, spaces or a final .0; see {merged[:5]}")
         pool = None if unlabelled is None else _native.Dataset(readable(unlabelled), [[], [], []], self.threads)
         settings = SimpleNamespace(**self.get_params())
         settings.lexicon = [self.lexicon] if isinstance(self.lexicon, str | os.PathLike) else self.lexicon
         return self._adopt(_native.Classifier.train(data, pool, settings), classes)
 
     def _adopt(self, model: _native.Classifier, classes: NDArray[Any]) -> "Classifier":
-        self._model, self.classes_, self._columns = model, classes, model.classes(_names(classes))
+        self._model, self.classes_, self._columns = model, classes, model.classes(_names(classes.tolist()))
         return self
 
     def _probabilities(self, texts: Texts) -> NDArray[numpy.float64]:
@@ -110,6 +113,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _names(values: NDArray[Any]) -> list[str]:
+def _cells(values: ArrayLike, *, warn: bool = False) -> list[Any]:
+    """A column's values as Python's own objects, so that no long integer becomes a float and no NaN a word."""
+    objects = column_or_1d(numpy.asarray(values, dtype=object), warn=warn)
+    return [value.item() if isinstance(value, numpy.generic) else value for value in objects]
+
+
+def _names(cells: list[Any]) -> list[str]:
     """Missing values are empty: None, and NaN and pandas' NA, which do not equal themselves."""
-    return ["" if value is None or (value == value) is not True else str(value) for value in values.tolist()]  # noqa: PLR0124
+    return ["" if cell is None or (cell == cell) is not True else str(cell) for cell in cells]  # noqa: PLR0124

@@ -47,6 +47,37 @@ def test_labels_keep_their_type_and_order(names):
     assert fitted.predict(TESTS).tolist() == fitted.classes_[fitted.predict_proba(TESTS).argmax(1)].tolist() == expected
 
 
+def columns_of(numbers):
+    """The same whole numbers, in each way that a data frame may hold them."""
+    yield numpy.array([numpy.int64(number) for number in numbers], dtype=object)
+    for dtype in ("int64", "float64", "Int64", "Float64", "category", "int64[pyarrow]", object):
+        yield pandas.Series(numbers, dtype=dtype)
+
+
+def saved(path, labels, **extras):
+    gramlet.Classifier().fit(TEXTS, labels, **extras).save(path)
+    return path.read_bytes()
+
+
+def test_whole_numbers_are_the_same_labels_in_any_column(tmp_path):
+    numbers = [("nl", "af", "de").index(label) for label in LABELS]
+    expected = saved(tmp_path / "m.gram", [str(number) for number in numbers])
+    for labels in columns_of(numbers):
+        assert saved(tmp_path / "m.gram", labels) == expected, labels.dtype
+    assert gramlet.Classifier().fit(TEXTS, pandas.Series(numbers, dtype="Int64")).classes_.dtype.kind == "i"
+
+
+def test_numbered_authors_are_used_in_any_column(tmp_path):
+    path, numbers = tmp_path / "m.gram", [index // 9 for index in range(len(TEXTS))]
+    expected = saved(path, LABELS, authors=[str(number) for number in numbers])
+    assert expected != saved(path, LABELS)
+    for authors in columns_of(numbers):
+        assert saved(path, LABELS, authors=authors) == expected, authors.dtype
+    long = [None, *(2**60 + number for number in numbers[1:])]
+    spelled = [number and str(number) for number in long]
+    assert saved(path, LABELS, authors=pandas.Series(long, dtype="Int64")) == saved(path, LABELS, authors=spelled)
+
+
 def test_authors_and_unlabelled_text_are_used(tmp_path):
     def content(**extras):
         gramlet.Classifier("lm-clusters").fit(TEXTS, LABELS, **extras).save(tmp_path / "m.gram")
@@ -66,6 +97,9 @@ def test_authors_and_unlabelled_text_are_used(tmp_path):
         ({}, ["NL", *LABELS[1:]], "letter case"),
         ({}, [None, *LABELS[1:]], "index 0 has no label"),
         ({}, pandas.Series([*LABELS[1:], None], dtype="string"), "index 71 has no label"),
+        ({}, [float("nan"), *LABELS[1:]], "index 0 has no label"),
+        ({}, pandas.Series([0, 1] * 35 + [1, None], dtype="Int64"), "index 71 has no label"),
+        ({}, ["0", "1"] * 35 + ["1", "NA"], "line 72: the document has no label"),
         ({}, ["one"] * 72, "two classes"),
         ({}, numpy.linspace(0, 1, 72), "continuous"),
         ({"recipe": "nothing"}, LABELS, "no recipe"),

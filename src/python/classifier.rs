@@ -1,5 +1,6 @@
 //! Training and classifying, for the scikit-learn estimator and for Spark.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
@@ -96,9 +97,16 @@ impl Classifier {
     }
 
     /// The class of each label, however it is spelled.
-    fn classes(&self, labels: Vec<String>) -> Vec<usize> {
-        let keys = Vec::from_iter(self.0.labels().iter().map(|label| label_key(label)));
-        labels.iter().map(|label| label_key(label)).map(|own| keys.partition_point(|key| *key < own)).collect()
+    fn classes(&self, labels: Vec<String>) -> PyResult<Vec<usize>> {
+        let known = self.0.labels();
+        // Exact spellings come last and win, since a saved model may have both `1` and `1.0`.
+        let mut classes: HashMap<_, _> = known.iter().map(|label| label_key(label)).zip(0..).collect();
+        classes.extend(known.iter().cloned().zip(0..));
+        let class = |label: &String| {
+            let class = classes.get(label).or_else(|| classes.get(&label_key(label)));
+            class.copied().ok_or_else(|| PyValueError::new_err(format!("the classifier has no label {label:?}")))
+        };
+        labels.iter().map(class).collect()
     }
 
     /// By text, then by class.
