@@ -49,13 +49,20 @@ impl Iterator for Reading {
 
     fn next(&mut self) -> Option<Self::Item> {
         let batch = self.corpus.next();
-        match (&batch, self.corpus.skipped()) {
-            (Some(Ok(batch)), _) => self.progress.inc(batch.len() as u64),
-            (None, Some((count, first))) => {
-                self.progress.suspend(|| note(format_args!("skipped {count} bad record(s); the first: {first}")))
-            }
-            _ => {}
+        match &batch {
+            Some(Ok(batch)) => self.progress.inc(batch.len() as u64),
+            Some(Err(_)) => {}
+            None => self.progress.suspend(|| report_losses(&self.corpus)),
         }
         batch
+    }
+}
+
+fn report_losses(corpus: &Corpus) {
+    if let Some((count, first)) = corpus.skipped() {
+        note(format_args!("skipped {count} bad record(s); the first: {first}"));
+    }
+    for fault in corpus.abandoned() {
+        note(format_args!("skipped the rest of an input: {fault}"));
     }
 }

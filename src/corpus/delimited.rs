@@ -1,8 +1,8 @@
 //! CSV and TSV. Quoting is strict: a lenient reader lets one stray quote swallow the rows after it.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::bad_record;
+use super::BadInput;
 use super::columns::{Names, TEXT};
 use super::lines::Lines;
 use super::table::{MOST_TITLE_ROWS, Row, Rows};
@@ -69,10 +69,9 @@ impl Rows for Delimited {
             }
             self.lines.check_size(row.text.len())?;
         }
-        // Skipping this would drop the rest of the file, so it is not a mere bad record.
-        anyhow::ensure!(
+        ensure!(
             !in_quotes,
-            bad_record(&self.lines.name, row.line, "a quote opens here and never closes").to_string()
+            BadInput(format!("{}, line {}: a quote opens here and never closes", self.lines.name, row.line))
         );
         Ok(false)
     }

@@ -1,8 +1,9 @@
 //! Telling an input's format, and opening it as that.
 
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::columns::{self, Names, TEXT};
 use super::delimited::{DELIMITERS, Delimited, bare_cells, first_lines};
@@ -14,7 +15,7 @@ use super::lines::Lines;
 use super::pan::{self, Pan};
 use super::plain::{PlainLines, WholeFile};
 use super::table::Table;
-use super::{Input, Options, Source, xlsx};
+use super::{BadInput, Input, Options, Source, stream, unreadable, xlsx};
 
 /// A format of input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -76,8 +77,6 @@ impl Format {
             Self::Tsv
         } else if DELIMITERS.into_iter().any(|delimiter| is_header(first, delimiter)) {
             Self::Csv
-        } else if first.starts_with("PK\x03\x04") || first.starts_with("PAR1\x15") {
-            bail!("{} is not text; for a workbook or Parquet give --format, and unpack a zip archive first", lines.name)
         } else {
             ensure!(
                 names.given[TEXT].is_none(),
@@ -105,6 +104,9 @@ pub(super) fn open(input: &Input, options: &Options) -> Result<Box<dyn Source>> 
         });
     }
     let format = options.format.or_else(|| Format::of_path(&input.path));
+    if matches!(format, Some(Format::Xlsx | Format::Parquet)) && input.path.is_file() {
+        refuse_text(input)?;
+    }
     match format {
         Some(Format::Xlsx) => return not_json().and_then(|()| Ok(Box::new(xlsx::open(input, options)?) as _)),
         #[cfg(feature = "parquet")]
@@ -132,6 +134,17 @@ pub(super) fn open(input: &Input, options: &Options) -> Result<Box<dyn Source>> 
         _ if options.per_file => Box::new(WholeFile(Some(lines))),
         _ => Box::new(PlainLines { lines, any_bytes: options.any_bytes }),
     })
+}
+
+/// Names the text that stands where a binary file should, which a reader would only call corrupt.
+fn refuse_text(input: &Input) -> Result<()> {
+    let mut opening = Vec::new();
+    let read = stream::open_bytes(input)?.take(4096).read_to_end(&mut opening);
+    read.with_context(|| BadInput(format!("cannot read {}", input.name())))?;
+    match unreadable::text(&opening) {
+        Some(what) => bail!(BadInput(format!("{} is {what}", input.name()))),
+        None => Ok(()),
+    }
 }
 
 fn ensure_json(is_json: bool, name: &str, options: &Options) -> Result<()> {

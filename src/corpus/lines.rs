@@ -1,13 +1,13 @@
 //! Numbered lines of checked UTF-8, which every text format is read from.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::stream::{self, Stream};
-use super::{Input, MOST_DOCUMENT_BYTES, Options, bad_record};
+use super::{BadInput, Format, Input, MOST_DOCUMENT_BYTES, Options, bad_record, unreadable};
 
 const FIRST_BUFFER_BYTES: usize = 16 << 10;
 const BUFFER_BYTES: usize = 256 << 10;
@@ -19,6 +19,8 @@ pub(crate) struct Lines {
     /// What has been read and not yet given out.
     unread: Range<usize>,
     ended: bool,
+    /// A failure to read that is held back until the lines before it have been given out.
+    failure: Option<io::Error>,
     is_pipe: bool,
     /// Whether a lone CR ends a line, as in files from old Macs and their spreadsheets.
     breaks_at_cr: bool,
@@ -38,7 +40,7 @@ impl<'a> Line<'a> {
     /// The line with its ending.
     pub fn whole(&self) -> Result<&'a str> {
         let text = simdutf8::basic::from_utf8(self.bytes);
-        text.map_err(|_| self.bad("the text is not UTF-8; name its encoding, as in --encoding windows-1252"))
+        text.map_err(|_| self.bad(unreadable::not_utf8(self.bytes)))
     }
 
     /// The line without its ending, or the byte order mark of a file that was joined on.
@@ -56,20 +58,17 @@ impl Lines {
     pub fn open(input: &Input, options: &Options) -> Result<Self> {
         let mut lines =
             Self::new(stream::open_text(input, options)?, input.name(), input.is_stdin() || !input.path.is_file());
-        let wanted = |lines: &Self| match lines.is_pipe {
-            true => !lines.opening().trim_ascii_start().contains(&b'\n') && lines.unread.len() < BUFFER_BYTES,
-            false => lines.unread.len() < FIRST_BUFFER_BYTES,
-        };
-        while !options.any_bytes && !lines.ended && wanted(&lines) {
-            lines.fill()?;
+        if !options.any_bytes {
+            match lines.is_pipe {
+                true => lines.look_ahead(|opening| opening.trim_ascii_start().contains(&b'\n')),
+                false => lines.look_ahead(|opening| opening.len() >= FIRST_BUFFER_BYTES),
+            }
         }
         let opening = lines.opening();
-        let nuls = opening.iter().take(256).filter(|&&byte| byte == 0).count();
-        ensure!(
-            nuls < 4 || 5 * nuls < 2 * opening.len().min(256),
-            "{}, line 1: this is not UTF-8 text; if it is UTF-16 with no byte order mark, give --encoding utf-16le or utf-16be",
-            lines.name
-        );
+        let other_text = || unreadable::text(opening).filter(|_| options.format != Some(Format::Lines));
+        if let Some(what) = unreadable::binary(opening).or_else(other_text) {
+            bail!(BadInput(format!("{} is {what}", lines.name)));
+        }
         lines.breaks_at_cr = opening.contains(&b'\r') && !opening.contains(&b'\n');
         Ok(lines)
     }
@@ -80,7 +79,17 @@ impl Lines {
     }
 
     fn new(stream: Stream, name: String, is_pipe: bool) -> Self {
-        Self { stream, name, buffer: Vec::new(), unread: 0..0, ended: false, is_pipe, breaks_at_cr: false, number: 0 }
+        Self {
+            stream,
+            name,
+            buffer: Vec::new(),
+            unread: 0..0,
+            ended: false,
+            failure: None,
+            is_pipe,
+            breaks_at_cr: false,
+            number: 0,
+        }
     }
 
     /// Many whole lines at once, unchecked, stopping before a line that starts with `stop`. Nothing
@@ -111,6 +120,13 @@ impl Lines {
     /// The start of the input, if no line has been taken yet. It may end in mid-line.
     pub fn opening(&self) -> &[u8] {
         &self.buffer[self.unread.clone()]
+    }
+
+    /// Reads on until the opening is enough to go by, or is too long to be worth it.
+    pub fn look_ahead(&mut self, is_enough: impl Fn(&[u8]) -> bool) {
+        while !self.ended && self.failure.is_none() && self.unread.len() < BUFFER_BYTES && !is_enough(self.opening()) {
+            self.failure = self.read_more().err();
+        }
     }
 
     /// For formats in which a CR is never data.
@@ -173,6 +189,11 @@ impl Lines {
     #[cold]
     fn fill(&mut self) -> Result<()> {
         self.check_size(self.unread.len())?;
+        let read = self.failure.take().map_or_else(|| self.read_more(), Err);
+        read.with_context(|| BadInput(format!("cannot read {} past line {}", self.name, self.number)))
+    }
+
+    fn read_more(&mut self) -> io::Result<()> {
         if self.unread.start > 0 {
             self.buffer.copy_within(self.unread.clone(), 0);
             self.unread = 0..self.unread.len();
@@ -183,9 +204,7 @@ impl Lines {
         let read = loop {
             match self.stream.read(&mut self.buffer[self.unread.end..][..room]) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                other => {
-                    break other.with_context(|| format!("cannot read {} past line {}", self.name, self.number))?;
-                }
+                other => break other?,
             }
         };
         self.unread.end += read;

@@ -9,6 +9,7 @@ mod folder;
 mod format;
 mod gold;
 mod gxg;
+mod gzip;
 mod jsonl;
 mod lines;
 mod options;
@@ -19,6 +20,7 @@ mod plain;
 mod reader;
 mod stream;
 mod table;
+mod unreadable;
 mod values;
 mod xlsx;
 
@@ -65,6 +67,18 @@ impl fmt::Display for BadRecord {
 }
 
 impl std::error::Error for BadRecord {}
+
+/// A fault after which nothing more can be read from one input, though other inputs can be read.
+#[derive(Debug)]
+struct BadInput(String);
+
+impl fmt::Display for BadInput {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for BadInput {}
 
 fn bad_record(input: &str, line: u64, fault: impl fmt::Display) -> anyhow::Error {
     BadRecord(format!("{input}, line {line}: {fault}")).into()

@@ -87,7 +87,7 @@ pub struct Options {
     /// Takes a plain file as one document, not one per line
     #[arg(long)]
     pub per_file: bool,
-    /// Skips records that cannot be read, and says how many there were
+    /// Skips records that cannot be read, and the rest of a damaged file, and says what was lost
     #[arg(long)]
     pub skip_bad: bool,
     /// Reads label, genre and author too. Otherwise their columns may hold anything.

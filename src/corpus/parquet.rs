@@ -11,7 +11,7 @@ use parquet::schema::types::Type;
 
 use super::columns::Names;
 use super::table::{Row, Rows};
-use super::{Input, Options, bad_record};
+use super::{BadInput, Input, Options, bad_record};
 
 pub(super) struct Parquet {
     name: String,
@@ -46,7 +46,7 @@ impl Parquet {
             let rows = RowIter::from_file_into(Box::new(reader)).project(Some(projection))?;
             anyhow::Ok(Self { name: name.clone(), header: Some(header), wanted, rows, number: 0 })
         };
-        open().with_context(|| format!("cannot read {name} as Parquet"))
+        open().with_context(|| BadInput(format!("cannot read {name} as Parquet")))
     }
 }
 
@@ -59,7 +59,7 @@ impl Rows for Parquet {
             return Ok(true);
         }
         let Some(record) = self.rows.next() else { return Ok(false) };
-        let record = record.with_context(|| format!("cannot read {} at row {}", self.name, row.line))?;
+        let record = record.with_context(|| BadInput(format!("cannot read {} at row {}", self.name, row.line)))?;
         let mut values = record.get_column_iter();
         for &wanted in &self.wanted {
             match wanted.then(|| values.next()).flatten() {

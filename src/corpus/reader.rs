@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{BadRecord, Batch, Input, Options, Source, format};
+use super::{BadInput, BadRecord, Batch, Input, Options, Source, format};
 
 /// The documents of some inputs, in order. It is an iterator of [`Batch`]es that ends at the
 /// first error, after the documents before it.
@@ -15,8 +15,31 @@ pub struct Corpus {
     /// The input being read, with an empty batch of it.
     current: Option<(Box<dyn Source>, Batch)>,
     failure: Option<anyhow::Error>,
-    skipped: u64,
-    first_skipped: Option<String>,
+    skipped: Skipped,
+}
+
+/// What [`Options::skip_bad`] has passed over.
+#[derive(Default)]
+struct Skipped {
+    records: u64,
+    first_record: Option<String>,
+    inputs: Vec<String>,
+}
+
+impl Skipped {
+    /// Notes a fault and returns whether its input goes on, or else returns the fault.
+    fn add(&mut self, error: anyhow::Error, options: &Options) -> Result<bool> {
+        if options.skip_bad && error.is::<BadRecord>() {
+            self.records += 1;
+            self.first_record.get_or_insert_with(|| error.to_string());
+            Ok(true)
+        } else if options.skip_bad && error.is::<BadInput>() {
+            self.inputs.push(format!("{error:#}"));
+            Ok(false)
+        } else {
+            Err(error)
+        }
+    }
 }
 
 impl Corpus {
@@ -34,14 +57,18 @@ impl Corpus {
             options,
             current: None,
             failure: None,
-            skipped: 0,
-            first_skipped: None,
+            skipped: Skipped::default(),
         })
     }
 
     /// How many bad records were skipped so far, and what was wrong with the first.
     pub fn skipped(&self) -> Option<(u64, &str)> {
-        self.first_skipped.as_deref().map(|first| (self.skipped, first))
+        self.skipped.first_record.as_deref().map(|first| (self.skipped.records, first))
+    }
+
+    /// What was wrong with each input that was given up so far, such as a file that is cut short.
+    pub fn abandoned(&self) -> &[String] {
+        &self.skipped.inputs
     }
 
     /// Returns an empty batch only when all is read or an error is held.
@@ -50,17 +77,17 @@ impl Corpus {
             let Some((source, empty)) = &mut self.current else {
                 let Some(input) = self.inputs.next() else { return Ok(Batch::default()) };
                 let empty = Batch::of_input(input.name().into(), self.several, input.label.as_deref().map(Arc::from));
-                self.current = Some((format::open(&input, &self.options)?, empty));
+                match format::open(&input, &self.options) {
+                    Ok(source) => self.current = Some((source, empty)),
+                    Err(error) if error.is::<BadInput>() => _ = self.skipped.add(error, &self.options)?,
+                    Err(error) => return Err(error),
+                }
                 continue;
             };
             let (mut batch, mut more) = (empty.clone(), true);
             while more && !batch.is_full() && (batch.is_empty() || !source.may_block()) {
-                match source.read(&mut batch) {
+                match source.read(&mut batch).or_else(|error| self.skipped.add(error, &self.options)) {
                     Ok(go_on) => more = go_on,
-                    Err(error) if self.options.skip_bad && error.is::<BadRecord>() => {
-                        self.skipped += 1;
-                        self.first_skipped.get_or_insert_with(|| error.to_string());
-                    }
                     Err(error) => {
                         self.failure = Some(error);
                         return Ok(batch);

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Input, MOST_DOCUMENT_BYTES, Options};
+use super::gzip::Gzip;
+use super::{BadInput, Input, MOST_DOCUMENT_BYTES, Options};
 
 pub(super) type Stream = Box<dyn Read + Send>;
 
@@ -17,7 +18,7 @@ const SIGNATURE_BYTES: usize = 10;
 /// The decompressed bytes of an input.
 pub(super) fn open_bytes(input: &Input) -> Result<Stream> {
     let open = || decompress(if input.is_stdin() { Box::new(io::stdin()) } else { Box::new(File::open(&input.path)?) });
-    open().with_context(|| format!("cannot read {}", input.name()))
+    open().with_context(|| BadInput(format!("cannot read {}", input.name())))
 }
 
 /// The text of an input. Bytes that should be UTF-8 already pass unchecked.
@@ -40,7 +41,7 @@ pub(super) fn open_text(input: &Input, options: &Options) -> Result<Stream> {
 pub(super) fn read_whole(input: &Input) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = open_bytes(input)?.take(MOST_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes);
-    read.with_context(|| format!("cannot read {}", input.name()))?;
+    read.with_context(|| BadInput(format!("cannot read {}", input.name())))?;
     ensure!(
         bytes.len() <= MOST_DOCUMENT_BYTES,
         "{} is over 1 GiB, the limit for input that is read whole",
@@ -61,7 +62,7 @@ pub(crate) fn decompress(mut stream: Stream) -> io::Result<Stream> {
     }
     let stream = Cursor::new(opening).take(length as u64).chain(stream);
     Ok(match opening[..length] {
-        [0x1F, 0x8B, ..] => Box::new(flate2::read::MultiGzDecoder::new(stream)),
+        [0x1F, 0x8B, ..] => Box::new(Gzip::new(stream)),
         [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
             let mut decoder = zstd::Decoder::new(stream)?;
             // Files made with `zstd --long` are refused otherwise.

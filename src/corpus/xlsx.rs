@@ -7,7 +7,7 @@ use calamine::{Data, DataRef, Reader, Xlsx};
 use itertools::Itertools;
 
 use super::table::{Row, Rows, Table};
-use super::{Input, Options, bad_record, stream};
+use super::{BadInput, Input, Options, bad_record, stream};
 
 /// The filled cells of a sheet, by row and column. A grid could be vast and nearly empty.
 pub(super) struct Sheet {
@@ -18,7 +18,7 @@ pub(super) struct Sheet {
 /// Opens the sheet that was asked for, or else the only one that holds a table of documents.
 pub(super) fn open(input: &Input, options: &Options) -> Result<Table<Sheet>> {
     let name = input.name();
-    let unreadable = || format!("cannot read {name} as an .xlsx workbook");
+    let unreadable = || BadInput(format!("cannot read {name} as an .xlsx workbook"));
     let mut workbook = Xlsx::new(Cursor::new(stream::read_whole(input)?)).with_context(unreadable)?;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet);
     let sheets: Vec<_> = sheets.map(|sheet| sheet.name.clone()).collect();

@@ -45,7 +45,8 @@ impl Clusters {
         let (mut lines, mut names, mut clusters) =
             (Lines::open(&path.as_ref().into(), &Options::default())?, foldhash::HashMap::default(), Self::default());
         while let Some(line) = lines.next()? {
-            let text = line.text()?.trim_ascii();
+            // A byte order mark can be a word here.
+            let text = line.whole()?.trim_ascii();
             if text.is_empty() || clusters.members.is_empty() && text.eq_ignore_ascii_case("word\tcluster") {
                 continue;
             }

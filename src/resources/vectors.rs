@@ -26,7 +26,11 @@ impl Vectors {
         let (mut lines, mut vectors) = (Lines::open(&path.as_ref().into(), &Options::default())?, Self::default());
         let (mut announced, mut rank) = (None, 0);
         while let Some(line) = lines.next()? {
-            let text = line.text()?.trim_ascii_end();
+            if announced.is_some() && rank == 0 && is_binary(line.bytes) {
+                return Err(line.bad("these vectors are in word2vec's binary format; save them as text"));
+            }
+            // A byte order mark can be a word here.
+            let text = line.whole()?.trim_ascii_end();
             let Some((word, numbers)) = text.split_once([' ', '\t']) else {
                 ensure!(text.is_empty(), line.bad("a word should be followed by its numbers"));
                 continue;
@@ -88,4 +92,10 @@ impl Vectors {
             vector.iter_mut().for_each(|value| *value /= length);
         }
     }
+}
+
+/// Whether what follows a line's word is something other than written numbers.
+fn is_binary(line: &[u8]) -> bool {
+    let mut numbers = line.iter().skip_while(|byte| !byte.is_ascii_whitespace());
+    line.contains(&0) || str::from_utf8(line).is_err() && numbers.any(|byte| !byte.is_ascii())
 }
