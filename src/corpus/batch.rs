@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::columns::{FIELDS, ID};
+
 /// A stream of batches: a [`Corpus`](super::Corpus), or for text in memory, [`Batch::from_texts`].
 pub trait Batches: Iterator<Item = Result<Batch>> + Send {}
 
@@ -19,7 +21,7 @@ const BATCH_BYTES: usize = 128 << 10;
 pub struct Document<'a> {
     /// UTF-8, unless the reader was told to take any bytes.
     pub text: &'a [u8],
-    /// The id that the input gives it. [`Batch::id`] makes one up if this is empty.
+    /// The id that the input gives it. [`Batch::id`] makes one up if the input has no ids.
     pub id: &'a str,
     /// Its class.
     pub label: &'a str,
@@ -27,7 +29,7 @@ pub struct Document<'a> {
     pub genre: &'a str,
     /// Its author.
     pub author: &'a str,
-    /// The line or row on which it starts, or 0 if it is a whole file.
+    /// The line or row on which it starts, its number in a JSON array, or 0 if it is a whole file.
     pub line: u64,
     /// The JSON record as it was read, if the reader was told to keep it.
     pub record: &'a str,
@@ -60,6 +62,12 @@ pub struct Batch {
     input: Arc<str>,
     one_of_several: bool,
     label: Option<Arc<str>>,
+    /// Whether a document's `line` is its number in an array.
+    counts_records: bool,
+    /// For each field, the line from which the input has it. From there on, an empty one is a blank.
+    declared_from: [Option<u64>; FIELDS],
+    /// The same fields, as bits.
+    declared: u8,
     texts: Vec<u8>,
     fields: String,
     entries: Vec<Entry>,
@@ -122,6 +130,27 @@ impl Batch {
         self.texts.extend_from_slice(text);
     }
 
+    /// Notes that the input has these fields, given as bits, from this line on.
+    #[inline]
+    pub(super) fn declare(&mut self, fields: u8, line: u64) {
+        if fields & !self.declared == 0 {
+            return;
+        }
+        self.declared |= fields;
+        for field in (0..FIELDS).filter(|field| fields & 1 << field != 0) {
+            self.declared_from[field].get_or_insert(line);
+        }
+    }
+
+    fn is_declared(&self, field: usize, line: u64) -> bool {
+        self.declared_from[field].is_some_and(|first| first <= line)
+    }
+
+    /// Notes that documents are numbered by record, since they may share a line.
+    pub(super) fn count_records(&mut self) {
+        self.counts_records = true;
+    }
+
     /// The number of documents.
     pub fn len(&self) -> usize {
         self.entries.len()
@@ -139,7 +168,19 @@ impl Batch {
 
     /// A batch of the same input, for changed copies of this one's documents.
     pub(super) fn empty_copy(&self) -> Self {
-        Self::of_input(self.input.clone(), self.one_of_several, None)
+        Self { label: None, ..self.successor() }
+    }
+
+    /// A batch for the next documents of the same input.
+    pub(super) fn successor(&self) -> Self {
+        Self {
+            input: self.input.clone(),
+            label: self.label.clone(),
+            texts: Vec::new(),
+            fields: String::new(),
+            entries: Vec::new(),
+            ..*self
+        }
     }
 
     pub(crate) fn of_text(text: &[u8]) -> Self {
@@ -192,6 +233,7 @@ impl Batch {
     /// What one of this batch's documents is called in results.
     pub fn id<'a>(&'a self, document: &Document<'a>) -> Id<'a> {
         match document.id {
+            "" if self.is_declared(ID, document.line) => Id::Given(""),
             "" if self.one_of_several => Id::Place(&self.input, document.line),
             "" => Id::Line(document.line),
             id => Id::Given(id),
@@ -202,6 +244,7 @@ impl Batch {
     pub fn place(&self, document: &Document) -> String {
         match document.line {
             0 => document.id.to_owned(),
+            number if self.counts_records => format!("{}, record {number}", self.input),
             line => format!("{}, line {line}", self.input),
         }
     }

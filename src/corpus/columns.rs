@@ -3,6 +3,7 @@
 use super::{Document, Options};
 
 pub(super) const TEXT: usize = 0;
+pub(super) const ID: usize = 1;
 pub(super) const LABEL: usize = 2;
 pub(super) const FIELDS: usize = 5;
 

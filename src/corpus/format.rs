@@ -10,7 +10,8 @@ use super::delimited::{DELIMITERS, Delimited, bare_cells, first_lines};
 use super::fasttext::{self, FastText};
 use super::folder::{self, Folder};
 use super::gxg::{self, Gxg};
-use super::jsonl::JsonLines;
+use super::json_stream::{self, JsonStream};
+use super::jsonl::{self, JsonLines};
 use super::lines::Lines;
 use super::pan::{self, Pan};
 use super::plain::{PlainLines, WholeFile};
@@ -26,7 +27,8 @@ pub enum Format {
     Tsv,
     /// Separated by commas or semicolons, with quoting
     Csv,
-    /// A JSON object per line
+    /// A JSON object per line, or an array of objects
+    #[value(alias = "json")]
     Jsonl,
     /// Lines with a __label__
     Fasttext,
@@ -54,7 +56,10 @@ impl Format {
         }
     }
 
-    fn of_opening(lines: &Lines, options: &Options) -> Result<Self> {
+    fn of_opening(lines: &mut Lines, options: &Options) -> Result<Self> {
+        if json_stream::is_array(lines) {
+            return Ok(Self::Jsonl);
+        }
         let (opening, names) = (String::from_utf8_lossy(lines.opening()), Names::new(options));
         let first = first_lines(&opening).next().unwrap_or_default().trim_start_matches(['\u{FEFF}', ' ', '\t']);
         let is_header = |line, delimiter| {
@@ -62,16 +67,11 @@ impl Format {
             cells().any(|cell| names.fields(cell) & 1 << TEXT != 0)
                 && cells().filter(|&cell| columns::is_usual(cell) || names.fields(cell) != 0).count() >= 2
         };
-        // The first line may be cut off, so running out of text is no fault.
-        let is_json = || {
-            serde_json::from_str::<serde::de::IgnoredAny>(first)
-                .map_or_else(|error| error.is_eof() && first.starts_with("{\""), |_| true)
-        };
         Ok(if first.starts_with(gxg::OPENING) {
             Self::Gxg
         } else if first.starts_with(fasttext::PREFIX) {
             Self::Fasttext
-        } else if first.starts_with('{') && first.contains(':') && is_json() {
+        } else if jsonl::recognises(first) {
             Self::Jsonl
         } else if first_lines(&opening).any(|line| is_header(line, '\t')) {
             Self::Tsv
@@ -122,8 +122,12 @@ pub(super) fn open(input: &Input, options: &Options) -> Result<Box<dyn Source>> 
         Some(Format::Pan) => bail!("{name} is not a folder, which --format pan needs"),
         _ => {}
     }
-    let lines = Lines::open(input, options)?;
-    let format = format.map_or_else(|| Format::of_opening(&lines, options), Ok)?;
+    let mut lines = Lines::open(input, options)?;
+    let format = format.map_or_else(|| Format::of_opening(&mut lines, options), Ok)?;
+    if format == Format::Jsonl && (json_stream::is_array(&mut lines) || json_stream::is_indented(&lines)) {
+        not_json()?;
+        return Ok(Box::new(JsonStream::new(lines, options)));
+    }
     ensure_json(format == Format::Jsonl || lines.opening().is_empty(), &name, options)?;
     Ok(match format {
         Format::Tsv => Box::new(Table::open(Delimited::tsv(lines, options.quoted), &name, options)?),

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::columns::ID;
 use super::lines::Lines;
 use super::{Batch, Document, Source, bad_record};
 
@@ -76,7 +77,10 @@ impl Source for Gxg {
                 || bad_record(&self.lines.name, first_line, "the attributes of <doc> should read name=\"value\"");
             let (name, value, after) = split_attribute(rest).ok_or_else(malformed)?;
             match name {
-                "id" => document.id = value,
+                "id" => {
+                    document.id = value;
+                    batch.declare(1 << ID, first_line);
+                }
                 "genre" => document.genre = value,
                 "author" => document.author = value,
                 "gender" | "label" | "class" if value != "?" => document.label = value,

@@ -166,6 +166,26 @@ impl Lines {
         }))
     }
 
+    /// Some more of the text, without regard to where lines end.
+    pub fn next_piece(&mut self) -> Result<Option<&str>> {
+        // Fewer bytes may be only the start of a character.
+        while self.unread.len() < char::MAX_LEN_UTF8 && !self.ended {
+            self.fill()?;
+        }
+        let unread = &self.buffer[self.unread.clone()];
+        let piece = match simdutf8::compat::from_utf8(unread) {
+            Ok(piece) => piece,
+            Err(error) if error.valid_up_to() > 0 => simdutf8::basic::from_utf8(&unread[..error.valid_up_to()])?,
+            Err(_) => {
+                let fault = unreadable::not_utf8(unread);
+                bail!(BadInput(format!("{}, line {}: {fault}", self.name, self.number + 1)))
+            }
+        };
+        self.number += memchr::memchr_iter(b'\n', piece.as_bytes()).count() as u64;
+        self.unread.start += piece.len();
+        Ok((!piece.is_empty()).then_some(piece))
+    }
+
     /// All remaining lines as one document.
     pub fn rest(&mut self) -> Result<String> {
         let mut text = String::new();

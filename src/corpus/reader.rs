@@ -94,6 +94,7 @@ impl Corpus {
                     }
                 }
             }
+            *empty = batch.successor();
             if !more {
                 self.current = None;
             }

@@ -67,6 +67,8 @@ pub(super) struct Table<R> {
     /// Whether `row` holds the first row of a table that has no header.
     row_waits: bool,
     columns: [Option<usize>; FIELDS],
+    /// The fields that have a column, as bits.
+    present: u8,
     /// The cells of the first row up to the last that is filled, and all its cells.
     width: (usize, usize),
 }
@@ -80,6 +82,7 @@ impl<R: Rows> Table<R> {
             row: Row::default(),
             row_waits: false,
             columns: [None; FIELDS],
+            present: 0,
             width: (0, 0),
         };
         if !table.next_filled_row()? {
@@ -98,6 +101,7 @@ impl<R: Rows> Table<R> {
             table.columns[field] = table
                 .find_column(&names, field)
                 .map_err(|fault| anyhow!("{name}, line {}: {fault}", table.row.line))?;
+            table.present |= u8::from(table.columns[field].is_some()) << field;
         }
         table.width.0 = table.columns.iter().flatten().fold(filled, |width, column| width.max(column + 1));
         Ok(table)
@@ -174,6 +178,7 @@ impl<R: Rows> Source for Table<R> {
                 format_args!("the row has {} cells and the first has {most}; {hint}", row.ends.len()),
             ));
         }
+        batch.declare(self.present, 0);
         batch.push(columns::document(self.columns.map(|column| column.map_or("", |index| row.cell(index))), row.line));
         Ok(true)
     }

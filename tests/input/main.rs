@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod damage;
+mod json;
 mod labels;
 
 use std::io::Write;
@@ -158,7 +159,6 @@ fn what_is_ambiguous_or_broken_is_refused_with_its_line() {
     assert_refused("d.txt", "__label__a x\n__label__a __label__b y\n", &["line 2", "one label per line"]);
     assert_refused("d.jsonl", "{\"text\":\"a\"}\n{\"text\":\"b\n", &["line 2"]);
     assert_refused("d.jsonl", "{\"body\":\"a\"}\n", &["line 1", "--text"]);
-    assert_refused("d.json", "[{\"text\":\"a\"}]", &["line 1", "each line"]);
     assert_refused("d.txt", "<doc id=\"1\">\na\n<doc id=\"2\">\nb\n</doc>\n", &["line 1", "</doc>"]);
     assert_refused("d.txt", "<doc id=\"1\">\na\n</doc>\nstray\n", &["line 4"]);
 }

@@ -1,0 +1,111 @@
+//! JSON that is not laid out a record to a line: arrays of objects, and indented objects.
+//! Only the record in hand is held, however long the array or its lines.
+
+use anyhow::{Result, bail};
+use jiter::Peek;
+
+use super::columns::Names;
+use super::json::{Parser, SyntaxError};
+use super::json_record::{Fault, Record};
+use super::lines::Lines;
+use super::{BadInput, BadRecord, Batch, Options, Source};
+
+/// Whether the input opens with an array of objects, or an empty one.
+pub(super) fn is_array(lines: &mut Lines) -> bool {
+    if !lines.opening().trim_ascii_start().starts_with(b"[") {
+        return false;
+    }
+    let marks = |opening: &[u8]| -> Vec<u8> {
+        opening.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect()
+    };
+    lines.look_ahead(|opening| !matches!(&marks(opening)[..], b"[" | b"[{"));
+    matches!(&marks(lines.opening())[..], b"[{\"" | b"[]")
+}
+
+/// Whether the input opens with an object that is spread over lines.
+pub(super) fn is_indented(lines: &Lines) -> bool {
+    let first_line = lines.opening().trim_ascii_start().split(|byte| b"\r\n".contains(byte)).next();
+    first_line.is_some_and(|line| line.trim_ascii_end() == b"{")
+}
+
+pub(super) struct JsonStream {
+    lines: Lines,
+    names: Names,
+    /// The text that has been taken from `lines`, and how much of it is done.
+    text: String,
+    done: usize,
+    in_array: bool,
+    records: u64,
+}
+
+impl JsonStream {
+    pub fn new(lines: Lines, options: &Options) -> Self {
+        Self { lines, names: Names::new(options), text: String::new(), done: 0, in_array: false, records: 0 }
+    }
+
+    /// Reads a record or the end of an array, or else changes nothing. The inner error is a bad record.
+    fn step(&mut self, batch: &mut Batch) -> Result<Result<()>, SyntaxError> {
+        let mut parser = Parser::new(&self.text[self.done..]);
+        let is_array = self.in_array || parser.peek()? == Peek::Array;
+        let has_record = !is_array || parser.next_element(!self.in_array)?;
+        let mut outcome = Ok(());
+        if has_record {
+            let start = parser;
+            let number = self.records + 1;
+            match Record::parse(&mut parser, &self.names, None) {
+                Ok(record) => record.add_to(batch, number, ""),
+                Err(Fault::Syntax(error)) => return Err(error),
+                Err(Fault::Content(message)) => {
+                    parser = start;
+                    parser.skip()?;
+                    outcome = Err(BadRecord(format!("{}: {message}", self.place(start.offset))).into());
+                }
+            }
+            self.records = number;
+        }
+        self.done += parser.offset;
+        self.in_array = is_array && has_record;
+        Ok(outcome)
+    }
+
+    /// Returns false at the end of the input.
+    fn read_more(&mut self) -> Result<bool> {
+        /// A record that outgrows this is read in ever larger steps, so that it is not parsed over and over.
+        const SHORT_BYTES: usize = 64 << 10;
+        self.text.drain(..std::mem::take(&mut self.done));
+        let held = self.text.len();
+        self.lines.check_size(held)?;
+        while let Some(piece) = self.lines.next_piece()? {
+            self.text.push_str(piece);
+            if held < SHORT_BYTES || self.text.len() >= 2 * held {
+                break;
+            }
+        }
+        Ok(self.text.len() > held)
+    }
+
+    /// Where the text is that lies this far into the record in hand.
+    fn place(&self, offset: usize) -> String {
+        let later_lines = memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.done + offset..]).count() as u64;
+        format!("{}, line {}, record {}", self.lines.name, self.lines.number + 1 - later_lines, self.records + 1)
+    }
+}
+
+impl Source for JsonStream {
+    fn read(&mut self, batch: &mut Batch) -> Result<bool> {
+        batch.count_records();
+        loop {
+            let error = match self.step(batch) {
+                Ok(outcome) => return outcome.map(|()| true),
+                Err(error) => error,
+            };
+            if error.may_be_cut_off(&self.text[self.done..]) && self.read_more()? {
+                continue;
+            }
+            if !self.in_array && self.text[self.done..].trim_ascii_start().is_empty() {
+                return Ok(false);
+            }
+            bail!(BadInput(format!("{}: {}", self.place(error.offset), error.message)));
+        }
+    }
+}
