@@ -18,6 +18,12 @@ pub(super) fn is_usual(name: &str) -> bool {
     USUAL.iter().flat_map(|names| names.iter()).any(|usual| usual.eq_ignore_ascii_case(name.trim()))
 }
 
+/// Whether a column has the name that was given, in any letter case.
+#[inline]
+pub(super) fn is_same(given: &str, name: &str) -> bool {
+    given.eq_ignore_ascii_case(name) || !name.is_ascii() && given.to_lowercase() == name.to_lowercase()
+}
+
 /// The names to look for.
 #[derive(Clone)]
 pub(super) struct Names {
@@ -36,13 +42,10 @@ impl Names {
     #[inline]
     pub fn fields(&self, name: &str) -> u8 {
         let name = name.trim();
-        let same = |given: &str| {
-            given.eq_ignore_ascii_case(name) || !name.is_ascii() && given.to_lowercase() == name.to_lowercase()
-        };
         let bits = |holds: &dyn Fn(usize) -> bool| {
             (0..self.given.len()).fold(0, |bits, field| bits | u8::from(holds(field)) << field)
         };
-        match bits(&|field| self.given[field].as_deref().is_some_and(same)) {
+        match bits(&|field| self.given[field].as_deref().is_some_and(|given| is_same(given, name))) {
             0 => bits(&|field| {
                 self.given[field].is_none() && USUAL[field].iter().any(|usual| usual.eq_ignore_ascii_case(name))
             }),

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 
 use super::BadInput;
 use super::columns::{Names, TEXT};
+use super::header::MOST_TITLE_ROWS;
 use super::lines::Lines;
-use super::table::{MOST_TITLE_ROWS, Row, Rows};
+use super::row::{Row, Rows};
 
 pub(super) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 

@@ -75,6 +75,12 @@ pub struct Options {
     /// Which columns to use.
     #[command(flatten)]
     pub columns: Columns,
+    /// With columns by number, takes the first row as a header [default: from the rows]
+    #[arg(long, conflicts_with = "no_header")]
+    pub header: bool,
+    /// With columns by number, takes the first row as a document
+    #[arg(long)]
+    pub no_header: bool,
     /// Reads TSV with the quoting of CSV, as spreadsheets save it
     #[arg(long)]
     pub quoted: bool,

@@ -10,7 +10,7 @@ use parquet::record::reader::RowIter;
 use parquet::schema::types::Type;
 
 use super::columns::Names;
-use super::table::{Row, Rows};
+use super::row::{Row, Rows};
 use super::{BadInput, Input, Options, bad_record};
 
 pub(super) struct Parquet {

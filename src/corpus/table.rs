@@ -1,86 +1,43 @@
 //! Tables of any kind: finding the header, and turning rows into documents.
 
+use std::collections::VecDeque;
+
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 
 use super::columns::{self, FIELDS, Names, TEXT};
+use super::header::{self, Header, MOST_TITLE_ROWS, Verdict};
+use super::row::{Row, Rows};
 use super::{Batch, Options, Source, bad_record};
 
-/// The most rows of titles and notes above a header.
-pub(super) const MOST_TITLE_ROWS: usize = 20;
-
-#[derive(Clone, Default)]
-pub(super) struct Row {
-    /// The cells, end to end.
-    pub text: String,
-    ends: Vec<usize>,
-    pub line: u64,
-}
-
-impl Row {
-    pub fn start(&mut self, line: u64) {
-        self.text.clear();
-        self.ends.clear();
-        self.line = line;
-    }
-
-    /// Completes a cell with `rest`.
-    pub fn end_cell(&mut self, rest: &str) {
-        self.text.push_str(rest);
-        self.ends.push(self.text.len());
-    }
-
-    fn cell(&self, index: usize) -> &str {
-        self.ends
-            .get(index)
-            .map_or("", |&end| &self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..end])
-    }
-
-    fn cells(&self) -> impl Iterator<Item = &str> {
-        (0..self.ends.len()).map(|index| self.cell(index))
-    }
-}
-
-pub(super) trait Rows: Send {
-    /// Returns false at the end of the table.
-    fn next(&mut self, row: &mut Row) -> Result<bool>;
-
-    /// The likely cause and cure of a row of the wrong length, if this format can have one.
-    fn ragged_hint(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Whether the first row is certain to be the header, and every other one a record.
-    fn has_schema(&self) -> bool {
-        false
-    }
-
-    fn may_block(&self) -> bool {
-        false
-    }
-}
+/// How much is read to judge whether the first row is a header.
+const SAMPLE_ROWS: usize = 1000;
+const SAMPLE_BYTES: usize = 1 << 20;
 
 pub(super) struct Table<R> {
     rows: R,
     name: String,
+    names: Names,
     row: Row,
-    /// Whether `row` holds the first row of a table that has no header.
-    row_waits: bool,
+    /// Rows that were read ahead of their turn.
+    waiting: VecDeque<Result<Row>>,
+    header: Header,
     columns: [Option<usize>; FIELDS],
     /// The fields that have a column, as bits.
     present: u8,
-    /// The cells of the first row up to the last that is filled, and all its cells.
+    /// The cells of the first row up to the last that is filled or used, and all its cells.
     width: (usize, usize),
 }
 
 impl<R: Rows> Table<R> {
     pub fn open(rows: R, name: &str, options: &Options) -> Result<Self> {
-        let names = Names::new(options);
         let mut table = Self {
             rows,
             name: name.into(),
+            names: Names::new(options),
             row: Row::default(),
-            row_waits: false,
+            waiting: VecDeque::new(),
+            header: Header::default(),
             columns: [None; FIELDS],
             present: 0,
             width: (0, 0),
@@ -88,95 +45,172 @@ impl<R: Rows> Table<R> {
         if !table.next_filled_row()? {
             return Ok(table);
         }
-        let is_known =
-            |cell: &str| columns::is_usual(cell) || cell.trim().parse::<usize>().is_err() && names.fields(cell) != 0;
-        if names.index(TEXT).is_none() {
-            table.find_header(&names)?;
-        } else if !table.rows.has_schema() && !table.row.cells().any(is_known) {
-            table.row_waits = true;
+        let has_header = match table.names.index(TEXT) {
+            None => table.find_named_header().map(|()| true)?,
+            Some(_) if table.rows.has_schema() => true,
+            Some(_) if options.no_header => false,
+            Some(text_column) => table.find_numbered_header(text_column, options)?,
+        };
+        if has_header {
+            table.header = Header::new(&table.row);
+        } else {
+            table.waiting.push_front(Ok(table.row.clone()));
         }
-        let filled = table.row.cells().positions(|cell| !cell.trim().is_empty()).last().map_or(0, |last| last + 1);
-        table.width = (filled, table.row.ends.len());
-        for field in 0..names.given.len() {
-            table.columns[field] = table
-                .find_column(&names, field)
-                .map_err(|fault| anyhow!("{name}, line {}: {fault}", table.row.line))?;
+        for field in 0..table.names.given.len() {
+            let column = table.find_column(field, has_header);
+            table.columns[field] = column.map_err(|fault| anyhow!("{name}, line {}: {fault}", table.row.line))?;
             table.present |= u8::from(table.columns[field].is_some()) << field;
         }
-        table.width.0 = table.columns.iter().flatten().fold(filled, |width, column| width.max(column + 1));
+        table.take_width();
         Ok(table)
     }
 
-    fn next_filled_row(&mut self) -> Result<bool> {
-        while self.rows.next(&mut self.row)? {
-            if self.rows.has_schema() || !self.row.text.trim().is_empty() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+    fn take_width(&mut self) {
+        let needed = self.row.filled().map(|(column, _)| column).chain(self.columns.into_iter().flatten());
+        self.width = (needed.max().map_or(0, |last| last + 1), self.row.width());
     }
 
-    fn find_header(&mut self, names: &Names) -> Result<()> {
+    fn next_filled_row(&mut self) -> Result<bool> {
+        if let Some(row) = self.waiting.pop_front() {
+            self.row = row?;
+            return Ok(true);
+        }
+        read_filled_row(&mut self.rows, &mut self.row)
+    }
+
+    /// Moves on to the first row that names the text column.
+    fn find_named_header(&mut self) -> Result<()> {
         let first = self.row.clone();
         for _ in 0..=MOST_TITLE_ROWS {
-            if self.row.cells().any(|cell| names.fields(cell) & 1 << TEXT != 0) {
+            if self.row.filled().any(|(_, cell)| self.names.fields(cell) & 1 << TEXT != 0) {
                 return Ok(());
             }
             if self.rows.has_schema() || !self.next_filled_row()? {
                 break;
             }
         }
-        let wanted = names.given[TEXT].as_deref().unwrap_or("text");
-        let cure = match first
-            .cells()
-            .any(|cell| cell.strip_prefix('"').is_some_and(|cell| names.fields(cell.trim_end_matches('"')) != 0))
-        {
+        let wanted = self.names.given[TEXT].as_deref().unwrap_or("text");
+        let is_quoted_name =
+            |cell: &str| cell.strip_prefix('"').is_some_and(|cell| self.names.fields(cell.trim_end_matches('"')) != 0);
+        let cure = match first.filled().any(|(_, cell)| is_quoted_name(cell)) {
             true => "Its cells are in quotes, so give --quoted",
             false => {
                 "Name the columns with --text NAME --label NAME or, if there is no header, number them from 1 with --text N --label N"
             }
         };
-        let sample =
-            first.cells().take(12).map(|cell| format!("{:?}", cell.chars().take(24).collect::<String>())).join(", ");
         bail!(
-            "{}, line {}: no header has a column {wanted:?}; the table starts with {sample}. {cure}",
+            "{}, line {}: no header has a column {wanted:?}; the table starts with {}. {cure}",
             self.name,
-            first.line
+            first.line,
+            first.describe()
         )
     }
 
-    fn find_column(&self, names: &Names, field: usize) -> Result<Option<usize>> {
-        let (flag, width) = (columns::flag(field), self.row.ends.len());
-        match names.index(field) {
-            Some(index) if index >= width => bail!("--{flag} asks for column {}, and there are {width}", index + 1),
-            Some(index) => return Ok(Some(index)),
-            None => {}
-        }
-        let mut candidates = self.row.cells().positions(|cell| !self.row_waits && names.fields(cell) & 1 << field != 0);
-        match (candidates.next(), candidates.next(), &names.given[field]) {
-            (Some(first), Some(second), _) => {
-                bail!(columns::ambiguous(field, self.row.cell(first), self.row.cell(second)))
+    /// Moves on to the header if there is one, and returns whether there is.
+    fn find_numbered_header(&mut self, text_column: usize, options: &Options) -> Result<bool> {
+        self.read_ahead(options);
+        let sample = std::iter::once(&self.row).chain(self.waiting.iter().flatten()).collect_vec();
+        let titles = header::count_titles(&sample, text_column);
+        let verdict = match options.header {
+            true => Verdict::Header,
+            false => header::judge(sample[titles], &sample[titles + 1..], text_column, &self.names),
+        };
+        match verdict {
+            Verdict::Record => Ok(false),
+            Verdict::Header => {
+                for _ in 0..titles {
+                    self.next_filled_row()?;
+                }
+                Ok(true)
             }
-            (None, _, Some(given)) => bail!("there is no column {given:?} for --{flag}"),
-            (found, ..) => Ok(found),
+            Verdict::Unclear => bail!(
+                "{}, line {}: {} could be a header or a document; name the columns, or give --header or --no-header",
+                self.name,
+                sample[titles].line,
+                sample[titles].describe()
+            ),
         }
     }
+
+    fn read_ahead(&mut self, options: &Options) {
+        let mut bytes = 0;
+        // Whoever feeds a pipe may be waiting for the first row's score.
+        while self.waiting.len() < SAMPLE_ROWS && bytes < SAMPLE_BYTES && (options.labelled || !self.rows.may_block()) {
+            let mut row = Row::default();
+            match read_filled_row(&mut self.rows, &mut row) {
+                Ok(true) => {
+                    bytes += row.text.len() + row.filled().count();
+                    self.waiting.push_back(Ok(row));
+                }
+                Ok(false) => break,
+                Err(error) => return self.waiting.push_back(Err(error)),
+            }
+        }
+    }
+
+    fn find_column(&self, field: usize, has_header: bool) -> Result<Option<usize>> {
+        let flag = columns::flag(field);
+        if let Some(index) = self.names.index(field) {
+            // A sheet's rows end at their last filled cell.
+            let later_rows = self.waiting.iter().flatten().filter(|_| self.rows.ragged_hint().is_none());
+            let width = later_rows.map(Row::width).fold(self.row.width(), usize::max);
+            if index >= width {
+                bail!("--{flag} asks for column {}, and there are {width}", index + 1);
+            }
+            return Ok(Some(index));
+        }
+        let mut candidates =
+            self.row.filled().filter(|(_, cell)| has_header && self.names.fields(cell) & 1 << field != 0);
+        match (candidates.next(), candidates.next(), &self.names.given[field]) {
+            (Some((_, first)), Some((_, second)), _) => bail!(columns::ambiguous(field, first, second)),
+            (None, _, Some(given)) => {
+                bail!("there is no column {given:?} for --{flag}; the row has {}", self.row.describe())
+            }
+            (found, ..) => Ok(found.map(|(column, _)| column)),
+        }
+    }
+
+    /// Takes the row in hand as the header of a table that was joined on, if it is one.
+    fn adopt_header(&mut self) -> bool {
+        let Some(columns) = self.header.find_again(&self.row, self.columns, &self.names) else { return false };
+        self.columns = columns;
+        self.header = Header::new(&self.row);
+        self.take_width();
+        true
+    }
+}
+
+fn read_filled_row(rows: &mut impl Rows, row: &mut Row) -> Result<bool> {
+    while rows.next(row)? {
+        if rows.has_schema() || !row.text.trim().is_empty() || !row.faults.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 impl<R: Rows> Source for Table<R> {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
-        if !std::mem::take(&mut self.row_waits) && !self.next_filled_row()? {
+        if !self.next_filled_row()? {
             return Ok(false);
         }
-        let (row, (least, most)) = (&self.row, self.width);
-        if let Some(hint) = self.rows.ragged_hint()
-            && (row.ends.len() < least || (most..row.ends.len()).any(|extra| !row.cell(extra).trim().is_empty()))
-        {
-            return Err(bad_record(
-                &self.name,
-                row.line,
-                format_args!("the row has {} cells and the first has {most}; {hint}", row.ends.len()),
-            ));
+        let text = self.columns[TEXT].map_or("", |column| self.row.cell(column));
+        if !self.rows.has_schema() && self.header.has(text) && self.adopt_header() {
+            return Ok(true);
+        }
+        let row = &self.row;
+        let (least, most) = self.width;
+        if let Some((_, fault)) = row.faults.iter().find(|(column, _)| self.columns.contains(&Some(*column))) {
+            return Err(bad_record(&self.name, row.line, fault));
+        }
+        if let Some(hint) = self.rows.ragged_hint() {
+            if row.width() < least || (most..row.width()).any(|extra| !row.cell(extra).trim().is_empty()) {
+                let fault = format_args!("the row has {} cells and the first has {most}; {hint}", row.width());
+                return Err(bad_record(&self.name, row.line, fault));
+            }
+        } else if !self.rows.has_schema() && row.filled().next().is_none_or(|(column, _)| column >= least) {
+            // A stray cell beside the table makes no document.
+            return Ok(true);
         }
         batch.declare(self.present, 0);
         batch.push(columns::document(self.columns.map(|column| column.map_or("", |index| row.cell(index))), row.line));
@@ -184,6 +218,6 @@ impl<R: Rows> Source for Table<R> {
     }
 
     fn may_block(&self) -> bool {
-        self.rows.may_block()
+        self.waiting.is_empty() && self.rows.may_block()
     }
 }

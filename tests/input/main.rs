@@ -5,6 +5,8 @@ mod common;
 mod damage;
 mod json;
 mod labels;
+mod tables;
+mod workbooks;
 
 use std::io::Write;
 

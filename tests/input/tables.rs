@@ -1,0 +1,84 @@
+//! Headers that are missing, repeated or unfamiliar, and other programs' quoting.
+
+use gramlet::corpus::{Columns, Options};
+use itertools::Itertools;
+
+use crate::{assert_refused, read, read_with};
+
+const ROWS: &str = "food,butter in the oven\nfood,an onion\nsport,a goal on the pitch\nsport,a late corner\n";
+
+fn numbered(text: &str, label: Option<&str>) -> Options {
+    let columns = Columns { text: Some(text.into()), label: label.map(Into::into), ..Columns::default() };
+    Options { columns, ..Options::default() }
+}
+
+/// The line of the first document, or nothing if the first row is refused as unclear.
+fn first_line(table: &str, options: Options) -> Option<usize> {
+    match read_with("d.csv", table, options) {
+        Ok(documents) => Some(documents.split('|').next().unwrap().parse().unwrap()),
+        Err(message) => {
+            assert!(message.contains("line 1") && message.contains("--no-header"), "{message}");
+            None
+        }
+    }
+}
+
+#[test]
+fn numbered_columns_give_every_record_and_no_more() {
+    let numbers = &*ROWS.replace("food", "1").replace("sport", "0");
+    let languages = "en,good morning to you\nid,terima kasih\n";
+    for (top, rows, expected) in [
+        ("", ROWS, Some(1)),
+        ("food,salt\n", ROWS, Some(1)),
+        ("travel,a train along the coast at dawn\n", ROWS, Some(1)),
+        ("class,the teacher was late again today\n", ROWS, Some(1)),
+        ("id,halo\n", languages, Some(1)),
+        ("id,selamat pagi\n", "en,good morning to you\n", Some(1)),
+        ("2,fine\n", numbers, Some(1)),
+        ("food,\n", ROWS, Some(1)),
+        ("Verdict,Text\n", ROWS, Some(2)),
+        ("Label,Review body\n", ROWS, Some(2)),
+        ("Stars,Remark\n", numbers, Some(2)),
+        ("0,1\n", ROWS, Some(2)),
+        ("My corpus,\nlabel,tweet\n", ROWS, Some(3)),
+        ("Verdict,Remark\n", ROWS, None),
+        ("Verdict,What did you think of it?\n", ROWS, None),
+        ("Stars,Tell us what you thought of it\n", numbers, None),
+    ] {
+        for label in [Some("1"), None] {
+            assert_eq!(first_line(&format!("{top}{rows}"), numbered("2", label)), expected, "{top}");
+        }
+    }
+    let unclear = format!("Verdict,Remark\n{ROWS}").repeat(2);
+    assert_eq!(first_line(&unclear, numbered("2", None)), None);
+    assert_eq!(first_line(&unclear, Options { no_header: true, ..numbered("2", None) }), Some(1));
+    let documents = read_with("d.csv", unclear, Options { header: true, ..numbered("2", None) }).unwrap();
+    assert!(documents.starts_with("2|") && !documents.contains("Remark"), "{documents}");
+}
+
+#[test]
+fn a_bad_row_that_was_read_ahead_keeps_its_turn() {
+    let table = b"F,one two\nM,\xFF\nF,three\n";
+    assert!(read_with("d.csv", table, numbered("2", None)).unwrap_err().contains("line 2"));
+    let skipping = Options { skip_bad: true, ..numbered("2", None) };
+    assert_eq!(read_with("d.csv", table, skipping).unwrap(), "1||one two / 3||three");
+}
+
+#[test]
+fn the_headers_of_joined_tables_are_passed_over() {
+    for second in ["label,text\nM,b", "\u{FEFF}\"Label\",\"Text\"\r\nM,b", "text,label\nb,M", "class,text\nM,b"] {
+        let joined = format!("label,text\nF,a\n{second}");
+        assert_eq!(read("d.csv", &joined), "2|F|a / 4|M|b", "{second}");
+        assert_eq!(read_with("d.csv", &joined, numbered("2", None)).unwrap(), "2|F|a / 4|M|b", "{second}");
+    }
+    assert_eq!(read("d.tsv", "text\na\ntext\nb\n"), "2||a / 4||b");
+    assert_eq!(read("d.tsv", "text\tlabel\ntext\tnoun\nlabel\tid\n"), "2|noun|text / 3|id|label");
+}
+
+#[test]
+fn a_missing_column_is_told_with_the_columns_that_there_are() {
+    let header = |width: usize| (1..=width).map(|column| format!("c{column}")).join(",");
+    assert_refused("d.csv", header(30), &["\"c30\""]);
+    assert_refused("d.csv", header(100), &["\"c60\" and 40 more"]);
+    assert!(read_with("d.csv", header(30), numbered("c1", Some("sex"))).unwrap_err().contains("\"c30\""));
+}
