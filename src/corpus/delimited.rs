@@ -1,12 +1,12 @@
 //! CSV and TSV. Quoting is strict: a lenient reader lets one stray quote swallow the rows after it.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 
-use super::BadInput;
 use super::columns::{Names, TEXT};
 use super::header::MOST_TITLE_ROWS;
 use super::lines::Lines;
 use super::row::{Row, Rows};
+use super::{BadInput, bad_record};
 
 pub(super) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
@@ -14,11 +14,31 @@ pub(super) struct Delimited {
     lines: Lines,
     delimiter: char,
     quoted: bool,
+    escape: Escape,
+    /// The number of cells in the last row that was not blank.
+    width: usize,
+}
+
+/// How a quote is written inside quotes.
+#[derive(Clone, Copy, PartialEq)]
+enum Escape {
+    Doubled,
+    /// As Spark writes it, with a backslash before a backslash too.
+    Backslash,
+}
+
+/// How an attempt to read a row with quotes ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Row,
+    End,
+    TextAfterQuote,
+    Unclosed,
 }
 
 impl Delimited {
     pub fn tsv(lines: Lines, quoted: bool) -> Self {
-        Self { lines, delimiter: '\t', quoted }
+        if quoted { Self::with_quotes(lines, '\t') } else { Self::new(lines, '\t', false) }
     }
 
     /// The delimiter is the one that sets the text column's name apart. With no header, it is the
@@ -39,7 +59,51 @@ impl Delimited {
             // Among equals the last wins, and of these a comma is the likeliest to be just text.
             DELIMITERS.into_iter().max_by_key(regularity).filter(|best| regularity(best) > 0).unwrap_or(',')
         });
-        Self { lines, delimiter, quoted: true }
+        Self::with_quotes(lines, delimiter)
+    }
+
+    fn new(lines: Lines, delimiter: char, quoted: bool) -> Self {
+        Self { lines, delimiter, quoted, escape: Escape::Doubled, width: 0 }
+    }
+
+    /// Tries the opening first, as a row with `\\` may come before the one that shows the escape.
+    fn with_quotes(lines: Lines, delimiter: char) -> Self {
+        let mut trial = Self::new(lines.copy_of_opening(), delimiter, true);
+        let mut row = Row::default();
+        while trial.escape == Escape::Doubled && trial.next(&mut row).unwrap_or(false) {}
+        Self { escape: trial.escape, ..Self::new(lines, delimiter, true) }
+    }
+
+    fn read_quoted(&mut self, row: &mut Row, escape: Escape) -> Result<Outcome> {
+        row.start(self.lines.number + 1);
+        let mut outcome = Outcome::End;
+        while let Some(line) = self.lines.next()? {
+            outcome = split_quoted(line.text()?, self.delimiter, escape, outcome == Outcome::Unclosed, row);
+            if outcome != Outcome::Unclosed {
+                break;
+            }
+            self.lines.check_size(row.text.len())?;
+        }
+        Ok(outcome)
+    }
+
+    fn fits(&self, row: &Row) -> bool {
+        self.width == 0 || row.width() == self.width
+    }
+
+    /// Reads a broken row again with backslashes as escapes, and keeps to those if that mends it.
+    #[cold]
+    fn reread(&mut self, row: &mut Row, outcome: Outcome) -> Result<Outcome> {
+        if self.escape == Escape::Backslash || memchr::memmem::find(self.lines.since_mark(), b"\\\"").is_none() {
+            return Ok(outcome);
+        }
+        self.lines.rewind();
+        if self.read_quoted(row, Escape::Backslash)? == Outcome::Row && self.fits(row) {
+            self.escape = Escape::Backslash;
+            return Ok(Outcome::Row);
+        }
+        self.lines.rewind();
+        self.read_quoted(row, Escape::Doubled)
     }
 }
 
@@ -55,26 +119,38 @@ pub(super) fn bare_cells(line: &str, delimiter: char) -> impl Iterator<Item = &s
 
 impl Rows for Delimited {
     fn next(&mut self, row: &mut Row) -> Result<bool> {
-        row.start(self.lines.number + 1);
-        let mut in_quotes = false;
-        while let Some(line) = self.lines.next()? {
-            if !self.quoted {
-                line.text()?.split(self.delimiter).for_each(|cell| row.end_cell(cell));
-                return Ok(true);
+        if !self.quoted {
+            let Some(line) = self.lines.next()? else { return Ok(false) };
+            row.start(line.number);
+            for cell in line.text()?.split(self.delimiter) {
+                row.end_cell(cell);
             }
-            in_quotes = split_quoted(line.text()?, self.delimiter, in_quotes, row).ok_or_else(|| {
-                line.bad(format_args!("text follows the closing quote of a cell that starts on line {}; a quote inside a cell is written twice", row.line))
-            })?;
-            if !in_quotes {
-                return Ok(true);
-            }
-            self.lines.check_size(row.text.len())?;
+            return Ok(true);
         }
-        ensure!(
-            !in_quotes,
-            BadInput(format!("{}, line {}: a quote opens here and never closes", self.lines.name, row.line))
-        );
-        Ok(false)
+        self.lines.mark();
+        let mut outcome = self.read_quoted(row, self.escape)?;
+        if outcome != Outcome::Row || !self.fits(row) {
+            outcome = self.reread(row, outcome)?;
+        }
+        match outcome {
+            Outcome::End => Ok(false),
+            Outcome::Row => {
+                if !row.text.is_empty() {
+                    self.width = row.width();
+                }
+                Ok(true)
+            }
+            Outcome::TextAfterQuote => {
+                let fault = format_args!(
+                    "text follows the closing quote of a cell that starts on line {}; a quote inside a cell is written twice",
+                    row.line
+                );
+                Err(bad_record(&self.lines.name, self.lines.number, fault))
+            }
+            Outcome::Unclosed => {
+                bail!(BadInput(format!("{}, line {}: a quote opens here and never closes", self.lines.name, row.line)))
+            }
+        }
     }
 
     fn ragged_hint(&self) -> Option<&'static str> {
@@ -89,30 +165,40 @@ impl Rows for Delimited {
     }
 }
 
-/// Adds a line's cells to `row`. Returns whether the line ends inside quotes, or nothing if it is malformed.
-fn split_quoted(mut rest: &str, delimiter: char, mut in_quotes: bool, row: &mut Row) -> Option<bool> {
+/// Adds a line's cells to `row`.
+fn split_quoted(mut rest: &str, delimiter: char, escape: Escape, mut in_quotes: bool, row: &mut Row) -> Outcome {
     loop {
         if !in_quotes && let Some(inside) = rest.trim_start_matches(' ').strip_prefix('"') {
             (rest, in_quotes) = (inside, true);
         }
-        let was_quoted = in_quotes;
-        while in_quotes {
-            let Some((text, after)) = rest.split_once('"') else {
-                row.text.extend([rest, "\n"]);
-                return Some(true);
-            };
-            in_quotes = after.starts_with('"');
-            row.text.extend([text, &after[..usize::from(in_quotes)]]);
-            rest = &after[usize::from(in_quotes)..];
+        if in_quotes {
+            let Some(after) = unquote(rest, escape, &mut row.text) else { return Outcome::Unclosed };
+            rest = after;
         }
         let (cell, after) = rest.split_once(delimiter).map_or((rest, None), |(cell, after)| (cell, Some(after)));
-        if was_quoted && !cell.trim().is_empty() {
-            return None;
+        if in_quotes && !cell.trim().is_empty() {
+            return Outcome::TextAfterQuote;
         }
-        row.end_cell(if was_quoted { "" } else { cell });
-        match after {
-            Some(after) => rest = after,
-            None => return Some(false),
-        }
+        row.end_cell(if in_quotes { "" } else { cell });
+        let Some(after) = after else { return Outcome::Row };
+        (rest, in_quotes) = (after, false);
     }
+}
+
+/// Adds a line's text up to the closing quote, and returns what follows that, if there is one.
+fn unquote<'a>(mut rest: &'a str, escape: Escape, text: &mut String) -> Option<&'a str> {
+    let escape_mark = if escape == Escape::Backslash { b'\\' } else { b'"' };
+    while let Some(at) = memchr::memchr2(b'"', escape_mark, rest.as_bytes()) {
+        text.push_str(&rest[..at]);
+        let (character, length) = match rest.as_bytes()[at..] {
+            [b'"' | b'\\', b'"', ..] => ('"', 2),
+            [b'"', ..] => return Some(&rest[at + 1..]),
+            [_, b'\\', ..] => ('\\', 2),
+            _ => ('\\', 1),
+        };
+        text.push(character);
+        rest = &rest[at + length..];
+    }
+    text.extend([rest, "\n"]);
+    None
 }

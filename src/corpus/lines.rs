@@ -18,6 +18,8 @@ pub(crate) struct Lines {
     buffer: Vec<u8>,
     /// What has been read and not yet given out.
     unread: Range<usize>,
+    /// A place in the buffer that can be gone back to, and the line before it.
+    mark: Option<(usize, u64)>,
     ended: bool,
     /// A failure to read that is held back until the lines before it have been given out.
     failure: Option<io::Error>,
@@ -78,12 +80,19 @@ impl Lines {
         Self::new(Box::new(file), name, false)
     }
 
+    /// The lines of the opening, for a trial that takes none from the input.
+    pub(super) fn copy_of_opening(&self) -> Self {
+        let copy = Self::new(Box::new(io::Cursor::new(self.opening().to_vec())), self.name.clone(), false);
+        Self { breaks_at_cr: self.breaks_at_cr, ..copy }
+    }
+
     fn new(stream: Stream, name: String, is_pipe: bool) -> Self {
         Self {
             stream,
             name,
             buffer: Vec::new(),
             unread: 0..0,
+            mark: None,
             ended: false,
             failure: None,
             is_pipe,
@@ -126,6 +135,22 @@ impl Lines {
     pub fn look_ahead(&mut self, is_enough: impl Fn(&[u8]) -> bool) {
         while !self.ended && self.failure.is_none() && self.unread.len() < BUFFER_BYTES && !is_enough(self.opening()) {
             self.failure = self.read_more().err();
+        }
+    }
+
+    /// Keeps the lines from here on, until the next mark.
+    pub(super) fn mark(&mut self) {
+        self.mark = Some((self.unread.start, self.number));
+    }
+
+    pub(super) fn since_mark(&self) -> &[u8] {
+        self.mark.map_or(&[], |(start, _)| &self.buffer[start..self.unread.start])
+    }
+
+    /// Goes back to the mark.
+    pub(super) fn rewind(&mut self) {
+        if let Some(mark) = self.mark {
+            (self.unread.start, self.number) = mark;
         }
     }
 
@@ -214,9 +239,10 @@ impl Lines {
     }
 
     fn read_more(&mut self) -> io::Result<()> {
-        if self.unread.start > 0 {
-            self.buffer.copy_within(self.unread.clone(), 0);
-            self.unread = 0..self.unread.len();
+        let done = self.mark.as_mut().map_or(self.unread.start, |(start, _)| std::mem::take(start));
+        if done > 0 {
+            self.buffer.copy_within(done..self.unread.end, 0);
+            self.unread = self.unread.start - done..self.unread.end - done;
         }
         let room =
             if self.number == 0 && self.unread.len() < FIRST_BUFFER_BYTES { FIRST_BUFFER_BYTES } else { BUFFER_BYTES };

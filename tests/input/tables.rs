@@ -2,7 +2,9 @@
 
 use gramlet::corpus::{Columns, Options};
 use itertools::Itertools;
+use proptest::prelude::*;
 
+use crate::common::cases;
 use crate::{assert_refused, read, read_with};
 
 const ROWS: &str = "food,butter in the oven\nfood,an onion\nsport,a goal on the pitch\nsport,a late corner\n";
@@ -81,4 +83,31 @@ fn a_missing_column_is_told_with_the_columns_that_there_are() {
     assert_refused("d.csv", header(30), &["\"c30\""]);
     assert_refused("d.csv", header(100), &["\"c60\" and 40 more"]);
     assert!(read_with("d.csv", header(30), numbered("c1", Some("sex"))).unwrap_err().contains("\"c30\""));
+}
+
+#[test]
+fn spark_s_escapes_are_read_wherever_they_start() {
+    for (cell, text) in [
+        (r#""say \"hi\"""#, r#"say "hi""#),
+        (r#""5 inch\"""#, r#"5 inch""#),
+        (r#""x\",y""#, r#"x",y"#),
+        (r#""\\\"""#, r#"\""#),
+        ("\"two\nlines \\\"x\\\"\"", "two\nlines \"x\""),
+    ] {
+        let table = format!("id,text\n1,\"a\\\\b, c\"\n2,{cell}\n3,\"\"\n4,d\\n\n");
+        assert_eq!(read("d.csv", table), format!("1||a\\b, c / 2||{text} / 3|| / 4||d\\n"));
+        let late = format!("id,text\n{}2,{cell}\n{}", "1,a\n".repeat(4090), "3,b\n".repeat(100_000));
+        assert!(read("d.csv", late).contains(&format!("1||a / 2||{text} / 3||b")), "{cell}");
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(500))]
+    #[test]
+    fn backslashes_in_standard_csv_are_text(rows in prop::collection::vec(["[ab][a,\"\\\\\n]{0,5}"; 2], 1..5)) {
+        let quote = |cell: &String| format!("\"{}\"", cell.replace('"', "\"\""));
+        let table = rows.iter().map(|row| format!("1,{}\n", row.iter().map(quote).join(","))).join("");
+        let expected = rows.iter().map(|[label, text]| format!("1|{label}|{text}")).join(" / ");
+        prop_assert_eq!(read("d.csv", format!("id,label,text\n{table}")), expected);
+    }
 }
