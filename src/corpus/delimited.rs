@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::columns::{Names, TEXT};
+use super::columns::{self, Names, TEXT};
 use super::header::MOST_TITLE_ROWS;
 use super::lines::Lines;
 use super::row::{Row, Rows};
@@ -107,13 +107,44 @@ impl Delimited {
     }
 }
 
+/// The delimiter, if the input opens with what can only be a header.
+pub(super) fn delimiter_of_header(lines: &mut Lines, names: &Names) -> Option<char> {
+    let has_text = |line, delimiter| {
+        bare_cells(line, delimiter).any(|cell| names.index(TEXT).is_none() && names.fields(cell) & 1 << TEXT != 0)
+    };
+    let has_known_names = |line, delimiter| {
+        let known = bare_cells(line, delimiter).filter(|&cell| columns::is_usual(cell) || names.fields(cell) != 0);
+        has_text(line, delimiter) && known.count() >= 2
+    };
+    let opening = String::from_utf8_lossy(lines.opening());
+    if first_lines(&opening).any(|line| line.contains('\t') && has_known_names(line, '\t')) {
+        return Some('\t');
+    }
+    let first = first_lines(&opening).next()?.trim_start_matches('\u{FEFF}');
+    let delimiter =
+        DELIMITERS.into_iter().find(|&delimiter| first.contains(delimiter) && has_text(first, delimiter))?;
+    let is_spaced = first.split(delimiter).skip(1).any(|cell| cell.starts_with(' '));
+    if !is_spaced || has_known_names(first, delimiter) {
+        return Some(delimiter);
+    }
+    // Prose has a space after a comma too: "call, text, or write".
+    if bare_cells(first, delimiter).any(|cell| cell.contains(' ')) {
+        return None;
+    }
+    let width = first.split(delimiter).count();
+    lines.look_ahead(|opening| memchr::memchr_iter(b'\n', opening.trim_ascii_start()).count() >= 2);
+    let opening = String::from_utf8_lossy(lines.opening());
+    let second = first_lines(&opening).nth(1)?;
+    (second.split(delimiter).count() >= width).then_some(delimiter)
+}
+
 /// The lines among which a header would be.
 pub(super) fn first_lines(opening: &str) -> impl Iterator<Item = &str> {
     opening.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(MOST_TITLE_ROWS + 1)
 }
 
 /// A rough split, good enough for the names in a header.
-pub(super) fn bare_cells(line: &str, delimiter: char) -> impl Iterator<Item = &str> {
+fn bare_cells(line: &str, delimiter: char) -> impl Iterator<Item = &str> {
     line.split(delimiter).map(|cell| cell.trim().trim_matches('"'))
 }
 

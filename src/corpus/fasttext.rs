@@ -3,10 +3,17 @@
 use anyhow::Result;
 use memchr::memmem::Finder;
 
+use super::delimited::DELIMITERS;
 use super::lines::Lines;
 use super::{Batch, Document, Source};
 
-pub(super) const PREFIX: &str = "__label__";
+const PREFIX: &str = "__label__";
+
+/// Whether a line starts or ends with a label.
+pub(super) fn recognises(line: &str) -> bool {
+    let mut words = line.split_ascii_whitespace();
+    [words.next(), words.next_back()].into_iter().flatten().any(|word| word.starts_with(PREFIX))
+}
 
 pub(super) struct FastText {
     lines: Lines,
@@ -17,6 +24,11 @@ impl FastText {
     pub fn new(lines: Lines) -> Self {
         Self { lines, prefix: Finder::new(PREFIX) }
     }
+}
+
+/// As in `__label__a,text`, where each line would be a class of its own.
+fn runs_into_text(label: &str) -> bool {
+    label.trim_end_matches(DELIMITERS).contains(DELIMITERS)
 }
 
 impl Source for FastText {
@@ -34,8 +46,14 @@ impl Source for FastText {
             (Some(at), None) => {
                 let (before, rest) = (&text[..at], &text[at + PREFIX.len()..]);
                 let (label, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+                if runs_into_text(label) {
+                    return Err(line.bad(format_args!(
+                        "the label {label:?} runs on past a delimiter; put a space between label and text, or read a table with --format csv --label 1 --text 2"
+                    )));
+                }
                 let joined = (at > 0).then(|| [before, after].concat());
-                batch.push(Document { text: joined.as_deref().unwrap_or(after).as_bytes(), label, ..document });
+                let text = joined.as_deref().map_or(after, str::trim_ascii_end);
+                batch.push(Document { text: text.as_bytes(), label, ..document });
             }
             (Some(_), Some(_)) => {
                 return Err(line.bad("there are several labels, and a document has one class; keep one label per line, or join them, as in __label__a+b"));

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::columns::{self, Names, TEXT};
-use super::delimited::{DELIMITERS, Delimited, bare_cells, first_lines};
+use super::columns::{Names, TEXT};
+use super::delimited::{self, Delimited, first_lines};
 use super::fasttext::{self, FastText};
 use super::folder::{self, Folder};
 use super::gxg::{self, Gxg};
@@ -60,26 +60,23 @@ impl Format {
         if json_stream::is_array(lines) {
             return Ok(Self::Jsonl);
         }
-        let (opening, names) = (String::from_utf8_lossy(lines.opening()), Names::new(options));
+        let names = Names::new(options);
+        // A label may end the first line.
+        lines.look_ahead(|opening| memchr::memchr2(b'\n', b'\r', opening.trim_ascii_start()).is_some());
+        let table = delimited::delimiter_of_header(lines, &names);
+        let opening = String::from_utf8_lossy(lines.opening());
         let first = first_lines(&opening).next().unwrap_or_default().trim_start_matches(['\u{FEFF}', ' ', '\t']);
-        let is_header = |line, delimiter| {
-            let cells = || bare_cells(line, delimiter);
-            cells().any(|cell| names.fields(cell) & 1 << TEXT != 0)
-                && cells().filter(|&cell| columns::is_usual(cell) || names.fields(cell) != 0).count() >= 2
-        };
         Ok(if first.starts_with(gxg::OPENING) {
             Self::Gxg
-        } else if first.starts_with(fasttext::PREFIX) {
+        } else if fasttext::recognises(first) {
             Self::Fasttext
         } else if jsonl::recognises(first) {
             Self::Jsonl
-        } else if first_lines(&opening).any(|line| is_header(line, '\t')) {
-            Self::Tsv
-        } else if DELIMITERS.into_iter().any(|delimiter| is_header(first, delimiter)) {
-            Self::Csv
+        } else if let Some(delimiter) = table {
+            if delimiter == '\t' { Self::Tsv } else { Self::Csv }
         } else {
             ensure!(
-                names.given[TEXT].is_none(),
+                names.given[TEXT].is_none() || opening.is_empty(),
                 "--text is for tables, and nothing shows that {} is one; give --format tsv or --format csv",
                 lines.name
             );

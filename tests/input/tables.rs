@@ -111,3 +111,19 @@ proptest! {
         prop_assert_eq!(read("d.csv", format!("id,label,text\n{table}")), expected);
     }
 }
+
+#[test]
+fn a_text_column_among_unknown_ones_makes_a_table() {
+    for table in [
+        "post,text,year\n7,\"a\",2020",
+        "Text;Year of post\na;1",
+        ",text\n0,a",
+        "post\ttext\n7\ta",
+        "post, text\n7, \"a\"",
+    ] {
+        assert_eq!(read("d", table), "2||a", "{table}");
+    }
+    for prose in ["call, text, or write\nyes, I will, thanks", "Text, please\nno", "text\na", "see\npost,text"] {
+        assert_eq!(read("d", prose), prose.lines().zip(1..).map(|(line, id)| format!("{id}||{line}")).join(" / "));
+    }
+}
