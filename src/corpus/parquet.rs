@@ -1,9 +1,11 @@
 //! Parquet files, read a row group at a time and only in the columns that are wanted.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use parquet::basic::{LogicalType, Type as PhysicalType};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::record::reader::RowIter;
@@ -13,12 +15,15 @@ use super::columns::Names;
 use super::row::{Row, Rows};
 use super::{BadInput, Input, Options, bad_record};
 
+/// Few, because in a small file each value may unpack to the same long string.
+const VALUES_AT_ONCE: usize = 32;
+
 pub(super) struct Parquet {
     name: String,
     /// The names of all columns, until they have been given out as the header.
     header: Option<Vec<String>>,
-    /// By column, whether it is read.
-    wanted: Vec<bool>,
+    /// The type of each column that is read.
+    wanted: Vec<Option<Arc<Type>>>,
     rows: RowIter<'static>,
     number: u64,
 }
@@ -30,20 +35,16 @@ impl Parquet {
         let open = || {
             let reader = SerializedFileReader::new(File::open(&input.path)?)?;
             let schema = reader.metadata().file_metadata().schema();
-            let is_wanted = |(index, column): (usize, &Arc<Type>)| {
-                names.fields(column.name()) != 0
-                    || (0..names.given.len()).any(|field| names.index(field) == Some(index))
+            let if_wanted = |(index, column): (usize, &Arc<Type>)| {
+                let is_numbered = (0..names.given.len()).any(|field| names.index(field) == Some(index));
+                (is_numbered || names.fields(column.name()) != 0).then(|| column.clone())
             };
-            let wanted: Vec<_> = schema.get_fields().iter().enumerate().map(is_wanted).collect();
+            let wanted: Vec<_> = schema.get_fields().iter().enumerate().map(if_wanted).collect();
             let header = schema.get_fields().iter().map(|column| column.name().to_owned()).collect();
-            let columns = schema
-                .get_fields()
-                .iter()
-                .zip(&wanted)
-                .filter(|&(_, &wanted)| wanted)
-                .map(|(column, _)| column.clone());
+            let columns = wanted.iter().flatten().cloned();
             let projection = Type::group_type_builder(schema.name()).with_fields(columns.collect()).build()?;
-            let rows = RowIter::from_file_into(Box::new(reader)).project(Some(projection))?;
+            let rows =
+                RowIter::from_file_into(Box::new(reader)).project(Some(projection))?.with_batch_size(VALUES_AT_ONCE);
             anyhow::Ok(Self { name: name.clone(), header: Some(header), wanted, rows, number: 0 })
         };
         open().with_context(|| BadInput(format!("cannot read {name} as Parquet")))
@@ -61,25 +62,14 @@ impl Rows for Parquet {
         let Some(record) = self.rows.next() else { return Ok(false) };
         let record = record.with_context(|| BadInput(format!("cannot read {} at row {}", self.name, row.line)))?;
         let mut values = record.get_column_iter();
-        for &wanted in &self.wanted {
-            match wanted.then(|| values.next()).flatten() {
-                None | Some((_, Field::Null)) => row.end_cell(""),
-                Some((_, Field::Str(text))) => row.end_cell(text),
-                Some((_, Field::Float(number))) => row.end_cell(&number.to_string()),
-                Some((_, Field::Double(number))) => row.end_cell(&number.to_string()),
-                Some((column, Field::Bytes(bytes))) => {
-                    let not_text = |_| bad_record(&self.name, row.line, format_args!("{column:?} is not UTF-8"));
-                    row.end_cell(bytes.as_utf8().map_err(not_text)?);
-                }
-                Some((column, Field::Group(_) | Field::ListInternal(_) | Field::MapInternal(_))) => {
-                    return Err(bad_record(
-                        &self.name,
-                        row.line,
-                        format_args!("{column:?} should be a string or a number"),
-                    ));
-                }
-                Some((_, other)) => row.end_cell(&other.to_string()),
-            }
+        for column in &self.wanted {
+            let Some((column, (name, value))) = column.as_ref().and_then(|column| Some((column, values.next()?)))
+            else {
+                row.end_cell("");
+                continue;
+            };
+            let cell = cell(value, column);
+            row.end_cell(&cell.map_err(|fault| bad_record(&self.name, row.line, format_args!("{name:?} {fault}")))?);
         }
         Ok(true)
     }
@@ -87,4 +77,39 @@ impl Rows for Parquet {
     fn has_schema(&self) -> bool {
         true
     }
+}
+
+/// A value as text, or what is wrong with it.
+fn cell<'a>(value: &'a Field, column: &Type) -> Result<Cow<'a, str>, &'static str> {
+    let logical_type = column.get_basic_info().logical_type_ref();
+    Ok(match value {
+        Field::Str(text) => text.into(),
+        Field::Null => "".into(),
+        Field::Float16(number) => float(number.to_f64()),
+        Field::Float(number) => float(*number),
+        Field::Double(number) => float(*number),
+        Field::Long(nanoseconds) if matches!(logical_type, Some(LogicalType::Timestamp(_))) => {
+            Field::TimestampMicros(nanoseconds.div_euclid(1000)).to_string().into()
+        }
+        Field::Bytes(bytes) => match (bytes.as_utf8(), <[u8; 16]>::try_from(bytes.data())) {
+            (Ok(text), _) if logical_type != Some(&LogicalType::Uuid) => text.into(),
+            // Older writers leave a UUID's type unsaid.
+            (_, Ok(bytes)) if column.get_physical_type() == PhysicalType::FIXED_LEN_BYTE_ARRAY => uuid(bytes).into(),
+            _ => return Err("is not UTF-8"),
+        },
+        Field::Group(_) | Field::ListInternal(_) | Field::MapInternal(_) => {
+            return Err("should be a string or a number");
+        }
+        other => other.to_string().into(),
+    })
+}
+
+/// NaN is how data frames say that there is no value.
+fn float(number: impl Into<f64> + ToString + Copy) -> Cow<'static, str> {
+    if number.into().is_nan() { "".into() } else { number.to_string().into() }
+}
+
+fn uuid(bytes: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }

@@ -5,6 +5,8 @@ mod common;
 mod damage;
 mod json;
 mod labels;
+#[cfg(feature = "parquet")]
+mod parquet_files;
 mod tables;
 mod workbooks;
 
@@ -219,30 +221,6 @@ fn workbooks_are_tables() {
         DOCUMENTS
     );
     assert_refused("d.xlsx", "not a workbook", &["workbook"]);
-}
-
-#[cfg(feature = "parquet")]
-#[test]
-fn parquet_files_are_tables() {
-    use parquet::data_type::{ByteArrayType, Int64Type};
-    let schema = parquet::schema::parser::parse_message_type(
-        "message m { required int64 id; required int64 other; required binary label (UTF8); optional binary text (UTF8); }",
-    );
-    let mut writer =
-        parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema.unwrap().into(), Default::default())
-            .unwrap();
-    let mut group = writer.next_row_group().unwrap();
-    for strings in [None, None, Some(["F", "M"]), Some(["één, \"twee\"", "drie; vier"])] {
-        let mut column = group.next_column().unwrap().unwrap();
-        match strings {
-            None => column.typed::<Int64Type>().write_batch(&[1, 2], None, None),
-            Some(strings) => column.typed::<ByteArrayType>().write_batch(&strings.map(Into::into), Some(&[1, 1]), None),
-        }
-        .unwrap();
-        column.close().unwrap();
-    }
-    group.close().unwrap();
-    assert_eq!(read("d.parquet", writer.into_inner().unwrap()), DOCUMENTS);
 }
 
 #[test]

@@ -1,0 +1,65 @@
+//! Parquet's types.
+
+use gramlet::corpus::{Corpus, Options};
+use parquet::data_type::{ByteArray, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, Int64Type};
+use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+
+use crate::common::*;
+use crate::labels::classes;
+use crate::{DOCUMENTS, read};
+
+type Group<'a> = SerializedRowGroupWriter<'a, Vec<u8>>;
+
+fn file(columns: &str, fill: impl FnOnce(&mut Group)) -> Vec<u8> {
+    let schema = parquet::schema::parser::parse_message_type(&format!("message m {{ {columns} }}")).unwrap();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema.into(), Default::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    fill(&mut group);
+    group.close().unwrap();
+    writer.into_inner().unwrap()
+}
+
+fn column<T: DataType>(group: &mut Group, values: &[T::T]) {
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<T>().write_batch(values, Some(&vec![1; values.len()]), None).unwrap();
+    column.close().unwrap();
+}
+
+#[test]
+fn parquet_files_are_tables() {
+    let columns = "required int64 id; required int64 other; required binary label (UTF8); optional binary text (UTF8);";
+    let bytes = file(columns, |group| {
+        column::<Int64Type>(group, &[1, 2]);
+        column::<Int64Type>(group, &[3, 4]);
+        column::<ByteArrayType>(group, &["F".into(), "M".into()]);
+        column::<ByteArrayType>(group, &["één, \"twee\"".into(), "drie; vier".into()]);
+    });
+    assert_eq!(read("d.parquet", bytes), DOCUMENTS);
+}
+
+#[test]
+fn uuids_are_written_out_and_nan_is_no_label() {
+    for annotation in ["(UUID)", ""] {
+        let columns =
+            format!("required fixed_len_byte_array(16) id {annotation}; required double label; required binary text;");
+        let bytes = file(&columns, |group| {
+            let id = 0x0011_2233_4455_4677_8899_aabb_ccdd_eeff_u128.to_be_bytes().to_vec();
+            column::<FixedLenByteArrayType>(group, &[id.clone().into(), id.into()]);
+            column::<DoubleType>(group, &[1.0, f64::NAN]);
+            column::<ByteArrayType>(group, &["a".into(), "b".into()]);
+        });
+        let id = "00112233-4455-4677-8899-aabbccddeeff";
+        assert_eq!(read("d.parquet", &bytes), format!("{id}|1|a / {id}||b"));
+        assert!(classes("d.parquet", bytes).contains("line 2: the document has no label"));
+    }
+}
+
+#[test]
+fn a_repeated_string_comes_in_small_batches() {
+    let long = ByteArray::from(&*"a b ".repeat(10_000));
+    let bytes = file("required binary text (UTF8);", |group| column::<ByteArrayType>(group, &vec![long; 500]));
+    let sandbox = Sandbox::new();
+    let batches = Corpus::open([&sandbox.write("d.parquet", bytes).path("d.parquet")], Options::default()).unwrap();
+    let sizes: Vec<_> = batches.map(|batch| batch.unwrap().len()).collect();
+    assert!(sizes.iter().sum::<usize>() == 500 && sizes.iter().all(|&size| size < 10), "{sizes:?}");
+}
