@@ -4,9 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use super::columns::{FIELDS, ID};
+use super::columns::{FIELDS, ID, LABEL};
+use super::inherited::{Field, Inherited};
 
 /// A stream of batches: a [`Corpus`](super::Corpus), or for text in memory, [`Batch::from_texts`].
 pub trait Batches: Iterator<Item = Result<Batch>> + Send {}
@@ -56,12 +57,14 @@ impl fmt::Display for Id<'_> {
     }
 }
 
-/// Some consecutive documents of one input, in a few allocations.
+/// Some consecutive documents of one file, or some files that are a document each, in a few allocations.
 #[derive(Clone, Default)]
 pub struct Batch {
     input: Arc<str>,
     one_of_several: bool,
-    label: Option<Arc<str>>,
+    inherited: Option<Arc<Inherited>>,
+    /// The line of the input's first document, if an earlier batch had it.
+    first_line: Option<u64>,
     /// Whether a document's `line` is its number in an array.
     counts_records: bool,
     /// For each field, the line from which the input has it. From there on, an empty one is a blank.
@@ -82,12 +85,13 @@ struct Entry {
 }
 
 impl Batch {
-    pub(super) fn of_input(input: Arc<str>, one_of_several: bool, label: Option<Arc<str>>) -> Self {
-        Self { input, one_of_several, label, ..Self::default() }
+    pub(super) fn of_input(input: Arc<str>, one_of_several: bool, inherited: Inherited) -> Self {
+        let inherits = inherited.0.iter().any(|field| !matches!(field, Field::Own));
+        Self { input, one_of_several, inherited: inherits.then(|| inherited.into()), ..Self::default() }
     }
 
     pub(crate) fn in_memory() -> Self {
-        Self::of_input("the documents".into(), false, None)
+        Self { input: "the documents".into(), ..Self::default() }
     }
 
     /// Batches of unlabelled documents, numbered from 1.
@@ -146,6 +150,22 @@ impl Batch {
         self.declared_from[field].is_some_and(|first| first <= line)
     }
 
+    fn first_line(&self) -> Option<u64> {
+        self.first_line.or(self.entries.first().map(|entry| entry.line))
+    }
+
+    /// Refuses an input whose first documents took their folder's label, if later ones have their own.
+    pub(super) fn check_labels(&self) -> Result<()> {
+        if let Some(Field::Fallback(_)) = self.inherited.as_ref().map(|inherited| &inherited.0[LABEL])
+            && let Some((line, later)) = self.first_line().zip(self.declared_from[LABEL])
+            && line < later
+        {
+            let place = self.place(&Document { line, ..Document::default() });
+            bail!("{place}: the document has no label, though later ones in the file have");
+        }
+        Ok(())
+    }
+
     /// Notes that documents are numbered by record, since they may share a line.
     pub(super) fn count_records(&mut self) {
         self.counts_records = true;
@@ -168,14 +188,15 @@ impl Batch {
 
     /// A batch of the same input, for changed copies of this one's documents.
     pub(super) fn empty_copy(&self) -> Self {
-        Self { label: None, ..self.successor() }
+        Self { inherited: None, ..self.successor() }
     }
 
     /// A batch for the next documents of the same input.
     pub(super) fn successor(&self) -> Self {
         Self {
             input: self.input.clone(),
-            label: self.label.clone(),
+            inherited: self.inherited.clone(),
+            first_line: self.first_line(),
             texts: Vec::new(),
             fields: String::new(),
             entries: Vec::new(),
@@ -225,8 +246,12 @@ impl Batch {
         self.entries.iter().map(|entry| {
             let [id, label, genre, author, record] =
                 std::array::from_fn(|field| &self.fields[entry.fields[field]..entry.fields[field + 1]]);
-            let label = self.label.as_deref().unwrap_or(label);
-            Document { text: &self.texts[entry.text.clone()], id, label, genre, author, line: entry.line, record }
+            let text = &self.texts[entry.text.clone()];
+            let document = Document { text, id, label, genre, author, line: entry.line, record };
+            match &self.inherited {
+                None => document,
+                Some(inherited) => inherited.apply(document, |field| self.is_declared(field, entry.line)),
+            }
         })
     }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use memchr::memmem::Finder;
 
+use super::columns::LABEL;
 use super::delimited::DELIMITERS;
 use super::lines::Lines;
 use super::{Batch, Document, Source};
@@ -40,6 +41,7 @@ impl Source for FastText {
             .find_iter(text.as_bytes())
             .filter(|&at| at == 0 || text.as_bytes()[at - 1].is_ascii_whitespace());
         let document = Document { line: line.number, ..Document::default() };
+        batch.declare(1 << LABEL, 0);
         match (labels.next(), labels.next()) {
             (None, _) if text.is_empty() => {}
             (None, _) => batch.push(Document { text: text.as_bytes(), ..document }),

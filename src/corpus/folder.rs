@@ -1,12 +1,14 @@
-//! Folders: each file is a document, and the folder at the top of its path is its class.
+//! Folders: which of their files are read, and what their paths say about the documents.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use percent_encoding::percent_decode_str;
 use walkdir::WalkDir;
 
-use super::lines::Lines;
-use super::{Batch, Document, Input, Options, Source};
+use super::columns::{ID, LABEL, Names};
+use super::inherited::{Field, Inherited};
+use super::{Format, Input, Options};
 
 /// What file managers, archivers and editors leave behind.
 fn is_litter(name: &str) -> bool {
@@ -18,49 +20,93 @@ fn is_litter(name: &str) -> bool {
             .any(|litter| name.eq_ignore_ascii_case(litter))
 }
 
+/// What Spark and Hadoop write beside the data.
+fn is_bookkeeping(name: &str) -> bool {
+    ["_SUCCESS", "_metadata", "_common_metadata", "_temporary", "_spark_metadata"].contains(&name)
+        || ["_started_", "_committed_"].iter().any(|start| name.starts_with(start))
+        || [".crc", "_$folder$"].iter().any(|end| name.ends_with(end))
+}
+
+fn is_note(file: &Path) -> bool {
+    let stem = file.file_stem().unwrap_or_default();
+    ["readme", "license", "licence"].iter().any(|note| stem.eq_ignore_ascii_case(note))
+}
+
 /// The files in and below a folder, in the order of their paths.
 pub(super) fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
-    let entries = entries.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy()));
+    let entries = entries.filter_entry(|entry| {
+        let name = entry.file_name().to_string_lossy();
+        !is_litter(&name) && !is_bookkeeping(&name)
+    });
     let files = entries
         .filter(|entry| !entry.as_ref().is_ok_and(|entry| !entry.file_type().is_file()))
         .map(|entry| Ok(entry?.into_path()));
     files.collect::<Result<_>>().with_context(|| format!("cannot read {}", folder.display()))
 }
 
+/// A file in a folder, and how it is to be read.
+pub(super) struct Member {
+    pub input: Input,
+    pub options: Options,
+    pub inherited: Inherited,
+}
+
 pub(super) struct Folder {
-    root: PathBuf,
+    root: Input,
     files: std::vec::IntoIter<PathBuf>,
+    names: Names,
     options: Options,
 }
 
 impl Folder {
-    pub fn new(input: &Input, mut files: Vec<PathBuf>, options: &Options) -> Self {
-        // A README or licence beside the class folders belongs to no class.
-        let is_note = |file: &Path| {
-            let stem = file.file_stem().unwrap_or_default();
-            ["readme", "license", "licence"].iter().any(|note| stem.eq_ignore_ascii_case(note))
-        };
-        let at_top = |file: &PathBuf| file.parent() == Some(&input.path);
-        if !files.iter().all(at_top) {
+    pub fn new(root: Input, mut files: Vec<PathBuf>, options: &Options) -> Self {
+        // A README or licence is no document beside class folders, or beside files of records.
+        let at_top = |file: &PathBuf| file.parent() == Some(&root.path);
+        let has_records = |file: &PathBuf| options.format.or_else(|| Format::of_path(file)).is_some();
+        if !files.iter().all(at_top) || !options.per_file && files.iter().any(has_records) {
             files.retain(|file| !(at_top(file) && is_note(file)));
         }
-        Self { root: input.path.clone(), files: files.into_iter(), options: options.clone() }
+        Self { root, files: files.into_iter(), names: Names::new(options), options: options.clone() }
+    }
+
+    /// Takes a folder named `key=value` as a column that the files in it lack.
+    fn add_partition(&self, key: &str, value: &str, member: &mut Member) {
+        let value = if value == "__HIVE_DEFAULT_PARTITION__" { "" } else { value };
+        let value = percent_decode_str(value).decode_utf8_lossy();
+        let fields = self.names.fields(key);
+        let columns = &mut member.options.columns;
+        let given = [&mut columns.id, &mut columns.label, &mut columns.genre, &mut columns.author];
+        for (field, given) in (ID..).zip(given).filter(|(field, _)| fields & 1 << field != 0) {
+            let rule = if given.take().is_some() { Field::Override } else { Field::Fallback };
+            member.inherited.0[field] = rule(value.to_string());
+        }
     }
 }
 
-impl Source for Folder {
-    fn read(&mut self, batch: &mut Batch) -> Result<bool> {
-        let Some(file) = self.files.next() else { return Ok(false) };
-        let class =
-            file.strip_prefix(&self.root)?.parent().and_then(|folders| folders.iter().next()).unwrap_or_default();
-        let mut lines = Lines::open(&Input::from(&file), &self.options)?;
-        batch.push(Document {
-            text: lines.rest()?.as_bytes(),
-            id: &lines.name,
-            label: &class.to_string_lossy(),
-            ..Document::default()
-        });
-        Ok(true)
+/// The key and value in the name of a partition's folder. `<=50K` is not one.
+fn partition(name: &str) -> Option<(&str, &str)> {
+    let is_key = |key: &str| key.ends_with(|last: char| last.is_alphanumeric() || last == '_');
+    name.split_once('=').filter(|(key, _)| is_key(key))
+}
+
+impl Iterator for Folder {
+    type Item = Member;
+
+    fn next(&mut self) -> Option<Member> {
+        let file = self.files.next()?;
+        let mut member =
+            Member { input: Input::from(&file), options: self.options.clone(), inherited: Inherited::default() };
+        let folders = file.strip_prefix(&self.root.path).ok().and_then(Path::parent).unwrap_or(Path::new(""));
+        for (depth, name) in folders.iter().enumerate() {
+            let name = name.to_string_lossy();
+            if let Some((key, value)) = partition(&name).filter(|_| !self.options.per_file) {
+                self.add_partition(key, value, &mut member);
+            } else if depth == 0 {
+                member.inherited.0[LABEL] = Field::Fallback(name.into());
+            }
+        }
+        member.inherited = member.inherited.with_label(self.root.label.as_deref());
+        Some(member)
     }
 }

@@ -14,7 +14,7 @@ use super::json_stream::{self, JsonStream};
 use super::jsonl::{self, JsonLines};
 use super::lines::Lines;
 use super::pan::{self, Pan};
-use super::plain::{PlainLines, WholeFile};
+use super::plain::PlainLines;
 use super::table::Table;
 use super::{BadInput, Input, Options, Source, stream, unreadable, xlsx};
 
@@ -43,7 +43,7 @@ pub enum Format {
 }
 
 impl Format {
-    fn of_path(path: &Path) -> Option<Self> {
+    pub(super) fn of_path(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         let mut extensions = name.split('.').skip(1).collect::<Vec<_>>().into_iter().rev();
         match extensions.find(|extension| !matches!(*extension, "gz" | "bz2" | "xz" | "zst" | "zstd"))? {
@@ -77,7 +77,7 @@ impl Format {
         } else {
             ensure!(
                 names.given[TEXT].is_none() || opening.is_empty(),
-                "--text is for tables, and nothing shows that {} is one; give --format tsv or --format csv",
+                "--text is for tables, and nothing shows that {} is one; give --format tsv or --format csv, or for a folder of texts, --per-file",
                 lines.name
             );
             Self::Lines
@@ -85,55 +85,77 @@ impl Format {
     }
 }
 
-pub(super) fn open(input: &Input, options: &Options) -> Result<Box<dyn Source>> {
-    let name = input.name();
-    let not_json = || ensure_json(false, &name, options);
-    if input.path.is_dir() && !input.is_stdin() {
-        not_json()?;
-        let files = folder::files(&input.path)?;
-        return Ok(match options.format {
-            Some(Format::Pan) => Box::new(Pan::open(&input.path, files, options)?),
-            None if pan::recognises(&input.path, &files, options) => Box::new(Pan::open(&input.path, files, options)?),
-            None | Some(Format::Lines) => Box::new(Folder::new(input, files, options)),
-            Some(_) => bail!(
-                "in a folder each file is one document; to read the files in {name} in a format, list them, as in {name}/*"
-            ),
-        });
+/// What an input turned out to hold.
+pub(super) enum Opened {
+    Records(Box<dyn Source>),
+    /// Plain text that is all one document.
+    Document(Lines),
+    Folder(Box<Folder>),
+}
+
+fn records(source: impl Source + 'static) -> Opened {
+    Opened::Records(Box::new(source))
+}
+
+/// The one way from a name to a reader. In a folder, plain text is one document unless a format is given.
+pub(super) fn open(input: &Input, in_folder: bool, options: &Options) -> Result<Opened> {
+    if !in_folder && !input.is_stdin() && input.path.is_dir() {
+        return open_folder(input, options);
     }
-    let format = options.format.or_else(|| Format::of_path(&input.path));
-    if matches!(format, Some(Format::Xlsx | Format::Parquet)) && input.path.is_file() {
+    let implied = if in_folder && options.per_file { Some(Format::Lines) } else { Format::of_path(&input.path) };
+    match options.format.or(implied) {
+        Some(Format::Pan) => bail!("{} is not a folder, which --format pan needs", input.name()),
+        Some(format @ (Format::Xlsx | Format::Parquet)) => open_binary(input, format, options),
+        format => open_text(input, format, in_folder, options),
+    }
+}
+
+fn open_folder(input: &Input, options: &Options) -> Result<Opened> {
+    let files = folder::files(&input.path)?;
+    if options.format.map_or_else(|| pan::recognises(&input.path, &files, options), |format| format == Format::Pan) {
+        refuse_annotating(&input.name(), options)?;
+        return Pan::open(&input.path, files, options).map(records);
+    }
+    Ok(Opened::Folder(Box::new(Folder::new(input.clone(), files, options))))
+}
+
+fn open_binary(input: &Input, format: Format, options: &Options) -> Result<Opened> {
+    let name = input.name();
+    refuse_annotating(&name, options)?;
+    if input.path.is_file() {
         refuse_text(input)?;
     }
-    match format {
-        Some(Format::Xlsx) => return not_json().and_then(|()| Ok(Box::new(xlsx::open(input, options)?) as _)),
-        #[cfg(feature = "parquet")]
-        Some(Format::Parquet) => {
-            return not_json().and_then(|()| {
-                Ok(Box::new(Table::open(super::parquet::Parquet::open(input, options)?, &name, options)?) as _)
-            });
-        }
-        #[cfg(not(feature = "parquet"))]
-        Some(Format::Parquet) => {
-            bail!("{name} is Parquet, which this gramlet was built without; install it with --features parquet")
-        }
-        Some(Format::Pan) => bail!("{name} is not a folder, which --format pan needs"),
-        _ => {}
+    if format == Format::Xlsx {
+        return xlsx::open(input, options).map(records);
     }
+    #[cfg(feature = "parquet")]
+    return Table::open(super::parquet::Parquet::open(input, options)?, &name, options).map(records);
+    #[cfg(not(feature = "parquet"))]
+    bail!("{name} is Parquet, which this gramlet was built without; install it with --features parquet")
+}
+
+fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &Options) -> Result<Opened> {
+    let name = input.name();
     let mut lines = Lines::open(input, options)?;
-    let format = format.map_or_else(|| Format::of_opening(&mut lines, options), Ok)?;
-    if format == Format::Jsonl && (json_stream::is_array(&mut lines) || json_stream::is_indented(&lines)) {
-        not_json()?;
-        return Ok(Box::new(JsonStream::new(lines, options)));
+    // Spark writes a file for a partition with no rows, too.
+    let is_shard =
+        in_folder && input.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"));
+    if lines.opening().is_empty() && (is_shard || options.annotate.is_some()) {
+        return Ok(records(PlainLines { lines, any_bytes: false }));
     }
-    ensure_json(format == Format::Jsonl || lines.opening().is_empty(), &name, options)?;
+    let format = format.map_or_else(|| Format::of_opening(&mut lines, options), Ok)?;
+    if format == Format::Jsonl && !json_stream::is_array(&mut lines) && !json_stream::is_indented(&lines) {
+        return Ok(records(JsonLines::new(lines, options)));
+    }
+    refuse_annotating(&name, options)?;
     Ok(match format {
-        Format::Tsv => Box::new(Table::open(Delimited::tsv(lines, options.quoted), &name, options)?),
-        Format::Csv => Box::new(Table::open(Delimited::csv(lines, &Names::new(options)), &name, options)?),
-        Format::Jsonl => Box::new(JsonLines::new(lines, options)),
-        Format::Fasttext => Box::new(FastText::new(lines)),
-        Format::Gxg => Box::new(Gxg::new(lines)),
-        _ if options.per_file => Box::new(WholeFile(Some(lines))),
-        _ => Box::new(PlainLines { lines, any_bytes: options.any_bytes }),
+        Format::Tsv => records(Table::open(Delimited::tsv(lines, options.quoted), &name, options)?),
+        Format::Csv => records(Table::open(Delimited::csv(lines, &Names::new(options)), &name, options)?),
+        Format::Jsonl => records(JsonStream::new(lines, options)),
+        Format::Fasttext => records(FastText::new(lines)),
+        Format::Gxg => records(Gxg::new(lines)),
+        _ if options.per_file || in_folder && options.format.is_none() => Opened::Document(lines),
+        _ => records(PlainLines { lines, any_bytes: options.any_bytes }),
     })
 }
 
@@ -148,7 +170,7 @@ fn refuse_text(input: &Input) -> Result<()> {
     }
 }
 
-fn ensure_json(is_json: bool, name: &str, options: &Options) -> Result<()> {
-    ensure!(is_json || options.annotate.is_none(), "--annotate passes JSON Lines through, and {name} is not that");
+fn refuse_annotating(name: &str, options: &Options) -> Result<()> {
+    ensure!(options.annotate.is_none(), "--annotate passes JSON Lines through, and {name} is not that");
     Ok(())
 }

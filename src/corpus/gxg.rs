@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::columns::ID;
+use super::columns::{ID, LABEL};
 use super::lines::Lines;
 use super::{Batch, Document, Source, bad_record};
 
@@ -83,7 +83,10 @@ impl Source for Gxg {
                 }
                 "genre" => document.genre = value,
                 "author" => document.author = value,
-                "gender" | "label" | "class" if value != "?" => document.label = value,
+                "gender" | "label" | "class" => {
+                    document.label = if value == "?" { "" } else { value };
+                    batch.declare(1 << LABEL, first_line);
+                }
                 _ => {}
             }
             rest = after;

@@ -11,6 +11,7 @@ mod gold;
 mod gxg;
 mod gzip;
 mod header;
+mod inherited;
 mod json;
 mod json_record;
 mod json_stream;

@@ -90,7 +90,7 @@ pub struct Options {
     /// The encoding of text with no byte order mark, such as windows-1252 [default: utf-8]
     #[arg(long, value_name = "NAME")]
     pub encoding: Option<String>,
-    /// Takes a plain file as one document, not one per line
+    /// Takes a plain file as one document, not one per line, and in a folder, every file
     #[arg(long)]
     pub per_file: bool,
     /// Skips records that cannot be read, and the rest of a damaged file, and says what was lost

@@ -1,4 +1,4 @@
-//! Plain text: a document per line, or one for the whole file.
+//! Plain text: a document per line.
 
 use anyhow::Result;
 
@@ -21,15 +21,5 @@ impl Source for PlainLines {
 
     fn may_block(&self) -> bool {
         self.lines.may_block()
-    }
-}
-
-pub(super) struct WholeFile(pub Option<Lines>);
-
-impl Source for WholeFile {
-    fn read(&mut self, batch: &mut Batch) -> Result<bool> {
-        let Some(mut lines) = self.0.take() else { return Ok(false) };
-        batch.push(Document { text: lines.rest()?.as_bytes(), id: &lines.name, ..Document::default() });
-        Ok(true)
     }
 }

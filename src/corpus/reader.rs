@@ -1,10 +1,12 @@
 //! Several inputs as one stream of batches.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result, ensure};
 
-use super::{BadInput, BadRecord, Batch, Input, Options, Source, format};
+use super::folder::{Folder, Member};
+use super::format::{self, Opened};
+use super::inherited::Inherited;
+use super::lines::Lines;
+use super::{BadInput, BadRecord, Batch, Document, Input, Options, Source};
 
 /// The documents of some inputs, in order. It is an iterator of [`Batch`]es that ends at the
 /// first error, after the documents before it.
@@ -12,8 +14,12 @@ pub struct Corpus {
     inputs: std::vec::IntoIter<Input>,
     several: bool,
     options: Options,
-    /// The input being read, with an empty batch of it.
+    /// The rest of the folder being read.
+    folder: Option<Box<Folder>>,
+    /// The file being read, with an empty batch of it.
     current: Option<(Box<dyn Source>, Batch)>,
+    /// Files that are a document each, gathered because a batch for each would be slow.
+    whole_files: Batch,
     failure: Option<anyhow::Error>,
     skipped: Skipped,
 }
@@ -55,7 +61,9 @@ impl Corpus {
             inputs: inputs.into_iter(),
             several,
             options,
+            folder: None,
             current: None,
+            whole_files: Batch::default(),
             failure: None,
             skipped: Skipped::default(),
         })
@@ -71,37 +79,67 @@ impl Corpus {
         &self.skipped.inputs
     }
 
-    /// Returns an empty batch only when all is read or an error is held.
-    fn read(&mut self) -> Result<Batch> {
-        loop {
+    /// Opens the next file or folder. Returns false if there is none.
+    fn open_next(&mut self) -> Result<bool> {
+        let member = self.folder.as_mut().and_then(Iterator::next);
+        let in_folder = member.is_some();
+        let next_argument = || {
+            let input = self.inputs.next()?;
+            let inherited = Inherited::default().with_label(input.label.as_deref());
+            Some(Member { input, options: self.options.clone(), inherited })
+        };
+        let Some(Member { input, options, inherited }) = member.or_else(next_argument) else { return Ok(false) };
+        match format::open(&input, in_folder, &options) {
+            Ok(Opened::Records(source)) => {
+                let empty = Batch::of_input(input.name().into(), self.several || in_folder, inherited);
+                self.current = Some((source, empty));
+            }
+            Ok(Opened::Document(lines)) => self.add_whole_file(lines, &inherited)?,
+            Ok(Opened::Folder(folder)) => self.folder = Some(folder),
+            Err(error) if error.is::<BadInput>() => _ = self.skipped.add(error, &options)?,
+            Err(error) => return Err(error),
+        }
+        Ok(true)
+    }
+
+    fn add_whole_file(&mut self, mut lines: Lines, inherited: &Inherited) -> Result<()> {
+        match lines.rest() {
+            Ok(text) => {
+                let document = Document { text: text.as_bytes(), id: &lines.name, ..Document::default() };
+                self.whole_files.push(inherited.apply(document, |_| false));
+            }
+            Err(error) => _ = self.skipped.add(error, &self.options)?,
+        }
+        Ok(())
+    }
+
+    /// Adds the next documents to an empty batch, which stays empty only when all is read.
+    fn read(&mut self, batch: &mut Batch) -> Result<()> {
+        while batch.is_empty() {
             let Some((source, empty)) = &mut self.current else {
-                let Some(input) = self.inputs.next() else { return Ok(Batch::default()) };
-                let empty = Batch::of_input(input.name().into(), self.several, input.label.as_deref().map(Arc::from));
-                match format::open(&input, &self.options) {
-                    Ok(source) => self.current = Some((source, empty)),
-                    Err(error) if error.is::<BadInput>() => _ = self.skipped.add(error, &self.options)?,
-                    Err(error) => return Err(error),
+                let has_more = self.open_next()?;
+                if !has_more || self.current.is_some() || self.whole_files.is_full() {
+                    *batch = std::mem::take(&mut self.whole_files);
+                }
+                if !has_more {
+                    break;
                 }
                 continue;
             };
-            let (mut batch, mut more) = (empty.clone(), true);
+            *batch = empty.clone();
+            let mut more = true;
             while more && !batch.is_full() && (batch.is_empty() || !source.may_block()) {
-                match source.read(&mut batch).or_else(|error| self.skipped.add(error, &self.options)) {
-                    Ok(go_on) => more = go_on,
-                    Err(error) => {
-                        self.failure = Some(error);
-                        return Ok(batch);
-                    }
-                }
+                more = source.read(batch).or_else(|error| self.skipped.add(error, &self.options))?;
             }
             *empty = batch.successor();
             if !more {
                 self.current = None;
             }
-            if !batch.is_empty() {
-                return Ok(batch);
+            if self.options.labelled {
+                batch.check_labels()?;
             }
         }
+        Ok(())
     }
 }
 
@@ -110,13 +148,17 @@ impl Iterator for Corpus {
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.failure.is_none() {
-            match self.read() {
-                Ok(batch) if batch.is_empty() => {}
-                Ok(batch) => return Some(Ok(batch)),
-                Err(error) => self.failure = Some(error),
+            let mut batch = Batch::default();
+            self.failure = self.read(&mut batch).err();
+            // At most one of the two has the documents before a failure.
+            if batch.is_empty() {
+                batch = std::mem::take(&mut self.whole_files);
+            }
+            if !batch.is_empty() {
+                return Some(Ok(batch));
             }
         }
-        (self.inputs, self.current) = (Vec::new().into_iter(), None);
+        (self.inputs, self.folder, self.current) = (Vec::new().into_iter(), None, None);
         self.failure.take().map(Err)
     }
 }

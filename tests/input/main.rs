@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod damage;
+mod folders;
 mod json;
 mod labels;
 #[cfg(feature = "parquet")]
