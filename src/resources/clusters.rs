@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use super::Vectors;
 use crate::corpus::{Lines, Options};
@@ -44,19 +45,22 @@ impl Clusters {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let (mut lines, mut names, mut clusters) =
             (Lines::open(&path.as_ref().into(), &Options::default())?, foldhash::HashMap::default(), Self::default());
+        let mut layout = Layout::default();
         while let Some(line) = lines.next()? {
             // A byte order mark can be a word here.
             let text = line.whole()?.trim_ascii();
-            if text.is_empty() || clusters.members.is_empty() && text.eq_ignore_ascii_case("word\tcluster") {
+            if text.is_empty() {
                 continue;
             }
-            let fields = text.split_once('\t').filter(|(_, name)| !name.contains('\t'));
-            let (word, name) = fields.ok_or_else(|| line.bad("a line should be a word, a tab, and its cluster"))?;
+            let cells = text.split('\t').map(str::trim_ascii).collect_array();
+            let cells = cells.ok_or_else(|| line.bad("a line should be a word, a tab, and its cluster"))?;
+            if let Some(declared) = Layout::of_header(cells) {
+                layout = declared;
+                continue;
+            }
+            let [word, name] = layout.word_and_cluster(cells);
             let next = names.len() as u32;
-            clusters.members.push((
-                crate::corpus::unescape_cell(word.trim_ascii()),
-                *names.entry(name.trim().to_owned()).or_insert(next),
-            ));
+            clusters.members.push((crate::corpus::unescape_cell(&word), *names.entry(name).or_insert(next)));
         }
         ensure!(!clusters.members.is_empty(), "{} has no clusters", lines.name);
         Ok(clusters)
@@ -70,5 +74,34 @@ impl Clusters {
             writeln!(text, "\t{cluster}")?;
         }
         Ok(out.write_all(&text)?)
+    }
+}
+
+/// How a file of clusters is written, as its header shows.
+#[derive(Default)]
+struct Layout {
+    is_reversed: bool,
+    is_quoted: bool,
+}
+
+impl Layout {
+    fn of_header(cells: [&str; 2]) -> Option<Self> {
+        let [first, second] = cells.map(|cell| cell.trim_matches(['"', '\u{FEFF}']).to_ascii_lowercase());
+        let is_reversed = match (&*first, &*second) {
+            ("word", "cluster") => false,
+            ("cluster", "word") => true,
+            _ => return None,
+        };
+        Some(Self { is_reversed, is_quoted: cells[1].starts_with('"') })
+    }
+
+    fn word_and_cluster(&self, mut cells: [&str; 2]) -> [String; 2] {
+        if self.is_reversed {
+            cells.reverse();
+        }
+        cells.map(|cell| match cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')) {
+            Some(inside) if self.is_quoted => inside.replace("\"\"", "\""),
+            _ => cell.into(),
+        })
     }
 }
