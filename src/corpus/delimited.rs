@@ -117,17 +117,24 @@ pub(super) fn delimiter_of_header(lines: &mut Lines, names: &Names) -> Option<ch
         has_text(line, delimiter) && known.count() >= 2
     };
     let opening = String::from_utf8_lossy(lines.opening());
-    if first_lines(&opening).any(|line| line.contains('\t') && has_known_names(line, '\t')) {
-        return Some('\t');
+    // Prose has a space after a comma: "call, text, or write".
+    let is_spaced = |line: &str, delimiter| line.split(delimiter).skip(1).any(|cell| cell.starts_with(' '));
+    for line in first_lines(&opening) {
+        let is_header = |&delimiter: &char| {
+            line.contains(delimiter)
+                && has_known_names(line, delimiter)
+                && (delimiter == '\t' || !is_spaced(line, delimiter))
+        };
+        if let Some(delimiter) = DELIMITERS.into_iter().find(is_header) {
+            return Some(delimiter);
+        }
     }
     let first = first_lines(&opening).next()?.trim_start_matches('\u{FEFF}');
     let delimiter =
         DELIMITERS.into_iter().find(|&delimiter| first.contains(delimiter) && has_text(first, delimiter))?;
-    let is_spaced = first.split(delimiter).skip(1).any(|cell| cell.starts_with(' '));
-    if !is_spaced || has_known_names(first, delimiter) {
+    if !is_spaced(first, delimiter) || has_known_names(first, delimiter) {
         return Some(delimiter);
     }
-    // Prose has a space after a comma too: "call, text, or write".
     if bare_cells(first, delimiter).any(|cell| cell.contains(' ')) {
         return None;
     }

@@ -12,7 +12,7 @@ const PREFIX: &str = "__label__";
 
 /// Whether a line starts or ends with a label.
 pub(super) fn recognises(line: &str) -> bool {
-    let mut words = line.split_ascii_whitespace();
+    let mut words = line.split_whitespace();
     [words.next(), words.next_back()].into_iter().flatten().any(|word| word.starts_with(PREFIX))
 }
 
@@ -36,10 +36,8 @@ impl Source for FastText {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         let Some(line) = self.lines.next()? else { return Ok(false) };
         let text = line.text()?.trim_ascii();
-        let mut labels = self
-            .prefix
-            .find_iter(text.as_bytes())
-            .filter(|&at| at == 0 || text.as_bytes()[at - 1].is_ascii_whitespace());
+        let mut labels =
+            self.prefix.find_iter(text.as_bytes()).filter(|&at| at == 0 || text[..at].ends_with(char::is_whitespace));
         let document = Document { line: line.number, ..Document::default() };
         batch.declare(1 << LABEL, 0);
         match (labels.next(), labels.next()) {
@@ -54,7 +52,7 @@ impl Source for FastText {
                     )));
                 }
                 let joined = (at > 0).then(|| [before, after].concat());
-                let text = joined.as_deref().map_or(after, str::trim_ascii_end);
+                let text = joined.as_deref().map_or(after, str::trim_end);
                 batch.push(Document { text: text.as_bytes(), label, ..document });
             }
             (Some(_), Some(_)) => {

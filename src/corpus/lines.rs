@@ -80,10 +80,16 @@ impl Lines {
         Self::new(Box::new(file), name, false)
     }
 
-    /// The lines of the opening, for a trial that takes none from the input.
+    /// The lines of the opening, for a trial that takes none from the input. Reading past them fails.
     pub(super) fn copy_of_opening(&self) -> Self {
-        let copy = Self::new(Box::new(io::Cursor::new(self.opening().to_vec())), self.name.clone(), false);
-        Self { breaks_at_cr: self.breaks_at_cr, ..copy }
+        Self {
+            buffer: self.opening().to_vec(),
+            unread: 0..self.unread.len(),
+            ended: self.ended,
+            failure: Some(ErrorKind::UnexpectedEof.into()),
+            breaks_at_cr: self.breaks_at_cr,
+            ..Self::new(Box::new(io::empty()), self.name.clone(), false)
+        }
     }
 
     fn new(stream: Stream, name: String, is_pipe: bool) -> Self {

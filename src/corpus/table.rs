@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 
-use super::columns::{self, FIELDS, Names, TEXT};
+use super::columns::{self, FIELDS, LABEL, Names, TEXT};
 use super::header::{self, Header, MOST_TITLE_ROWS, Verdict};
 use super::row::{Row, Rows};
 use super::{Batch, Options, Source, bad_record};
@@ -116,6 +116,12 @@ impl<R: Rows> Table<R> {
             false => header::judge(sample[titles], &sample[titles + 1..], text_column, &self.names),
         };
         match verdict {
+            Verdict::Record if titles > 0 && options.labelled && self.has_lone_label(&sample) => bail!(
+                "{}, line {}: {} could be a title, or the label of an empty document; remove it, or give --no-header",
+                self.name,
+                sample[0].line,
+                sample[0].describe()
+            ),
             Verdict::Record => Ok(false),
             Verdict::Header => {
                 for _ in 0..titles {
@@ -130,6 +136,12 @@ impl<R: Rows> Table<R> {
                 sample[titles].describe()
             ),
         }
+    }
+
+    /// Whether the first row has a label that no other has.
+    fn has_lone_label(&self, rows: &[&Row]) -> bool {
+        let Some(column) = self.names.index(LABEL) else { return false };
+        rows[1..].iter().all(|row| row.cell(column) != rows[0].cell(column))
     }
 
     fn read_ahead(&mut self, options: &Options) {

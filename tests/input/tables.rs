@@ -4,7 +4,7 @@ use gramlet::corpus::{Columns, Options};
 use itertools::Itertools;
 use proptest::prelude::*;
 
-use crate::common::cases;
+use crate::common::{Sandbox, cases};
 use crate::{assert_refused, read, read_with};
 
 const ROWS: &str = "food,butter in the oven\nfood,an onion\nsport,a goal on the pitch\nsport,a late corner\n";
@@ -51,6 +51,7 @@ fn numbered_columns_give_every_record_and_no_more() {
             assert_eq!(first_line(&format!("{top}{rows}"), numbered("2", label)), expected, "{top}");
         }
     }
+    assert_eq!(first_line(&format!("My corpus,\n{ROWS}"), numbered("2", Some("1"))), None);
     let unclear = format!("Verdict,Remark\n{ROWS}").repeat(2);
     assert_eq!(first_line(&unclear, numbered("2", None)), None);
     assert_eq!(first_line(&unclear, Options { no_header: true, ..numbered("2", None) }), Some(1));
@@ -123,7 +124,27 @@ fn a_text_column_among_unknown_ones_makes_a_table() {
     ] {
         assert_eq!(read("d", table), "2||a", "{table}");
     }
+    assert_eq!(read("d", "sep=;\nMy corpus\nlabel;text\nF;a"), "4|F|a");
     for prose in ["call, text, or write\nyes, I will, thanks", "Text, please\nno", "text\na", "see\npost,text"] {
         assert_eq!(read("d", prose), prose.lines().zip(1..).map(|(line, id)| format!("{id}||{line}")).join(" / "));
+    }
+}
+
+#[test]
+fn the_end_of_the_opening_is_no_sign_of_spark_s_escapes() {
+    for padding in 16_360..16_384 {
+        let table = format!("text\n{}\n\"b\\\"\"c\\\\\"\n", "a".repeat(padding));
+        assert!(read("d.csv", table).ends_with(r#"3||b\"c\\"#), "{padding}");
+    }
+}
+
+#[test]
+fn the_header_of_clusters_shows_their_order_and_quoting() {
+    let sandbox = Sandbox::new();
+    for table in
+        [" Word \t Cluster\na\t1\nb\t2", "cluster\tword\n1\ta\n2\tb", "\"word\"\t\"cluster\"\n\"a\"\t1\n\"b\"\t\"2\""]
+    {
+        let clusters = gramlet::resources::Clusters::read(sandbox.write("c", table).path("c")).unwrap();
+        assert_eq!(clusters.members, [("a".into(), 0), ("b".into(), 1)], "{table}");
     }
 }
