@@ -16,7 +16,8 @@ use super::lines::Lines;
 use super::pan::{self, Pan};
 use super::plain::PlainLines;
 use super::table::Table;
-use super::{BadInput, Input, Options, Source, stream, unreadable, xlsx};
+use super::{BadInput, Input, Options, Source, stream, xlsx};
+use crate::store::foreign_format;
 
 /// A format of input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -123,7 +124,7 @@ fn open_binary(input: &Input, format: Format, options: &Options) -> Result<Opene
     let name = input.name();
     refuse_annotating(&name, options)?;
     if input.path.is_file() {
-        refuse_text(input)?;
+        refuse_foreign(input)?;
     }
     if format == Format::Xlsx {
         return xlsx::open(input, options).map(records);
@@ -159,12 +160,12 @@ fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &O
     })
 }
 
-/// Names the text that stands where a binary file should, which a reader would only call corrupt.
-fn refuse_text(input: &Input) -> Result<()> {
+/// Names what stands in for a workbook or Parquet file, which a reader would only call corrupt.
+fn refuse_foreign(input: &Input) -> Result<()> {
     let mut opening = Vec::new();
     let read = stream::open_bytes(input)?.take(4096).read_to_end(&mut opening);
     read.with_context(|| BadInput(format!("cannot read {}", input.name())))?;
-    match unreadable::text(&opening) {
+    match foreign_format(&opening) {
         Some(what) => bail!(BadInput(format!("{} is {what}", input.name()))),
         None => Ok(()),
     }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::stream::{self, Stream};
 use super::{BadInput, Format, Input, MOST_DOCUMENT_BYTES, Options, bad_record, unreadable};
+use crate::store::foreign_format;
 
 const FIRST_BUFFER_BYTES: usize = 16 << 10;
 const BUFFER_BYTES: usize = 256 << 10;
@@ -67,8 +68,8 @@ impl Lines {
             }
         }
         let opening = lines.opening();
-        let other_text = || unreadable::text(opening).filter(|_| options.format != Some(Format::Lines));
-        if let Some(what) = unreadable::binary(opening).or_else(other_text) {
+        let foreign = foreign_format(opening).filter(|_| options.format != Some(Format::Lines));
+        if let Some(what) = foreign.or_else(|| unreadable::binary(opening)) {
             bail!(BadInput(format!("{} is {what}", lines.name)));
         }
         lines.breaks_at_cr = opening.contains(&b'\r') && !opening.contains(&b'\n');

@@ -1,12 +1,7 @@
-//! Saying what a file is, when it is not what it was given as.
-
-const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+//! Saying what a file is that should be text. [`foreign_format`](crate::store::foreign_format) knows more kinds.
 
 /// Where a signature is, the signature, and what the file then is.
-const BINARIES: [(usize, &[u8], &str); 11] = [
-    (0, b"\xBA\x16\x4F\x2F", "a fastText binary model, not text; its word vectors come as a .vec file"),
-    (0, b"Trie Language Model", "a Sphinx binary language model, not text"),
-    (4, b"Darpa Trigram LM\0", "a Sphinx binary language model, not text"),
+const BINARIES: [(usize, &[u8], &str); 8] = [
     (0, b"mmap lm http://kheafield.com/code", "a KenLM binary language model, not text"),
     (0, b"PK\x03\x04", "a zip archive, not text; unpack it, or for a workbook give --format xlsx"),
     (0, b"PAR1\x15", "Parquet, not text; give --format parquet"),
@@ -34,24 +29,6 @@ pub(super) fn binary(opening: &[u8]) -> Option<&'static str> {
     Some(match 8 * even.min(odd) < even.max(odd) {
         true => "not UTF-8 text; if it is UTF-16 with no byte order mark, give --encoding utf-16le or utf-16be",
         false => "a binary file, not text",
-    })
-}
-
-/// What a file with this opening is, if it is text that would be mistaken for plain lines.
-pub(super) fn text(opening: &[u8]) -> Option<&'static str> {
-    if opening.starts_with(LFS_POINTER) {
-        return Some("a Git LFS pointer, not the file itself; fetch that with git lfs pull");
-    }
-    is_arff(opening).then_some("in Weka's ARFF format, which gramlet does not read; save it as CSV")
-}
-
-fn is_arff(opening: &[u8]) -> bool {
-    let lines = opening.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
-    let mut statements = lines.filter(|line| !line.is_empty() && !line.starts_with(b"%"));
-    // A tweet may start with the first keyword, but the next will not start with the second.
-    [&b"@relation"[..], b"@attribute"].into_iter().all(|keyword| {
-        let start = statements.next().and_then(|line| line.get(..keyword.len()));
-        start.is_some_and(|start| start.eq_ignore_ascii_case(keyword))
     })
 }
 

@@ -42,7 +42,7 @@ fn a_file_of_another_kind_is_named() {
     let word2vec = sandbox.write("d", b"1 2\nfox \xCD\xCC\xCC\x3D\xCD\xCC\x4C\x3E\n").path("d");
     assert!(Vectors::read(word2vec, |_, _| true).unwrap_err().to_string().contains("word2vec"));
     assert_eq!(read("d", "@relationship hello\nhi\n"), "1||@relationship hello / 2||hi");
-    assert_eq!(read("d", "Trie Language Models\n"), "1||Trie Language Models");
+    assert_eq!(read("d", "%PDF-1.4 is old\n"), "1||%PDF-1.4 is old");
     sandbox.write("d", POINTER).run("build d --format lines -o m");
 }
 
