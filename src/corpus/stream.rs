@@ -14,6 +14,8 @@ pub(super) type Stream = Box<dyn Read + Send>;
 
 /// The longest signature, bzip2's.
 const SIGNATURE_BYTES: usize = 10;
+/// Far more than a signature: the first read is all that a pipe's format may be told by.
+const FIRST_READ_BYTES: usize = 4 << 10;
 
 /// The decompressed bytes of an input.
 pub(super) fn open_bytes(input: &Input) -> Result<Stream> {
@@ -52,16 +54,16 @@ pub(super) fn read_whole(input: &Input) -> Result<Vec<u8>> {
 
 /// Recognises compression by its signature, so that pipes work as files do.
 pub(crate) fn decompress(mut stream: Stream) -> io::Result<Stream> {
-    let (mut opening, mut length) = ([0; SIGNATURE_BYTES], 0);
+    let (mut opening, mut length) = ([0; FIRST_READ_BYTES], 0);
     // A short line is not kept waiting for more.
-    while length < SIGNATURE_BYTES && !opening.contains(&b'\n') {
+    while length < SIGNATURE_BYTES && !opening[..length].contains(&b'\n') {
         match stream.read(&mut opening[length..])? {
             0 => break,
             read => length += read,
         }
     }
     let stream = Cursor::new(opening).take(length as u64).chain(stream);
-    Ok(match opening[..length] {
+    Ok(match opening[..length.min(SIGNATURE_BYTES)] {
         [0x1F, 0x8B, ..] => Box::new(Gzip::new(stream)),
         [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
             let mut decoder = zstd::Decoder::new(stream)?;

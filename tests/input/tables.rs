@@ -148,3 +148,10 @@ fn the_header_of_clusters_shows_their_order_and_quoting() {
         assert_eq!(clusters.members, [("a".into(), 0), ("b".into(), 1)], "{table}");
     }
 }
+
+#[test]
+fn a_short_first_line_does_not_hide_a_piped_header() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d", "sep=,\nid,text\nx,a\n").run("build d -o m.gram");
+    assert_eq!(sandbox.rows("score m.gram < d").column("id"), ["x"]);
+}
