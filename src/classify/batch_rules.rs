@@ -112,7 +112,7 @@ impl Pool {
     }
 
     /// The prior counts once. One author's documents err alike, so their evidence grows only with
-    /// the root of their number.
+    /// the root of their number. `log_prior` is that of the predictions, from [`Prior::logs`](super::Prior::logs).
     pub fn verdict(&self, log_prior: &[f64]) -> Prediction {
         let count = self.documents as f64;
         let mut probabilities: Vec<_> =

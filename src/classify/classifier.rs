@@ -33,6 +33,18 @@ pub(super) struct Description {
     pub calibration: Calibration,
     /// The number of held-out documents behind the calibration.
     pub calibrated_on: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_out: Option<HeldOutAccuracy>,
+}
+
+/// How a classifier did on the documents that training held out. Its members had not seen them, but the members'
+/// weights and the classes' biases were fitted to them.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct HeldOutAccuracy {
+    /// From 0 to 1.
+    pub accuracy: f64,
+    /// Whether whole genres were held out, which makes it the accuracy in a new genre.
+    pub across_genres: bool,
 }
 
 /// A classifier with its preprocessing. It never changes.
@@ -90,6 +102,7 @@ impl Classifier {
             includes_prior: false,
             calibration: Calibration::neutral(1, models.len()),
             calibrated_on: 0,
+            held_out: None,
         };
         Ok((Self::from_file(file.finish(KIND, &description)?)?, warnings))
     }
@@ -138,6 +151,16 @@ impl Classifier {
         &self.description.documents
     }
 
+    /// `None` if nothing was held out, or if the file does not record it.
+    pub fn held_out_accuracy(&self) -> Option<HeldOutAccuracy> {
+        self.description.held_out
+    }
+
+    /// Whether the recipe asks for calibration, and the data had too few independent documents for it.
+    pub fn lacks_calibration(&self) -> bool {
+        self.description.rule != Rule::Sum && self.description.calibrated_on == 0
+    }
+
     /// The names of the figures in [`Prediction::details`](super::Prediction::details).
     pub fn detail_names(&self) -> Vec<String> {
         let members = self.members.iter().zip(self.member_names());
@@ -156,6 +179,10 @@ impl Classifier {
             labels.iter().zip(documents).map(|(label, count)| (format!("documents_{label}"), count.to_string())),
         );
         facts.push(("calibration_documents".into(), calibrated_on.to_string()));
+        if let Some(HeldOutAccuracy { accuracy, across_genres }) = self.held_out_accuracy() {
+            facts.push(("held_out".into(), if across_genres { "genres" } else { "folds" }.into()));
+            facts.push(("held_out_accuracy".into(), format!("{accuracy:.4}")));
+        }
         facts.extend(self.kit.describe());
         facts.push(("members".into(), self.member_names().join(",")));
         for ((member, name), weight) in self.members.iter().zip(self.member_names()).zip(&calibration.weights) {

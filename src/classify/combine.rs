@@ -28,20 +28,14 @@ pub(super) fn to_votes(scores: &mut [f32], classes: usize) {
 }
 
 impl Rule {
-    /// `evidence` is by member, then document, then class. `shifts` says for each document which
-    /// left-out genre it is in, if genres were left out.
-    pub fn fit(
-        self,
-        mut evidence: Vec<Vec<f32>>,
-        truth: &[u16],
-        shifts: Option<&[u16]>,
-        classes: usize,
-    ) -> Calibration {
+    /// `evidence` is by member, then document, then class; for a vote, it is votes. `shifts` says for each document
+    /// which left-out genre it is in, if genres were left out.
+    pub fn fit(self, evidence: &[Vec<f32>], truth: &[u16], shifts: Option<&[u16]>, classes: usize) -> Calibration {
         let mut fixed = Calibration::neutral(evidence.len(), classes);
         match self {
             Self::Stack => {
                 let mut fitted =
-                    Calibration::fit(&evidence, truth, Some(shifts.unwrap_or(&vec![0; truth.len()])), classes);
+                    Calibration::fit(evidence, truth, Some(shifts.unwrap_or(&vec![0; truth.len()])), classes);
                 if shifts.is_none() {
                     return fitted;
                 }
@@ -52,8 +46,7 @@ impl Rule {
             Self::Sum => return fixed,
             Self::Scale => {}
             Self::Vote => {
-                for (votes, weight) in evidence.iter_mut().zip(&mut fixed.weights) {
-                    to_votes(votes, classes);
+                for (votes, weight) in evidence.iter().zip(&mut fixed.weights) {
                     let right: f32 =
                         votes.chunks(classes).zip(truth).map(|(votes, &class)| votes[usize::from(class)]).sum();
                     *weight = if truth.is_empty() {

@@ -7,19 +7,25 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::dataset::Dataset;
+use super::folds::HoldOut;
 use super::training::Training;
-use crate::corpus::Batch;
+use crate::corpus::{Batch, Batches};
 use crate::lm::ClassDescription;
+use crate::parallel;
 use crate::resources::{Kit, Lens};
 use crate::store::{ModelWriter, Section};
 use crate::text::Spans;
+
+/// The most scores that a judge is asked for at a time.
+pub(super) const MAX_SCORES: usize = 1 << 17;
 
 /// What a member learns from.
 #[derive(Clone, Copy)]
 pub(super) struct Lesson<'a> {
     pub data: &'a Dataset,
-    /// For each document, the fold from 1 up that it may be held out with, or 0.
-    pub folds: &'a [u16],
+    pub hold_out: &'a HoldOut,
+    /// For each genre, the one that it counts as.
+    pub genres: &'a [u16],
     pub training: &'a Training,
     pub kit: &'a Arc<Kit>,
     /// Differs from member to member.
@@ -27,10 +33,30 @@ pub(super) struct Lesson<'a> {
 }
 
 impl Lesson<'_> {
-    /// The indices of the documents outside a fold, and of those in it.
+    /// The indices of the documents outside a fold, and of those in it that are scored.
     pub fn divide(&self, held_out: Option<u16>) -> (Vec<usize>, Vec<usize>) {
-        (0..self.folds.len()).partition(|&document| Some(self.folds[document]) != held_out)
+        let HoldOut { folds, scored, .. } = self.hold_out;
+        let (others, mut inside): (Vec<_>, Vec<_>) =
+            (0..folds.len()).partition(|&document| Some(folds[document]) != held_out);
+        inside.retain(|&document| scored[document]);
+        (others, inside)
     }
+
+    /// The evidence for a fold's scored documents. `judge` makes one for each thread.
+    pub fn score_fold<'j>(&self, fold: u16, judge: impl FnMut() -> Box<dyn Judge + 'j>) -> Result<Vec<f32>> {
+        let HoldOut { folds, scored, .. } = self.hold_out;
+        let documents = self.data.select(|document, _| scored[document] && folds[document] == fold);
+        parallel::concat(in_small_batches(documents.batches(), self.data.labels.len()), judge, |judge, batch| {
+            let mut scores = Vec::new();
+            judge.evidence(&batch, &mut scores, None);
+            Ok(scores)
+        })
+    }
+}
+
+/// Cuts batches so that their scores take little memory, however many classes there are.
+pub(super) fn in_small_batches(corpus: impl Batches, classes: usize) -> impl Batches {
+    corpus.map_ok(move |batch| batch.split(MAX_SCORES / classes)).flatten_ok()
 }
 
 pub(super) type Job<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
@@ -41,7 +67,7 @@ pub(super) trait Learner {
         None
     }
 
-    /// The evidence for a fold's documents, in their order, from a fit on all the others.
+    /// The evidence for a fold's scored documents, in their order, from a fit on all the others.
     fn cross(&self, fold: u16) -> Result<Vec<f32>>;
 
     /// The same for several folds, end to end.

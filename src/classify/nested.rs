@@ -1,6 +1,7 @@
 //! The member that is a whole classifier, so that any recipes can form an ensemble.
 
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
@@ -41,25 +42,16 @@ fn log(probability: f64) -> f32 {
 
 impl Learner for Prepared<'_> {
     fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        let Self(plan, Lesson { data, folds, .. }, training) = self;
-        let classifier = plan.fit(&data.select(|index, _| folds[index] != fold), training, None)?;
-        let places: Vec<_> =
-            data.labels.iter().map(|label| classifier.labels().iter().position(|known| known == label)).collect();
-        let evidence = |predictor: &mut Predictor, batch: Batch| {
-            let by_class = |probabilities: Vec<f64>| {
-                places.iter().map(move |place| place.map_or(IMPOSSIBLE, |class| log(probabilities[class])))
-            };
-            Ok(predictor
-                .predict_batch(&batch)
-                .into_iter()
-                .flat_map(|prediction| by_class(prediction.probabilities))
-                .collect())
-        };
-        crate::parallel::concat(
-            data.select(|index, _| folds[index] == fold).batches(),
-            || classifier.predictor(Prior::Even),
-            evidence,
-        )
+        let Self(plan, lesson @ Lesson { data, hold_out, .. }, training) = self;
+        let classifier = plan.fit(&data.select(|index, _| hold_out.folds[index] != fold), training, None)?;
+        let scores = lesson.score_fold(fold, || Box::new(classifier.predictor(Prior::Even)))?;
+        let known: HashMap<_, usize> = classifier.labels().iter().zip(0..).collect();
+        let places: Vec<_> = data.labels.iter().map(|label| known.get(label)).collect();
+        let mut evidence = Vec::new();
+        for scores in scores.chunks(known.len()) {
+            evidence.extend(places.iter().map(|place| place.map_or(IMPOSSIBLE, |&class| scores[class])));
+        }
+        Ok(evidence)
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {

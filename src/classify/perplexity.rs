@@ -12,7 +12,6 @@ use crate::corpus::Batch;
 use crate::lm::{
     self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Order, Settings, Tag, Tokens,
 };
-use crate::parallel;
 use crate::resources::{Kit, Lens, Rewriter};
 use crate::store::{ModelFile, ModelWriter};
 use crate::text::{Spans, View};
@@ -42,12 +41,12 @@ struct Prepared<'a> {
 
 impl LmPlan {
     pub fn prepare<'a>(&self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
-        let Lesson { data, folds, training, kit, .. } = lesson;
+        let Lesson { data, hold_out, training, kit, .. } = lesson;
         let view = View { distinct: self.distinct, ..self.view.view(self.lowercase || training.lowercase) };
         let mut settings = Settings { order: self.order.get(), prune: self.prune.clone(), ..Settings::default() };
         settings.fallback_discounts = self.fallback_discounts.unwrap_or(settings.fallback_discounts);
         settings.validate()?;
-        let tag = |index: u64| Tag { class: data.facts[index as usize].class, fold: folds[index as usize] };
+        let tag = |index: u64| Tag { class: data.facts[index as usize].class, fold: hold_out.folds[index as usize] };
         let mut rewriter = Rewriter::new(self.view, kit);
         let batches = data
             .batches()
@@ -66,16 +65,11 @@ impl LmPlan {
 
 impl Learner for Prepared<'_> {
     fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        let Lesson { data, folds, kit, .. } = self.lesson;
+        let Lesson { data, kit, .. } = self.lesson;
         let file = ModelWriter::new(None, &data.scratch)?;
         let saved = SavedModels { lens: self.lens, models: self.estimator.write(&file, Some(fold))? };
         let member = LanguageModels { saved, file: file.finish("fold", &())?, kit: kit.clone() };
-        let evidence = |judge: &mut Box<dyn Judge>, batch: Batch| {
-            let mut scores = Vec::new();
-            judge.evidence(&batch, &mut scores, None);
-            Ok(scores)
-        };
-        parallel::concat(data.select(|index, _| folds[index] == fold).batches(), || member.judge(), evidence)
+        self.lesson.score_fold(fold, || member.judge())
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {

@@ -8,19 +8,26 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::classifier::{Classifier, Description, KIND};
-use super::combine::{Rule, worthwhile};
+use super::classifier::{Classifier, Description, HeldOutAccuracy, KIND};
+use super::combine::{Rule, to_votes, worthwhile};
 use super::dataset::Dataset;
-use super::folds::{Groups, by_genre};
+use super::folds::HoldOut;
+use super::groups::Groups;
 use super::kinds::MemberPlan;
 use super::member::Lesson;
 use super::training::Training;
+use super::{Prior, genres};
 use crate::parallel;
 use crate::resources::{Kit, KitPlan, Needs};
 use crate::store::{ModelWriter, Output};
 
 /// Stacking takes no more folds once it has this many documents.
 const ENOUGH_DOCUMENTS: usize = 5000;
+const ENOUGH_PER_CLASS: usize = 15;
+/// Calibration holds a score for each member, document and class. Past this many it samples the documents, since its
+/// time and memory would grow with the square of the classes.
+const MAX_CALIBRATION_SCORES: usize = 1 << 24;
+const MIN_SAMPLE: usize = 200;
 
 /// What a classifier is made of. It is read from a [`Recipe`](crate::recipe::Recipe).
 #[derive(Clone, Debug, Deserialize)]
@@ -84,54 +91,78 @@ impl Plan {
         kit: &Arc<Kit>,
         output: Option<Output>,
     ) -> Result<Classifier> {
-        let genres = (self.hold_out_genres && self.combine != Rule::Sum).then(|| by_genre(data)).flatten();
-        let folds = genres.clone().unwrap_or_else(|| match self.combine {
-            Rule::Sum => vec![0; data.facts.len()],
-            // A network holds these out anyway, so it need not be trained a second time.
-            _ if self.members.iter().all(|member| matches!(member, MemberPlan::Neural(_))) => {
-                Groups::new(data).for_validation(training.seed)
-            }
-            Rule::Scale => Groups::new(data).for_calibration(training.seed, 1),
-            Rule::Stack | Rule::Vote => {
-                Groups::new(data).for_calibration(training.seed, ENOUGH_DOCUMENTS.max(15 * data.labels.len()))
-            }
-        });
-        let held_out =
-            (0..folds.len()).filter(|&document| folds[document] > 0).sorted_by_key(|&document| folds[document]);
+        let classes = data.labels.len();
+        let mut members = self.members.iter().zip(0..).filter(|(plan, _)| plan.suits(classes)).collect_vec();
+        let hold_out = self.hold_out(data, members.len(), training.seed);
         let (truth, held_folds): (Vec<_>, Vec<_>) =
-            held_out.map(|document| (data.facts[document].class, folds[document])).unzip();
+            hold_out.documents().into_iter().map(|index| (data.facts[index].class, hold_out.folds[index])).unzip();
 
-        let lesson = |number| Lesson { data, folds: &folds, training, kit, seed: training.seed.wrapping_add(number) };
-        let suited = self.members.iter().zip(0..).filter(|(plan, _)| plan.suits(data.labels.len()));
-        let mut learners: Vec<_> = suited.map(|(plan, number)| plan.prepare(lesson(number))).try_collect()?;
+        let genres = genres::merged(data);
+        let lesson = Lesson { data, hold_out: &hold_out, genres: &genres, training, kit, seed: training.seed };
+        let seeded = |number| Lesson { seed: training.seed.wrapping_add(number), ..lesson };
+        let mut learners: Vec<_> = members.iter().map(|&(plan, number)| plan.prepare(seeded(number))).try_collect()?;
         parallel::run_all(learners.iter().filter_map(|learner| learner.head_start()).collect())?;
         let used_folds = held_folds.iter().copied().dedup().collect_vec();
         let mut evidence: Vec<_> = learners.iter().map(|learner| learner.cross_all(&used_folds)).try_collect()?;
-        let combine =
-            |evidence| self.combine.fit(evidence, &truth, genres.as_ref().map(|_| &held_folds[..]), data.labels.len());
-        if self.drop_below > 0.0 {
-            let kept = worthwhile(&combine(evidence.clone()), &evidence, self.drop_below.min(1.0));
-            (learners, evidence) = learners
-                .into_iter()
-                .zip(evidence)
-                .zip(kept)
-                .filter(|&(_, kept)| kept)
-                .map(|(member, _)| member)
-                .unzip();
+        if self.combine == Rule::Vote {
+            for scores in &mut evidence {
+                to_votes(scores, classes);
+            }
         }
-        let (calibration, file) = (combine(evidence), ModelWriter::new(output, &data.scratch)?);
-        let description = Description {
+
+        let shifts = hold_out.by_genre.then_some(&held_folds[..]);
+        let mut calibration = self.combine.fit(&evidence, &truth, shifts, classes);
+        if self.drop_below > 0.0 {
+            let kept = worthwhile(&calibration, &evidence, self.drop_below.min(1.0));
+            members = only(members, &kept);
+            learners = only(learners, &kept);
+            evidence = only(evidence, &kept);
+            calibration = self.combine.fit(&evidence, &truth, shifts, classes);
+        }
+
+        let file = ModelWriter::new(output, &data.scratch)?;
+        let mut description = Description {
             recipe: self.name.clone(),
             labels: data.labels.clone(),
             documents: data.class_sizes(),
             rule: self.combine,
-            includes_prior: self.combine != Rule::Stack && self.members.iter().any(MemberPlan::includes_prior),
+            includes_prior: self.combine != Rule::Stack && members.iter().any(|(plan, _)| plan.includes_prior()),
             calibration,
             calibrated_on: truth.len(),
+            held_out: None,
             kit: file.value(&**kit)?,
-            members: learners.into_iter().map(|learner| learner.fit(&file)).try_collect()?,
+            members: Vec::new(),
         };
+        if !truth.is_empty() {
+            let accuracy = description.calibration.accuracy(&description.start(Prior::Training), &evidence, &truth);
+            description.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
+        }
+        drop(evidence);
+        description.members = learners.into_iter().map(|learner| learner.fit(&file)).try_collect()?;
         Classifier::from_file(file.finish(KIND, &description)?)
+    }
+
+    /// What to calibrate so many members on.
+    fn hold_out(&self, data: &Dataset, members: usize, seed: u64) -> HoldOut {
+        if self.combine == Rule::Sum {
+            return HoldOut::nothing(data);
+        }
+        let classes = data.labels.len();
+        let max_documents = (MAX_CALIBRATION_SCORES / classes / members).max(MIN_SAMPLE);
+        let enough = if self.combine == Rule::Scale { 1 } else { ENOUGH_DOCUMENTS.max(ENOUGH_PER_CLASS * classes) };
+        let groups = Groups::new(data);
+        let mut hold_out = if self.hold_out_genres
+            && let Some(by_genre) = genres::hold_out(data, &groups)
+        {
+            by_genre
+        } else if self.members.iter().all(|member| matches!(member, MemberPlan::Neural(_))) {
+            // A network holds these out anyway, so it need not be trained a second time.
+            HoldOut::whole(groups.for_validation(seed))
+        } else {
+            HoldOut::whole(groups.for_calibration(seed, enough.min(max_documents)))
+        };
+        hold_out.limit(max_documents, seed);
+        if hold_out.can_calibrate(data) { hold_out } else { HoldOut::nothing(data) }
     }
 
     /// Fails if this build of gramlet cannot fit the plan, whatever the data.
@@ -217,4 +248,9 @@ impl Plan {
         };
         subsets(self.members.len()).map(with).collect()
     }
+}
+
+/// The items whose flag is set.
+fn only<T>(items: Vec<T>, kept: &[bool]) -> Vec<T> {
+    items.into_iter().zip(kept).filter_map(|(item, &is_kept)| is_kept.then_some(item)).collect()
 }

@@ -4,16 +4,13 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 
-use super::classifier::Classifier;
+use super::classifier::{Classifier, Description};
 use super::combine::{Rule, to_votes};
-use super::member::{Judge, explain_as_whole};
+use super::member::{Judge, explain_as_whole, in_small_batches};
 use crate::corpus::{Batch, Batches};
 use crate::learn::{argmax, softmax};
 use crate::parallel;
 use crate::text::Spans;
-
-/// The most scores that a predictor holds per member. Many classes mean fewer documents at a time.
-const MOST_SCORES: usize = 1 << 17;
 
 /// How likely each class is before a document is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -53,13 +50,28 @@ type Normalise<'a> = dyn FnMut(&Batch) -> Batch + Send + 'a;
 type Hearing<'a> = (Box<dyn Judge + 'a>, Vec<f32>, Vec<f64>);
 
 impl Prior {
-    /// The log probability of each class, up to a constant.
+    /// The prior that is in the classifier's probabilities: each class's log probability, up to a constant. It is
+    /// even if the recipe takes no account of the classes' sizes.
     pub fn logs(self, classifier: &Classifier) -> Vec<f64> {
-        classifier
-            .class_sizes()
-            .iter()
-            .map(|&documents| if self == Self::Even { 0.0 } else { (documents.max(1) as f64).ln() })
-            .collect()
+        let description = &classifier.description;
+        let is_applied = self == Self::Training && (description.rule == Rule::Stack || description.includes_prior);
+        description.log_sizes().map(|log_size| if is_applied { log_size } else { 0.0 }).collect()
+    }
+}
+
+impl Description {
+    fn log_sizes(&self) -> impl Iterator<Item = f64> {
+        self.documents.iter().map(|&documents| (documents.max(1) as f64).ln())
+    }
+
+    /// The logits before any evidence.
+    pub fn start(&self, prior: Prior) -> Vec<f64> {
+        // Only stacking sets the prior apart. Under the other rules it is what the members make it.
+        let factor = match prior {
+            Prior::Training => f64::from(self.rule == Rule::Stack),
+            Prior::Even => -f64::from(self.includes_prior),
+        };
+        self.calibration.biases.iter().zip(self.log_sizes()).map(|(bias, log_size)| bias + factor * log_size).collect()
     }
 }
 
@@ -72,22 +84,10 @@ impl Classifier {
 
 impl<'a> Predictor<'a> {
     fn new(classifier: &'a Classifier, prior: Prior) -> Self {
-        let description = &classifier.description;
-        // Only stacking sets the prior apart. Under the other rules it is what the members make it.
-        let factor = match prior {
-            Prior::Training => f64::from(description.rule == Rule::Stack),
-            Prior::Even => -f64::from(description.includes_prior),
-        };
         Self {
             classifier,
             prior,
-            start: description
-                .calibration
-                .biases
-                .iter()
-                .zip(Prior::Training.logs(classifier))
-                .map(|(bias, share)| bias + factor * share)
-                .collect(),
+            start: classifier.description.start(prior),
             with_details: false,
             normaliser: classifier.kit.normaliser().map(|normaliser| Box::new(normaliser) as _),
             judges: classifier.members.iter().map(|member| (member.judge(), Vec::new(), Vec::new())).collect(),
@@ -157,9 +157,7 @@ impl<'a> Predictor<'a> {
         digest: impl Fn(&Batch, Vec<Prediction>) -> Result<R> + Sync,
         consume: impl FnMut(R) -> Result<()> + Send,
     ) -> Result<()> {
-        let most_documents = MOST_SCORES / self.start.len();
-        let batches =
-            itertools::Itertools::flatten_ok(corpus.map(|batch| batch.map(|batch| batch.split(most_documents))));
+        let batches = in_small_batches(corpus, self.start.len());
         let copy = || Self::new(self.classifier, self.prior).with_details(self.with_details);
         parallel::in_order(
             batches,

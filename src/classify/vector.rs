@@ -52,7 +52,8 @@ pub(super) fn examples<'a>(
     matrix: &'a Matrix,
     labelled: impl Iterator<Item = (usize, u16)>,
 ) -> Examples<'a> {
-    let genre = |row: usize| lesson.data.facts.get(row).map_or(u16::MAX, |facts| facts.genre);
+    let genre =
+        |row: usize| lesson.data.facts.get(row).map_or(u16::MAX, |facts| lesson.genres[usize::from(facts.genre)]);
     let (rows, truth, genres) = labelled.map(|(row, class)| (matrix.row(row), class, genre(row))).multiunzip();
     Examples { rows, truth, genres, columns: matrix.columns, classes: lesson.data.labels.len() }
 }

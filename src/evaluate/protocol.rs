@@ -55,6 +55,8 @@ pub struct Trial {
     pub target: String,
     /// Training set and test set.
     pub splits: Vec<(Dataset, Dataset)>,
+    /// What a reader of the figures should know about the splits.
+    pub warnings: Vec<String>,
 }
 
 impl Experiment {
@@ -65,13 +67,13 @@ impl Experiment {
         let within = |genre: Option<u16>, folds: Option<usize>| {
             let name = genre.map_or("all".into(), genre_name);
             let is_in = |index: usize| genre.is_none_or(|genre| self.data.facts[index].genre == genre);
+            let is_main = |index: usize| index < self.main && is_in(index);
+            let mut warnings = Vec::new();
             let splits = match folds {
-                None => vec![
-                    self.split(|index| index < self.main && is_in(index), |index| index >= self.main && is_in(index)),
-                ],
-                Some(folds) => self.folds(folds, seed, |index| index < self.main && is_in(index))?,
+                None => vec![self.split(is_main, |index| index >= self.main && is_in(index))],
+                Some(folds) => self.folds(folds, seed, is_main, &mut warnings)?,
             };
-            anyhow::Ok(Trial { protocol, source: name.clone(), target: name, splits })
+            anyhow::Ok(Trial { protocol, source: name.clone(), target: name, splits, warnings })
         };
         let across = |source: Option<u16>, target: u16| {
             let genre = |index: usize| self.data.facts[index].genre;
@@ -84,6 +86,7 @@ impl Experiment {
                 source: source.map_or("others".into(), genre_name),
                 target: genre_name(target),
                 splits: vec![(train, test)],
+                warnings: Vec::new(),
             }
         };
         let genres = self.data.facts[..own].iter().map(|facts| facts.genre).unique().sorted().collect_vec();
@@ -120,25 +123,43 @@ impl Experiment {
         )
     }
 
-    fn folds(&self, folds: usize, seed: u64, takes_part: impl Fn(usize) -> bool) -> Result<Vec<(Dataset, Dataset)>> {
+    fn folds(
+        &self,
+        folds: usize,
+        seed: u64,
+        takes_part: impl Fn(usize) -> bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<(Dataset, Dataset)>> {
         let pool = self.data.select(|index, _| takes_part(index));
         ensure!((2..=pool.facts.len()).contains(&folds), "{} documents cannot make {folds} folds", pool.facts.len());
-        let dealt = Groups::new(&pool).deal(folds, seed);
+        let groups = Groups::new(&pool);
+        let dealt = groups.assign(folds, seed);
         let filled = dealt.iter().unique().count();
         ensure!(
             filled == folds,
             "only {filled} of {folds} folds can be filled, as duplicates and an author's documents stay together"
         );
-        let mut fold_of = vec![None; self.data.facts.len()];
-        (0..fold_of.len())
-            .filter(|&index| takes_part(index))
-            .zip(dealt)
-            .for_each(|(index, fold)| fold_of[index] = Some(fold));
-        Ok((0..folds)
-            .map(|fold| {
-                self.split(|index| fold_of[index].is_some_and(|own| own != fold), |index| fold_of[index] == Some(fold))
-            })
-            .collect())
+        if groups.freed_documents() > 0 {
+            warnings.push(format!(
+                "{} document(s) are dealt to folds regardless of their author, who has nearly all of their class or \
+                 much of most classes; for those, the figures are not for a new author",
+                groups.freed_documents()
+            ));
+        }
+        let extra = &self.data.facts[self.main + self.test..];
+        let split = |fold: usize| {
+            let test = pool.select(|index, _| dealt[index] == fold);
+            let texts = fingerprints(&test);
+            let tested = dealt.iter().positions(|&own| own == fold);
+            let authors: HashSet<_> = tested.filter_map(|index| groups.author(index)).collect();
+            // Extra documents must not give the fold away either.
+            let unrelated =
+                extra.iter().filter(|facts| !texts.contains(&facts.fingerprint) && !authors.contains(&facts.author));
+            let mut train = pool.select(|index, _| dealt[index] != fold);
+            train.facts.extend(unrelated);
+            (train, test)
+        };
+        Ok((0..folds).map(split).collect())
     }
 }
 
@@ -173,8 +194,13 @@ impl Trial {
     }
 }
 
+/// An empty text is nobody's duplicate.
+fn fingerprints(data: &Dataset) -> HashSet<u64> {
+    data.facts.iter().filter(|facts| facts.bytes > 0).map(|facts| facts.fingerprint).collect()
+}
+
 /// How many test documents have a duplicate in `other`.
 fn duplicates(other: &Dataset, test: &Dataset) -> usize {
-    let seen: HashSet<_> = other.facts.iter().map(|facts| facts.fingerprint).collect();
+    let seen = fingerprints(other);
     test.facts.iter().filter(|facts| seen.contains(&facts.fingerprint)).count()
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::lbfgs::{self, Stop};
-use super::softmax;
+use super::{argmax, softmax};
 
 /// The precision of the prior on each weight's logarithm, which keeps weights positive, and finite
 /// when the held-out documents are few or all classified rightly.
@@ -89,6 +89,19 @@ impl Calibration {
         for (scores, weight) in evidence.zip(&self.weights) {
             logits.iter_mut().zip(scores).for_each(|(logit, &score)| *logit += weight * f64::from(score));
         }
+    }
+
+    /// The share of documents whose own class gets the highest logit, given the logits before any evidence.
+    pub fn accuracy(&self, start: &[f64], evidence: &[Vec<f32>], truth: &[u16]) -> f64 {
+        let classes = start.len();
+        let mut logits = start.to_vec();
+        let mut right = 0;
+        for (document, &class) in truth.iter().enumerate() {
+            logits.copy_from_slice(start);
+            self.add(evidence.iter().map(|source| &source[document * classes..][..classes]), &mut logits);
+            right += usize::from(argmax(&logits) == usize::from(class));
+        }
+        right as f64 / truth.len() as f64
     }
 
     /// The log loss of some documents, and its slope for each weight and each bias. Each document

@@ -10,7 +10,7 @@ use super::NeuralPlan;
 use super::alphabet::{Reader, Rows};
 use super::fitted::Saved;
 use crate::classify::Progress;
-use crate::classify::folds::Groups;
+use crate::classify::groups::Groups;
 use crate::classify::member::{Job, Learner, Lesson, SavedMember};
 use crate::learn::neural::Architecture;
 use crate::learn::neural::network::{Alphabet, Shape};
@@ -76,7 +76,8 @@ impl Prepared<'_> {
         let trainer =
             Trainer { shape, schedule: &self.plan.training, alphabet: &alphabet, table_rows: rows.count(), seed };
         let (trained, record) = trainer.train(&examples(&learned), &examples(&validated), report)?;
-        let scored = if fold.is_some() { held_out } else { validated };
+        let mut scored = if fold.is_some() { held_out } else { validated };
+        scored.retain(|&index| self.lesson.hold_out.scored[index]);
         let evidence = trained.score_all(&alphabet, &scored.iter().map(|&index| &documents[index][..]).collect_vec());
         Ok(Outcome { rows, trained, record, evidence })
     }
@@ -95,7 +96,7 @@ impl Learner for Prepared<'_> {
     }
 
     fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        Ok(if self.lesson.folds == self.validation {
+        Ok(if self.lesson.hold_out.folds == self.validation {
             self.main()?.evidence.clone()
         } else {
             self.train(Some(fold))?.evidence
