@@ -1,8 +1,12 @@
+use std::cmp::Reverse;
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use indicatif::{HumanBytes, HumanCount};
+use itertools::Itertools;
 
 use super::input::{Reading, inputs};
 use super::models::Preparation;
@@ -14,6 +18,10 @@ use crate::corpus::{Input, Options};
 use crate::recipe::Recipe;
 use crate::resources::Files;
 use crate::store::Limits;
+
+/// With more classes, the summary names only the largest and the smallest.
+const MAX_LISTED_CLASSES: usize = 10;
+const MAX_LABEL_CHARACTERS: usize = 30;
 
 /// Trains a classifier on labelled documents
 #[derive(clap::Args)]
@@ -119,6 +127,13 @@ impl Train {
         drop(corpus);
         let rounds = classifier.describe().into_iter().filter(|(name, _)| name.contains("cotrain_round_"));
         rounds.for_each(|(round, moves)| note(format_args!("{}: {moves}", round.replace('_', " "))));
+        if classifier.lacks_calibration() {
+            note(
+                "the probabilities are not calibrated: that takes two classes with documents to hold out, \
+                 and duplicates and an author's documents are held out together",
+            );
+        }
+        summarise(&classifier);
         Ok(())
     }
 
@@ -132,7 +147,52 @@ impl Train {
             .ok_or_else(|| usage_error("--from-models takes LABEL=MODEL for each class"))?;
         let (loader, file) =
             (self.preparation.loader(self.resources.limits())?, output::create(&self.output, &sources)?);
-        Classifier::from_models(&models, &loader, Some(file))?.1.into_iter().for_each(note);
+        let (classifier, warnings) = Classifier::from_models(&models, &loader, Some(file))?;
+        warnings.into_iter().for_each(note);
+        summarise(&classifier);
         Ok(())
+    }
+}
+
+/// Shows what was made, if someone is watching.
+fn summarise(classifier: &Classifier) {
+    if !std::io::stderr().is_terminal() {
+        return;
+    }
+    let classes = HumanCount(classifier.labels().len() as u64);
+    match classifier.class_sizes().iter().sum() {
+        0 => note(format_args!("{classes} classes")),
+        documents => {
+            note(format_args!(
+                "{} documents in {classes} classes: {}",
+                HumanCount(documents),
+                list_classes(classifier)
+            ));
+        }
+    }
+    if let Some(held_out) = classifier.held_out_accuracy() {
+        let place = if held_out.across_genres { ", in a genre left out of training" } else { "" };
+        note(format_args!("held-out accuracy {:.1}%{place}", 100.0 * held_out.accuracy));
+    }
+    note(format_args!("wrote {}", HumanBytes(classifier.file().bytes())));
+}
+
+/// The classes with their sizes, largest first. The smallest always show, as a stray label would be among them.
+fn list_classes(classifier: &Classifier) -> String {
+    let classes = classifier.labels().iter().zip(classifier.class_sizes()).sorted_by_key(|&(_, size)| Reverse(size));
+    let mut entries =
+        classes.map(|(label, &size)| format!("{} ({})", shortened(label), HumanCount(size))).collect_vec();
+    if entries.len() > MAX_LISTED_CLASSES {
+        let middle = MAX_LISTED_CLASSES / 2..entries.len() - MAX_LISTED_CLASSES / 2;
+        let gap = format!("… {} more …", HumanCount(middle.len() as u64));
+        entries.splice(middle, [gap]);
+    }
+    entries.join(", ")
+}
+
+fn shortened(label: &str) -> String {
+    match label.char_indices().nth(MAX_LABEL_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &label[..end]),
+        None => label.into(),
     }
 }
