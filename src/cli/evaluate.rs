@@ -13,9 +13,8 @@ use super::train::TrainingFlags;
 use super::{note, output, results, usage_error};
 use crate::classify::{Classifier, Dataset, Plan};
 use crate::corpus::{Batches, Input, Options, with_gold_labels};
-use crate::evaluate::{Experiment, Finding, Outcome, Protocol, Testing, write_report};
+use crate::evaluate::{Experiment, Finding, Protocol, Testing, write_report};
 use crate::recipe::Recipe;
-use crate::text::label_key;
 
 /// Measures a classifier, or compares recipes, on labelled documents
 #[derive(clap::Args)]
@@ -115,33 +114,11 @@ impl Evaluate {
 
     fn test_model(&self, classifier: &Classifier) -> Result<Finding> {
         let test = Dataset::read(self.read(&self.inputs, true)?, &self.resources.limits())?;
-        let known: std::collections::HashSet<_> = classifier.labels().iter().map(|label| label_key(label)).collect();
-        let unknown = test.labels().iter().filter(|label| !known.contains(&label_key(label))).collect_vec();
-        let sample =
-            |labels: &mut dyn Iterator<Item = &String>| labels.take(8).map(|label| format!("{label:?}")).join(", ");
-        ensure!(
-            unknown.len() < test.labels().len(),
-            "the documents have the labels {}, and the classifier knows none of them; it has {}",
-            sample(&mut test.labels().iter()),
-            sample(&mut classifier.labels().iter())
-        );
-        if !unknown.is_empty() {
-            note(format_args!(
-                "the classifier lacks {} label(s), which count as errors: {}",
-                unknown.len(),
-                sample(&mut unknown.iter().copied())
-            ));
+        let (finding, warning) = Finding::of_model(classifier, &test, &self.testing())?;
+        if let Some(warning) = warning {
+            note(warning);
         }
-        let outcome = Outcome::of(classifier, &test, &self.testing())?;
-        Ok(Finding {
-            reads_test_text: false,
-            protocol: "model",
-            source: String::new(),
-            target: "all".into(),
-            recipe: classifier.recipe().into(),
-            seen_in_training: None,
-            outcome,
-        })
+        Ok(finding)
     }
 
     fn protocols(&self) -> Result<Vec<Protocol>> {

@@ -17,7 +17,7 @@ pub struct Summary {
     pub accuracy: f64,
     /// A 95% confidence interval for the accuracy, if documents are independent.
     pub interval: (f64, f64),
-    /// The mean F1 of the classes that occur or are predicted.
+    /// The mean F1 of the classes that occur in the test set.
     pub macro_f1: f64,
     /// The accuracy of always answering the commonest training label.
     pub majority: f64,
@@ -26,16 +26,16 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// The unweighted mean of results on separate test sets, with a normal interval.
+    /// The unweighted mean of results on separate test sets, whose interval adds their margins in quadrature.
     pub fn mean(parts: &[Self]) -> Self {
         let mean = |figure: fn(&Self) -> f64| parts.iter().map(figure).sum::<f64>() / parts.len() as f64;
         let accuracy = mean(|part| part.accuracy);
-        let margin = Z
-            * (mean(|part| part.accuracy * (1.0 - part.accuracy) / part.documents as f64) / parts.len() as f64).sqrt();
+        let below = (mean(|part| (part.accuracy - part.interval.0).powi(2)) / parts.len() as f64).sqrt();
+        let above = (mean(|part| (part.interval.1 - part.accuracy).powi(2)) / parts.len() as f64).sqrt();
         Self {
             documents: parts.iter().map(|part| part.documents).sum(),
             accuracy,
-            interval: ((accuracy - margin).max(0.0), (accuracy + margin).min(1.0)),
+            interval: (accuracy - below, accuracy + above),
             macro_f1: mean(|part| part.macro_f1),
             majority: mean(|part| part.majority),
             calibration_error: mean(|part| part.calibration_error),
@@ -89,12 +89,7 @@ impl Outcome {
         let documents = self.verdicts.len();
         let share_of = |holds: fn(&&Verdict) -> bool| share(self.verdicts.iter().filter(holds).count(), documents);
         let accuracy = share_of(|verdict| verdict.is_right());
-        let f1s: Vec<_> = self
-            .per_class()
-            .iter()
-            .filter(|class| class.documents + class.predicted > 0)
-            .map(ClassFigures::f1)
-            .collect();
+        let f1s: Vec<_> = self.per_class().iter().filter(|class| class.documents > 0).map(ClassFigures::f1).collect();
         let gaps = self
             .calibration_bins()
             .into_iter()
@@ -144,27 +139,12 @@ impl Outcome {
     }
 }
 
-/// McNemar's exact two-sided test: the chance of so uneven a split of the documents on which two
-/// classifiers disagree, if they are equally accurate.
-pub fn paired_p_value(a: &Outcome, b: &Outcome) -> f64 {
-    let wins = |a: &Outcome, b: &Outcome| {
-        a.verdicts.iter().zip(&b.verdicts).filter(|(a, b)| a.is_right() && !b.is_right()).count()
-    };
-    let (fewer, total) = (wins(a, b).min(wins(b, a)), wins(a, b) + wins(b, a));
-    let mut log_term = -(total as f64) * std::f64::consts::LN_2;
-    let mut tail = log_term.exp();
-    for taken in 1..=fewer {
-        log_term += ((total - taken + 1) as f64 / taken as f64).ln();
-        tail += log_term.exp();
-    }
-    (2.0 * tail).min(1.0)
-}
-
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
-    fn outcome(pairs: &[(usize, usize, usize)]) -> Outcome {
+    /// From each true class, predicted class and number of documents.
+    pub fn outcome(pairs: &[(usize, usize, usize)]) -> Outcome {
         let verdicts = pairs.iter().flat_map(|&(truth, predicted, count)| {
             vec![Verdict { truth, predicted, confidence: 0.9, majority: 0, bytes: 0 }; count]
         });
@@ -192,9 +172,14 @@ mod tests {
     }
 
     #[test]
-    fn the_paired_test_is_a_binomial_tail() {
-        let (a, b) = (outcome(&[(0, 0, 9), (0, 1, 1), (0, 0, 40)]), outcome(&[(0, 1, 9), (0, 0, 41)]));
-        assert!((paired_p_value(&a, &b) - 22.0 / 1024.0).abs() < 1e-12);
-        assert_eq!(paired_p_value(&a, &a), 1.0);
+    fn a_class_that_is_only_predicted_is_not_in_macro_f1() {
+        assert_eq!(outcome(&[(0, 0, 3), (0, 2, 2), (1, 1, 5)]).summary().macro_f1, (0.75 + 1.0) / 2.0);
+    }
+
+    #[test]
+    fn a_mean_of_perfect_scores_still_has_an_interval() {
+        let part = outcome(&[(0, 0, 10)]).summary();
+        let (low, _) = Summary::mean(&[part; 4]).interval;
+        assert!((1.0 - low - (1.0 - part.interval.0) / 2.0).abs() < 1e-9, "{low}");
     }
 }

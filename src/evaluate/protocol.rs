@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
 use itertools::Itertools;
 
+use super::labels::Coverage;
 use super::{Finding, Outcome, Testing};
 use crate::classify::{Dataset, Groups, Plan, Training};
 
@@ -98,7 +99,7 @@ impl Experiment {
                 "all documents are of one genre, so none can be left out"
             );
         }
-        let trials: Vec<_> = match protocol {
+        let mut trials: Vec<_> = match protocol {
             Protocol::Test => vec![within(None, None)?],
             Protocol::Folds(folds) => vec![within(None, Some(folds))?],
             Protocol::InGenre(folds) => genres.iter().map(|&genre| within(Some(genre), folds)).try_collect()?,
@@ -112,6 +113,15 @@ impl Experiment {
         };
         let untested = trials.iter().find(|trial| trial.splits.iter().all(|(_, test)| test.facts.is_empty()));
         ensure!(untested.is_none(), "there are no test documents for {}", untested.map_or("", |trial| &trial.target));
+        Coverage::of_splits(trials.iter().flat_map(|trial| &trial.splits)).check()?;
+        for trial in &mut trials {
+            let coverage = Coverage::of_splits(&trial.splits);
+            // A genre may be all of one new class. If it has several and no other, it spells its labels its own way.
+            if coverage.unknown_labels() > 1 {
+                coverage.check().with_context(|| format!("cannot test on {}", trial.target))?;
+            }
+            trial.warnings.extend(coverage.warning());
+        }
         Ok(trials)
     }
 

@@ -1,6 +1,11 @@
 //! The findings of an evaluation, and the table that sums them up.
 
-use super::{Outcome, Summary, paired_p_value};
+use anyhow::Result;
+
+use super::labels::Coverage;
+use super::significance::p_value_of_mean;
+use super::{Outcome, Summary, Testing, paired_p_value};
+use crate::classify::{Classifier, Dataset};
 
 /// One recipe in one trial.
 #[derive(Clone, Debug)]
@@ -19,6 +24,24 @@ pub struct Finding {
     pub reads_test_text: bool,
     /// The verdicts.
     pub outcome: Outcome,
+}
+
+impl Finding {
+    /// Tests a classifier that is already fitted. Also returns a warning, if it lacks some of the labels.
+    pub fn of_model(classifier: &Classifier, test: &Dataset, testing: &Testing) -> Result<(Self, Option<String>)> {
+        let coverage = Coverage::of_model(classifier, test);
+        coverage.check()?;
+        let finding = Self {
+            recipe: classifier.recipe().into(),
+            protocol: "model",
+            source: String::new(),
+            target: "all".into(),
+            seen_in_training: None,
+            reads_test_text: false,
+            outcome: Outcome::of(classifier, test, testing)?,
+        };
+        Ok((finding, coverage.warning()))
+    }
 }
 
 /// A row of the summary: a [`Finding`], or with the target `mean`, the mean over genres.
@@ -53,8 +76,7 @@ pub fn summarise(findings: &[Finding]) -> Vec<Line<'_>> {
                 seen_in_training: recipe[range.clone()].iter().map(|finding| finding.seen_in_training).sum(),
                 reads_test_text: recipe[range.clone()].iter().any(|finding| finding.reads_test_text),
                 summary,
-                p_value: (index > 0)
-                    .then(|| paired_p_value(&pooled(&recipe[range.clone()]), &pooled(&protocol[range]))),
+                p_value: (index > 0).then(|| p_value(&recipe[range.clone()], &protocol[range])),
             };
             let summaries: Vec<_> = recipe.iter().map(|finding| finding.outcome.summary()).collect();
             lines.extend(
@@ -71,9 +93,10 @@ pub fn summarise(findings: &[Finding]) -> Vec<Line<'_>> {
     lines
 }
 
-fn pooled(findings: &[Finding]) -> Outcome {
-    Outcome {
-        verdicts: findings.iter().flat_map(|finding| finding.outcome.verdicts.iter().copied()).collect(),
-        ..Outcome::default()
+/// Tests the difference in accuracy, or with several findings each, in mean accuracy.
+fn p_value(own: &[Finding], baseline: &[Finding]) -> f64 {
+    match (own, baseline) {
+        ([own], [baseline]) => paired_p_value(&own.outcome, &baseline.outcome),
+        _ => p_value_of_mean(own.iter().zip(baseline).map(|(own, baseline)| (&own.outcome, &baseline.outcome))),
     }
 }
