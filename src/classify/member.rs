@@ -6,6 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::attribution::{Attribution, Undivided};
 use super::dataset::Dataset;
 use super::folds::HoldOut;
 use super::training::Training;
@@ -130,16 +131,8 @@ pub(super) trait Judge: Send {
     /// natural logarithm. A document's scores never depend on the other documents.
     fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, details: Option<&mut Vec<f64>>);
 
-    /// Adds to a row of `parts` for each token what it gives each class, and to one last row what
-    /// no token accounts for. Up to a constant, the rows add up to the evidence.
-    fn explain(&mut self, spans: &Spans, parts: &mut [f32]) {
-        explain_as_whole(self, spans, parts);
+    /// Takes one document's evidence apart.
+    fn explain<'a>(&'a mut self, spans: &'a Spans) -> Box<dyn Attribution + 'a> {
+        Box::new(Undivided::new(self, spans))
     }
-}
-
-/// For members whose evidence is no sum over tokens.
-pub(super) fn explain_as_whole(judge: &mut (impl Judge + ?Sized), spans: &Spans, parts: &mut [f32]) {
-    let mut scores = Vec::new();
-    judge.evidence(&Batch::of_text(spans.text.as_bytes()), &mut scores, None);
-    parts.iter_mut().rev().zip(scores.iter().rev()).for_each(|(part, score)| *part += score);
 }

@@ -1,5 +1,6 @@
 //! Classifiers: members that each give evidence for every class, and a rule that combines them.
 
+mod attribution;
 mod batch_rules;
 mod classifier;
 mod combine;
@@ -25,7 +26,7 @@ pub use batch_rules::{Pool, Shares, match_shares};
 pub(crate) use classifier::KIND;
 pub use classifier::{Classifier, HeldOutAccuracy};
 pub use dataset::Dataset;
-pub use explanation::{Explanation, Telling};
+pub use explanation::{Contrast, Explainer, Explanation, Span, Telling};
 pub(crate) use groups::Groups;
 pub use labels::MOST_CLASSES;
 pub use plan::Plan;

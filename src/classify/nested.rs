@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 use serde::Deserialize;
 
+use super::attribution::Attribution;
 use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
 use super::{Classifier, Plan, Predictor, Prior, Training};
 use crate::corpus::Batch;
@@ -103,8 +104,7 @@ impl Judge for Predictor<'_> {
         }
     }
 
-    fn explain(&mut self, spans: &Spans, parts: &mut [f32]) {
-        let own = self.parts(spans);
-        parts.iter_mut().zip(own).for_each(|(part, own)| *part += own as f32);
+    fn explain<'a>(&'a mut self, spans: &'a Spans) -> Box<dyn Attribution + 'a> {
+        Box::new(self.attribute(spans))
     }
 }

@@ -1,13 +1,15 @@
 //! The member that compares one language model per class.
 
 use std::f64::consts::LN_10;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember, SavedModels};
+use super::attribution::{Attribution, add_weighted};
+use super::member::{Clue, Judge, Learner, Lesson, MAX_SCORES, Member, SavedMember, SavedModels};
 use crate::corpus::Batch;
 use crate::lm::{
     self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Order, Settings, Tag, Tokens,
@@ -152,13 +154,62 @@ impl Judge for Comparison<'_> {
         }
     }
 
-    fn explain(&mut self, spans: &Spans, parts: &mut [f32]) {
-        let owners = self.scorer.score_symbols(&self.rewriter.text(spans.text.as_bytes()), spans);
-        let owners = self.rewriter.align(spans, owners);
-        let (ClassTotals { log10, tokens, .. }, classes) = (&self.scorer.totals, self.scorer.classes());
-        let scale = scale(tokens.iter().sum());
-        for (totals, owner) in log10.chunks(classes).zip(owners) {
-            parts[owner * classes..].iter_mut().zip(relative(totals, scale)).for_each(|(part, score)| *part += score);
+    fn explain<'a>(&'a mut self, spans: &'a Spans) -> Box<dyn Attribution + 'a> {
+        let text = self.rewriter.text(spans.text.as_bytes());
+        // Every part is scaled by the length of the whole.
+        self.scorer.score_all([&text], false);
+        let scale = scale(self.scorer.totals.tokens[0]);
+        let (symbols, owners) = self.scorer.symbols(&text, spans);
+        let mut owners = self.rewriter.align(spans, owners);
+        owners.resize(symbols.len(), spans.tokens.len());
+        Box::new(BySymbol {
+            owners,
+            nobody: spans.tokens.len(),
+            rest: vec![0.0; self.scorer.classes()],
+            scorer: &mut self.scorer,
+            symbols,
+            scale,
+            done: 0,
+        })
+    }
+}
+
+/// Gives each symbol's score to the token that it belongs to.
+struct BySymbol<'a, 'm> {
+    scorer: &'a mut ClassScorer<'m>,
+    symbols: Vec<u32>,
+    /// For each symbol, its token or `nobody`. The tokens come in order.
+    owners: Vec<usize>,
+    nobody: usize,
+    scale: f64,
+    /// How many symbols have been scored.
+    done: usize,
+    /// The sum for those that belong to nobody.
+    rest: Vec<f64>,
+}
+
+impl Attribution for BySymbol<'_, '_> {
+    fn add_tokens(&mut self, tokens: Range<usize>, weight: f64, rows: &mut [f64]) {
+        let classes = self.rest.len();
+        let is_due = |&&owner: &&usize| owner < tokens.end || owner == self.nobody;
+        let end = self.done + self.owners[self.done..].iter().take_while(is_due).count();
+        // One token can be a whole page of characters.
+        while self.done < end {
+            let range = self.done..end.min(self.done + MAX_SCORES / classes);
+            self.done = range.end;
+            for (scores, &owner) in self.scorer.score_symbols(&self.symbols, range.clone()).zip(&self.owners[range]) {
+                if owner == self.nobody {
+                    add_weighted(&mut self.rest, self.scale, scores);
+                } else {
+                    add_weighted(&mut rows[(owner - tokens.start) * classes..], weight * self.scale, scores);
+                }
+            }
         }
+    }
+
+    fn add_rest(&mut self, weight: f64, row: &mut [f64]) {
+        // A document with no tokens has no stretches, but its sentence marks are scored.
+        self.add_tokens(self.nobody..self.nobody, weight, &mut []);
+        add_weighted(row, weight, &self.rest);
     }
 }

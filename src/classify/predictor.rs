@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 
+use super::attribution::{Undivided, WeightedSum};
 use super::classifier::{Classifier, Description};
 use super::combine::{Rule, to_votes};
-use super::member::{Judge, explain_as_whole, in_small_batches};
+use super::member::{Judge, in_small_batches};
 use crate::corpus::{Batch, Batches};
 use crate::learn::{argmax, softmax};
 use crate::parallel;
@@ -31,6 +32,15 @@ pub struct Prediction {
     pub probabilities: Vec<f64>,
     /// The figures that [`Classifier::detail_names`] names, if they were asked for.
     pub details: Vec<f64>,
+}
+
+impl Prediction {
+    /// The likeliest class after the predicted one.
+    pub fn runner_up(&self) -> usize {
+        let mut probabilities = self.probabilities.clone();
+        probabilities[self.class] = -1.0;
+        argmax(&probabilities)
+    }
 }
 
 /// One thread's means of classifying. It is fastest with many documents per call, and a
@@ -98,21 +108,21 @@ impl<'a> Predictor<'a> {
         self.normaliser.as_mut().map_or(Cow::Borrowed(batch), |normalise| Cow::Owned(normalise(batch)))
     }
 
-    /// The logits taken apart: a row for each token, and a last row for the rest.
-    pub(super) fn parts(&mut self, spans: &Spans) -> Vec<f64> {
-        let (description, classes) = (&self.classifier.description, self.start.len());
-        let mut parts = [vec![0.0; spans.tokens.len() * classes], self.start.clone()].concat();
-        for ((judge, ..), weight) in self.judges.iter_mut().zip(&description.calibration.weights) {
-            let mut own = vec![0.0; parts.len()];
-            if description.rule == Rule::Vote {
-                explain_as_whole(&mut **judge, spans, &mut own);
-                to_votes(&mut own[parts.len() - classes..], classes);
+    /// The logits of one document, taken apart.
+    pub(super) fn attribute<'b>(&'b mut self, spans: &'b Spans) -> WeightedSum<'b> {
+        let description = &self.classifier.description;
+        let mut members = Vec::new();
+        for ((judge, ..), &weight) in self.judges.iter_mut().zip(&description.calibration.weights) {
+            let attribution = if description.rule == Rule::Vote {
+                let mut whole = Undivided::new(&mut **judge, spans);
+                to_votes(&mut whole.0, self.start.len());
+                Box::new(whole)
             } else {
-                judge.explain(spans, &mut own);
-            }
-            parts.iter_mut().zip(own).for_each(|(part, own)| *part += weight * f64::from(own));
+                judge.explain(spans)
+            };
+            members.push((attribution, weight));
         }
-        parts
+        WeightedSum { members, start: &self.start }
     }
 
     /// Whether predictions carry each member's own figures, such as perplexities.

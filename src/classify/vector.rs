@@ -1,16 +1,20 @@
 //! The member that fits a learner to document vectors.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember, explain_as_whole};
+use super::attribution::{Attribution, Undivided, add_weighted, stretches};
+use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
 use crate::corpus::Batch;
 use crate::features::{Counted, Extractor, FeaturePlan, Space};
 use crate::learn::learner::{Algorithm, Fitted};
+use crate::learn::linear::Linear;
 use crate::learn::matrix::{Examples, Matrix};
 use crate::resources::{Kit, Needs};
 use crate::store::ModelWriter;
@@ -167,20 +171,75 @@ impl Judge for VectorJudge<'_> {
         }
     }
 
-    fn explain(&mut self, spans: &Spans, parts: &mut [f32]) {
-        let (Fitted::Linear(linear), classes) = (&self.model.fitted, self.model.classes) else {
-            return explain_as_whole(self, spans, parts);
+    fn explain<'a>(&'a mut self, spans: &'a Spans) -> Box<dyn Attribution + 'a> {
+        let Fitted::Linear(linear) = &self.model.fitted else {
+            return Box::new(Undivided::new(self, spans));
         };
-        let mut traces = self.extractor.trace(spans).into_iter().into_group_map_by(|trace| trace.column);
-        let mut add = |token: usize, scale: f32, scores: &[f32]| {
-            parts[token * classes..].iter_mut().zip(scores).for_each(|(part, score)| *part += scale * score)
-        };
-        add(spans.tokens.len(), 1.0, &linear.biases);
-        for &cell in self.extractor.vector(spans.text.as_bytes()) {
-            let (traces, mut scores) = (traces.remove(&cell.0).unwrap_or_default(), vec![0.0; classes]);
-            linear.add(&[cell], &mut scores);
-            let total: f32 = traces.iter().map(|trace| trace.share).sum();
-            traces.iter().for_each(|trace| add(trace.token.min(spans.tokens.len()), trace.share / total, &scores));
+        let cells = self.extractor.vector(spans.text.as_bytes()).iter();
+        let mut columns: HashMap<_, _> = cells.map(|&(column, value)| (column, (value, 0.0))).collect();
+        for tokens in stretches(spans, self.model.classes) {
+            for trace in self.extractor.trace(&excerpt(spans, tokens)) {
+                if let Some((_, shares)) = columns.get_mut(&trace.column) {
+                    *shares += f64::from(trace.share);
+                }
+            }
         }
+        let rest = linear.biases.iter().copied().map(f64::from).collect();
+        Box::new(ByFeature { linear, extractor: &mut self.extractor, spans, columns, rest })
+    }
+}
+
+/// Some tokens, as a document of their own.
+fn excerpt(spans: &Spans, tokens: Range<usize>) -> Spans {
+    let tokens = &spans.tokens[tokens];
+    let start = tokens[0].start;
+    Spans {
+        text: spans.text[start..tokens[tokens.len() - 1].end].into(),
+        tokens: tokens.iter().map(|token| token.start - start..token.end - start).collect(),
+    }
+}
+
+/// Divides each feature's score among the tokens that it comes from.
+struct ByFeature<'a, 'm> {
+    linear: &'a Linear,
+    extractor: &'a mut Extractor<'m>,
+    spans: &'a Spans,
+    /// For each column of the document's vector: its value, and the shares of all its tokens together.
+    columns: HashMap<u32, (f32, f64)>,
+    rest: Vec<f64>,
+}
+
+impl Attribution for ByFeature<'_, '_> {
+    fn add_tokens(&mut self, tokens: Range<usize>, weight: f64, rows: &mut [f64]) {
+        let classes = self.rest.len();
+        let mut traces = self.extractor.trace(&excerpt(self.spans, tokens.clone()));
+        traces.sort_by_key(|trace| trace.column);
+        let mut scores = vec![0.0; classes];
+        for traces in traces.chunk_by(|a, b| a.column == b.column) {
+            let column = traces[0].column;
+            let Some(&(value, shares)) = self.columns.get(&column).filter(|(_, shares)| *shares != 0.0) else {
+                continue;
+            };
+            scores.fill(0.0);
+            self.linear.add(&[(column, value)], &mut scores);
+            for trace in traces {
+                let share = f64::from(trace.share) / shares;
+                if trace.token < tokens.len() {
+                    add_weighted(&mut rows[trace.token * classes..], weight * share, &scores);
+                } else {
+                    add_weighted(&mut self.rest, share, &scores);
+                }
+            }
+        }
+    }
+
+    fn add_rest(&mut self, weight: f64, row: &mut [f64]) {
+        // An n-gram that occurs only across two stretches is traced to no token.
+        let untraced = self.columns.iter().filter(|(_, (_, shares))| *shares == 0.0);
+        let cells = untraced.map(|(&column, &(value, _))| (column, value)).sorted_by_key(|cell| cell.0).collect_vec();
+        let mut scores = vec![0.0; self.rest.len()];
+        self.linear.add(&cells, &mut scores);
+        add_weighted(row, weight, &scores);
+        add_weighted(row, weight, &self.rest);
     }
 }

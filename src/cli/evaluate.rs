@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use itertools::Itertools;
 
 use super::classify::Deciding;
@@ -88,7 +88,9 @@ impl Evaluate {
             Some(path) => vec![self.test_model(&Classifier::open(path)?)?],
             None => self.compare_recipes()?,
         };
-        report.map_or(Ok(()), |file| output::write_text(file, |mut out| write_report(&rows, &mut out)))?;
+        report.map_or(Ok(()), |file| {
+            output::write_text(file, |mut out| write_report(&rows, &command_line(), &mut out))
+        })?;
         match (self.per_class, self.confusion) {
             (true, _) => results::print_per_class(&rows, self.style),
             (_, true) => results::print_confusion(&rows, self.style),
@@ -177,4 +179,26 @@ impl Evaluate {
         }
         Ok(rows)
     }
+}
+
+/// The command as a shell would take it. The flags that change no result are left out, so that they change no byte
+/// of the report either.
+fn command_line() -> String {
+    const RESOURCE_FLAGS: [&str; 3] = ["--threads", "--memory", "--temp-dir"];
+    let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
+    let mut arguments = arguments.skip_while(|argument| argument != "evaluate");
+    let mut words = vec!["gramlet".to_owned()];
+    while let Some(argument) = arguments.next() {
+        if RESOURCE_FLAGS.contains(&argument.as_str()) {
+            arguments.next();
+        } else if !argument.split_once('=').is_some_and(|(flag, _)| RESOURCE_FLAGS.contains(&flag)) {
+            words.push(quoted(argument));
+        }
+    }
+    words.join(" ")
+}
+
+fn quoted(word: String) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || "-_./=,:+@".contains(character);
+    if !word.is_empty() && word.chars().all(is_plain) { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -1,5 +1,5 @@
 use std::ffi::OsString;
-use std::io::IsTerminal;
+use std::io::{BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,10 +9,13 @@ use maud::html;
 use super::input::{Reading, inputs};
 use super::output;
 use super::rows::{Printer, Style, Table};
-use crate::classify::{Classifier, Explanation, Predictor, Prior};
-use crate::corpus::{Batch, Options};
-use crate::evaluate::html::{explained, page, visible};
+use crate::classify::{Classifier, Explainer, Prediction, Predictor, Prior};
+use crate::corpus::{Batch, Batches, Options};
+use crate::evaluate::html::{self, visible};
 use crate::parallel;
+
+/// The output of a job waits in memory for its turn, so a job is cut off at about this much.
+const JOB_BYTES: usize = 2 << 20;
 
 /// Shows which spans decided each document's label; with no documents, each class's most telling n-grams
 #[derive(clap::Args)]
@@ -55,23 +58,12 @@ impl Explain {
         if self.inputs.is_empty() && self.html.is_none() && corpus.peek().is_none() {
             return self.list_telling(&classifier);
         }
-        let explain = |predictor: &mut Predictor, batch: &Batch| {
-            batch
-                .documents()
-                .map(|document| (batch.id(&document).to_string(), predictor.explain(document.text)))
-                .collect_vec()
-        };
-        let predictor = || classifier.predictor(self.prior);
         if let Some(path) = &self.html {
             let file = output::create(path, &[inputs(&self.inputs), vec![(&self.model).into()]].concat())?;
-            let section = |(id, explanation): (String, Explanation)| {
-                html! { h3 { (heading(&id, &explanation, labels)) } (explained(&explanation, [explanation.prediction.class, explanation.runner_up()].map(|class| &*labels[class]))) }
-            };
-            let sections = parallel::concat(corpus, predictor, |predictor, batch| {
-                Ok(explain(predictor, &batch).into_iter().map(section).collect())
-            })?;
             return output::write_text(file, |out| {
-                Ok(out.write_all(page("Explanations", &html! { @for section in sections { (section) } }).as_bytes())?)
+                html::write(&html::page_start("Explanations"), out)?;
+                self.explain_all(&classifier, corpus, &Form::Html, out)?;
+                Ok(out.write_all(html::PAGE_END.as_bytes())?)
             });
         }
         let is_coloured = self.colour
@@ -81,21 +73,47 @@ impl Explain {
             .into_iter()
             .chain(labels.iter().map(|label| format!("score_{label}")));
         let table = Table::new(self.style, names);
-        let mut printer = if is_coloured { Printer::default() } else { table.printer() };
-        let render = |(id, explanation): (String, Explanation)| {
-            if is_coloured {
-                coloured(&id, &explanation, labels).into_bytes()
-            } else {
-                tabulate(&table, &id, &explanation, labels)
-            }
+        let (form, printer) =
+            if is_coloured { (Form::Colour, Printer::default()) } else { (Form::Rows(&table), table.printer()) };
+        let mut out = Stdout(printer);
+        self.explain_all(&classifier, corpus, &form, &mut out)?;
+        out.0.finish()
+    }
+
+    /// Short documents are explained in parallel. A long one waits for its turn, and is then written as it is explained.
+    fn explain_all(
+        &self,
+        classifier: &Classifier,
+        corpus: impl Batches,
+        form: &Form,
+        out: &mut (dyn Write + Send),
+    ) -> Result<()> {
+        let labels = classifier.labels();
+        let max_text = JOB_BYTES / form.expansion(labels.len());
+        let write = |predictor: &mut Predictor, job: &Job, out: &mut dyn Write| {
+            job.documents.iter().try_for_each(|(id, text)| form.write(id, predictor.explainer(text), labels, out))
         };
+        let mut own_predictor = classifier.predictor(self.prior);
         parallel::in_order(
-            corpus,
-            &mut parallel::per_thread(predictor),
-            |predictor, batch| Ok(explain(predictor, &batch).into_iter().map(render).concat()),
-            |text| printer.print(&text),
-        )?;
-        printer.finish()
+            corpus.map_ok(|batch| Job::cut(&batch, max_text)).flatten_ok(),
+            &mut parallel::per_thread(|| classifier.predictor(self.prior)),
+            |predictor, job| {
+                if job.size > max_text {
+                    return Ok(Done::Postponed(job));
+                }
+                let mut bytes = Vec::new();
+                write(predictor, &job, &mut bytes)?;
+                Ok(Done::Written(bytes))
+            },
+            |done| match done {
+                Done::Written(bytes) => Ok(out.write_all(&bytes)?),
+                Done::Postponed(job) => {
+                    let mut out = BufWriter::with_capacity(1 << 16, &mut *out);
+                    write(&mut own_predictor, &job, &mut out)?;
+                    Ok(out.flush()?)
+                }
+            },
+        )
     }
 
     fn list_telling(&self, classifier: &Classifier) -> Result<()> {
@@ -116,31 +134,117 @@ impl Explain {
     }
 }
 
-fn heading(id: &str, explanation: &Explanation, labels: &[String]) -> String {
-    let chance =
-        |class: usize| format!("{} {:.1}%", labels[class], 100.0 * explanation.prediction.probabilities[class]);
-    format!("{id}: {}, then {}", chance(explanation.prediction.class), chance(explanation.runner_up()))
+/// Some consecutive documents, each with its id.
+#[derive(Default)]
+struct Job {
+    documents: Vec<(String, Vec<u8>)>,
+    size: usize,
+}
+
+enum Done {
+    Written(Vec<u8>),
+    Postponed(Job),
+}
+
+impl Job {
+    /// Jobs of at most this size, but for a larger document, which is a job by itself.
+    fn cut(batch: &Batch, max_size: usize) -> Vec<Self> {
+        // Even an empty document has a row or a heading.
+        const OVERHEAD: usize = 8;
+        let mut jobs: Vec<Self> = Vec::new();
+        for document in batch.documents() {
+            let size = document.text.len() + OVERHEAD;
+            if jobs.last().is_none_or(|job| job.size + size > max_size) {
+                jobs.push(Self::default());
+            }
+            let job = jobs.last_mut().expect("there is a job");
+            job.documents.push((batch.id(&document).to_string(), document.text.into()));
+            job.size += size;
+        }
+        jobs
+    }
+}
+
+/// Standard output, with a table's header before the first bytes.
+struct Stdout(Printer);
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.print(bytes).map(|()| bytes.len()).map_err(|error| {
+            // The kind tells a reader that has gone, which is no failure.
+            let kind = error.downcast_ref().map_or(std::io::ErrorKind::Other, std::io::Error::kind);
+            std::io::Error::new(kind, format!("{error:#}"))
+        })
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+enum Form<'a> {
+    Rows(&'a Table),
+    Colour,
+    Html,
+}
+
+impl Form<'_> {
+    /// About how many bytes of output a byte of text makes.
+    fn expansion(&self, classes: usize) -> usize {
+        match self {
+            Self::Rows(_) => 8 + 2 * classes,
+            Self::Colour | Self::Html => 16,
+        }
+    }
+
+    fn write(&self, id: &str, explainer: Explainer, labels: &[String], out: &mut dyn Write) -> std::io::Result<()> {
+        match self {
+            Self::Rows(table) => write_rows(table, id, explainer, labels, out),
+            Self::Colour => write_coloured(id, explainer, labels, out),
+            Self::Html => write_html(id, explainer, labels, out),
+        }
+    }
+}
+
+/// The heading of a document, and the two classes that it names.
+fn heading(id: &str, prediction: &Prediction, labels: &[String]) -> (String, [usize; 2]) {
+    let chance = |class: usize| format!("{} {:.1}%", labels[class], 100.0 * prediction.probabilities[class]);
+    let rival = prediction.runner_up();
+    (format!("{id}: {}, then {}", chance(prediction.class), chance(rival)), [prediction.class, rival])
 }
 
 /// A row per span, with offsets in characters, and a last row with no span for the baseline.
-fn tabulate(table: &Table, id: &str, explanation: &Explanation, labels: &[String]) -> Vec<u8> {
-    let (mut rows, text, label) = (table.rows(), &explanation.text, &labels[explanation.prediction.class]);
-    let (mut bytes, mut characters) = (0, 0);
-    let mut offset = |to: usize| {
-        characters += text[std::mem::replace(&mut bytes, to)..to].chars().count();
-        characters
-    };
-    for (span, parts) in &explanation.spans {
-        rows.text(id).text(label).count(offset(span.start)).count(offset(span.end)).text(&text[span.clone()]);
-        parts.iter().for_each(|&part| _ = rows.number(part));
+fn write_rows(
+    table: &Table,
+    id: &str,
+    mut explainer: Explainer,
+    labels: &[String],
+    out: &mut dyn Write,
+) -> std::io::Result<()> {
+    let label = &labels[explainer.prediction().class];
+    let mut row = table.rows();
+    let baseline = explainer.try_for_each_span(|span| {
+        row.text(id).text(label).count(span.characters.start).count(span.characters.end).text(span.text);
+        for &score in span.scores {
+            row.number(score);
+        }
+        out.write_all(row.bytes.drain(..).as_slice())
+    })?;
+    row.text(id).text(label).missing().missing().missing();
+    for score in baseline {
+        row.number(score);
     }
-    rows.text(id).text(label).missing().missing().missing();
-    explanation.baseline.iter().for_each(|&part| _ = rows.number(part));
-    rows.bytes
+    out.write_all(&row.bytes)
+}
+
+fn write_html(id: &str, explainer: Explainer, labels: &[String], out: &mut dyn Write) -> std::io::Result<()> {
+    let (heading, [winner, rival]) = heading(id, explainer.prediction(), labels);
+    html::write(&html! { h3 { (heading) } }, out)?;
+    html::write_contrast(&explainer.contrast(winner, rival), [winner, rival], labels, out)
 }
 
 /// Blue pushes towards the label, and orange towards the runner-up.
-fn coloured(id: &str, explanation: &Explanation, labels: &[String]) -> String {
+fn write_coloured(id: &str, explainer: Explainer, labels: &[String], out: &mut dyn Write) -> std::io::Result<()> {
     let paint = |text: &str, push: f64| {
         let shades = if push > 0.0 { [195, 153, 111] } else { [230, 223, 215] };
         match shades.get(((push.abs() * 3.0 + 0.6) as usize).wrapping_sub(1)) {
@@ -148,8 +252,16 @@ fn coloured(id: &str, explanation: &Explanation, labels: &[String]) -> String {
             None => visible(text),
         }
     };
-    let legend = [(explanation.prediction.class, 1.0), (explanation.runner_up(), -1.0)]
-        .map(|(class, push)| paint(&labels[class], push));
-    let text = explanation.pushes().into_iter().map(|(text, push)| paint(text, push)).join("");
-    format!("{} ({})\n{}\n\n", visible(&heading(id, explanation, labels)), legend.join(" / "), text.trim_end())
+    let (heading, [winner, rival]) = heading(id, explainer.prediction(), labels);
+    writeln!(out, "{} ({} / {})", visible(&heading), paint(&labels[winner], 1.0), paint(&labels[rival], -1.0))?;
+    // Spaces are held back until a token follows, so that those at the end are dropped.
+    let mut spaces = String::new();
+    for (text, push) in explainer.contrast(winner, rival).pieces() {
+        if text.trim().is_empty() {
+            spaces += &visible(text);
+        } else {
+            write!(out, "{}{}", std::mem::take(&mut spaces), paint(text, push))?;
+        }
+    }
+    out.write_all(b"\n\n")
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::classify::{Classifier, Dataset, Explanation, Prediction, Prior, Shares, Telling, match_shares};
+use crate::classify::{Classifier, Contrast, Dataset, Prediction, Predictor, Prior, Shares, Telling, match_shares};
 use crate::learn::argmax;
 use crate::text::label_key;
 
@@ -50,10 +50,12 @@ pub struct Mistake {
     pub id: String,
     /// What went wrong.
     pub verdict: Verdict,
-    /// The label that the classifier preferred, and the one that it had second.
-    pub rivals: [String; 2],
-    /// Why.
-    pub explanation: Explanation,
+    /// The class that the wrong label is contrasted with: the true one, or if the classifier lacks that, its next choice.
+    pub rival: usize,
+    /// What pushed it towards the wrong label. Of a long document, the passage that pushed hardest.
+    pub contrast: Contrast,
+    /// The number of tokens in the whole document.
+    pub tokens: usize,
 }
 
 /// How test documents are classified.
@@ -68,6 +70,7 @@ pub struct Testing {
 }
 
 const MISTAKES: usize = 6;
+const PASSAGE_TOKENS: usize = 2000;
 const TELLING_NGRAMS: usize = 10;
 
 impl Outcome {
@@ -112,23 +115,39 @@ impl Outcome {
         if testing.with_insights {
             let telling = classifier.telling_ngrams(TELLING_NGRAMS)?.into_iter();
             outcome.telling = telling.map(|telling| (classifier.labels()[telling.class].clone(), telling)).collect();
-            let wrong = outcome.verdicts.iter().enumerate().filter(|(_, verdict)| !verdict.is_right());
-            let worst = wrong
-                .k_largest_by(MISTAKES, |a, b| a.1.confidence.total_cmp(&b.1.confidence))
-                .map(|(index, _)| index)
-                .sorted()
-                .collect_vec();
-            for batch in test.select(|index, _| worst.contains(&index)).batches() {
-                for document in batch?.documents() {
-                    let (explanation, verdict) =
-                        (predictor.explain(document.text), outcome.verdicts[worst[document.line as usize]]);
-                    let rivals = [explanation.prediction.class, explanation.runner_up()]
-                        .map(|class| classifier.labels()[class].clone());
-                    outcome.mistakes.push(Mistake { id: document.id.into(), verdict, rivals, explanation });
-                }
-            }
+            outcome.mistakes = outcome.worst_mistakes(test, &mut predictor, &places)?;
         }
         Ok(outcome)
+    }
+
+    /// Explains the most confident mistakes. `places` has the index in `labels` of each of the classifier's classes.
+    fn worst_mistakes(&self, test: &Dataset, predictor: &mut Predictor, places: &[usize]) -> Result<Vec<Mistake>> {
+        let class_at = |place: usize| places.iter().position(|&own| own == place);
+        let wrong = self.verdicts.iter().enumerate().filter(|(_, verdict)| !verdict.is_right());
+        let worst = wrong.k_largest_by(MISTAKES, |a, b| a.1.confidence.total_cmp(&b.1.confidence));
+        let worst = worst.map(|(index, _)| index).sorted().collect_vec();
+        let mut mistakes = Vec::new();
+        for batch in test.select(|index, _| worst.contains(&index)).batches() {
+            for document in batch?.documents() {
+                let verdict = self.verdicts[worst[document.line as usize]];
+                let explainer = predictor.explainer(document.text);
+                let predicted = class_at(verdict.predicted).expect("the classifier has the label that it gave");
+                // Expected shares may have overruled the classifier's own first choice.
+                let own = explainer.prediction();
+                let next_choice = if own.class == predicted { own.runner_up() } else { own.class };
+                let rival = class_at(verdict.truth).unwrap_or(next_choice);
+                let contrast = explainer.contrast(predicted, rival);
+                mistakes.push(Mistake {
+                    id: document.id.into(),
+                    verdict,
+                    rival: places[rival],
+                    tokens: contrast.tokens(),
+                    contrast: contrast.strongest_passage(PASSAGE_TOKENS),
+                });
+            }
+        }
+        mistakes.sort_by(|a, b| b.verdict.confidence.total_cmp(&a.verdict.confidence));
+        Ok(mistakes)
     }
 
     /// Adds the outcome of another fold of the same documents.

@@ -8,7 +8,7 @@ mod forest;
 pub mod kmeans;
 mod lbfgs;
 pub mod learner;
-mod linear;
+pub mod linear;
 pub mod matrix;
 mod neighbours;
 pub mod neural;

@@ -1,26 +1,40 @@
 //! What the report and explanations share: the page, and coloured text. Everything is escaped by
 //! the template library, and the page allows no scripts and no requests.
 
+use std::io::{self, Write};
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::classify::Explanation;
+use crate::classify::Contrast;
 
-pub(crate) fn page(title: &str, body: &Markup) -> String {
-    let page = html! {
+/// What follows the body of a page.
+pub(crate) const PAGE_END: &str = "</body></html>\n";
+
+/// The hues of the first classes: blue, orange, and others that are easily told apart.
+const HUES: [usize; 8] = [220, 25, 135, 285, 55, 180, 335, 90];
+/// A weaker push is not coloured.
+const FAINTEST_PUSH: f64 = 0.03;
+
+/// A page up to and with its heading. The rest of the body can then be written piece by piece.
+pub(crate) fn page_start(title: &str) -> Markup {
+    html! {
         (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (title) }
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body { h1 { (title) } (body) }
+        (PreEscaped("<html lang=\"en\">"))
+        head {
+            meta charset="utf-8";
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+            title { (title) }
+            style { (PreEscaped(include_str!("page.css"))) }
         }
-    };
-    // Users' text is the only source of control characters, and the page may be shown in a terminal.
-    visible(&page.into_string()) + "\n"
+        (PreEscaped("<body>"))
+        h1 { (title) }
+    }
+}
+
+/// Users' text is the only source of control characters, and the page may be shown in a terminal.
+pub(crate) fn write(markup: &Markup, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(visible(&markup.0).as_bytes())
 }
 
 /// Text with its control characters, other than tab and line break, shown as symbols.
@@ -40,14 +54,34 @@ pub(super) fn shade(strength: f64) -> String {
     format!("--a:{:.2}", 0.6 * strength.clamp(0.0, 1.0))
 }
 
-/// A document coloured by what pushed it towards the first label or the second.
-pub(crate) fn explained(explanation: &Explanation, [winner, rival]: [&str; 2]) -> Markup {
-    html! {
-        p.note { span.for style=(shade(0.6)) { "towards " (winner) } " " span.against style=(shade(0.6)) { "towards " (rival) } }
-        div.text dir="auto" {
-            @for (text, push) in explanation.pushes() {
-                @if push.abs() < 0.03 { (text) } @else { span class=(if push > 0.0 { "for" } else { "against" }) style=(shade(push.abs())) { (text) } }
-            }
-        }
+/// Text in the colour of a class, which is the same all over a page.
+fn coloured(text: &str, class: usize, strength: f64, is_underlined: bool) -> Markup {
+    let hue = (HUES[class % HUES.len()] + 11 * (class / HUES.len())) % 360;
+    html! { span.push.rival[is_underlined] style={ "--hue:" (hue) ";" (shade(strength)) } { (text) } }
+}
+
+/// A document coloured by what pushed it towards the first class or the second. The second is also underlined, as
+/// there may be more classes than colours that an eye tells apart.
+pub(crate) fn write_contrast(
+    contrast: &Contrast,
+    [first, second]: [usize; 2],
+    labels: &[String],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let key = |class: usize| coloured(&format!("towards {}", labels[class]), class, 0.6, class == second);
+    write(&html! { p.note { (key(first)) " " (key(second)) } }, out)?;
+    out.write_all(b"<div class=\"text\" dir=\"auto\">")?;
+    for (text, push) in contrast.pieces() {
+        let class = if push > 0.0 { first } else { second };
+        let is_faint = push.abs() < FAINTEST_PUSH;
+        write(
+            &if is_faint {
+                html! { (text) }
+            } else {
+                coloured(text, class, push.abs(), class == second)
+            },
+            out,
+        )?;
     }
+    out.write_all(b"</div>")
 }

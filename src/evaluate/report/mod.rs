@@ -8,32 +8,38 @@ use std::io::Write;
 
 use anyhow::Result;
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 
-use super::{Finding, Line, Outcome, summarise};
+use super::{Finding, Line, Mistake, Outcome, summarise};
 use html::shade;
 
-/// With more classes, the commonest confusions are listed in place of the matrix.
+/// With more classes a matrix is wider than the page, and each class's confusions are listed in its place.
 const MOST_MATRIX_CLASSES: usize = 20;
-const LISTED_CONFUSIONS: usize = 15;
+/// With more columns, their names stand upright.
+const MAX_LEVEL_HEADINGS: usize = 6;
 /// With more classes, telling n-grams are shown for those with the lowest F1.
 const MOST_TELLING_CLASSES: usize = 40;
 
-/// Writes the page. Mistakes and telling n-grams show if the findings have insights.
-pub fn write_report(findings: &[Finding], out: &mut impl Write) -> Result<()> {
+/// Writes the page, which records `command` as the way to make it again. Mistakes and telling n-grams show if the
+/// findings have insights.
+pub fn write_report(findings: &[Finding], command: &str, out: &mut impl Write) -> Result<()> {
     let lines = summarise(findings);
-    let body = html! {
+    let details: Vec<_> = findings.iter().map(|finding| detail(&finding.outcome)).try_collect()?;
+    let page = html! {
+        (html::page_start("Evaluation"))
+        p.note { "Made by gramlet " (env!("CARGO_PKG_VERSION")) ": " code { (command) } }
         @for protocol in lines.chunk_by(|a, b| a.protocol == b.protocol) { (comparison(protocol)) }
         (heat_maps(findings))
         h2 { "Each result in detail" }
         @for (index, finding) in findings.iter().enumerate() {
             details open[index == 0] {
                 summary { (finding.recipe) ", " (finding.protocol) ": " (trial(&finding.source, &finding.target)) }
-                (detail(&finding.outcome))
+                (details[index])
             }
         }
+        (PreEscaped(html::PAGE_END))
     };
-    Ok(out.write_all(html::page("Evaluation", &body).as_bytes())?)
+    Ok(html::write(&page, out)?)
 }
 
 fn percent(share: f64) -> String {
@@ -85,12 +91,12 @@ fn shaded(
     cell: impl Fn(usize, usize) -> Option<(String, f64)>,
 ) -> Markup {
     html! {
-        div.scroll { table {
-            thead { tr { th.name { (corner) } @for column in columns { th { (column) } } } }
+        div.scroll.whole { table.upright[columns.len() > MAX_LEVEL_HEADINGS] {
+            thead { tr { th.name { (corner) } @for column in columns { th { span { (column) } } } } }
             @for (row, name) in rows.iter().enumerate() {
                 tr {
                     th.name { (name) }
-                    @for column in 0..columns.len() { @if let Some((text, strength)) = cell(row, column) { td.for style=(shade(strength)) { (text) } } @else { td {} } }
+                    @for column in 0..columns.len() { @if let Some((text, strength)) = cell(row, column) { td.shaded style=(shade(strength)) { (text) } } @else { td {} } }
                 }
             }
         } }
@@ -136,20 +142,48 @@ fn confusion(outcome: &Outcome) -> Markup {
         };
         return html! { h3 { "Confusion matrix" } (shaded("is ↓, labelled →", &labels, &labels, cell)) };
     }
-    let confusions =
-        cells.iter().filter(|((truth, predicted), _)| truth != predicted).sorted_by_key(|&(_, count)| Reverse(count));
+    let errors = cells.iter().filter(|((truth, predicted), _)| truth != predicted);
+    let mut by_truth = errors.map(|(&(truth, predicted), &count)| (truth, (predicted, count))).into_group_map();
+    for confusions in by_truth.values_mut() {
+        confusions.sort_by_key(|&(_, count)| Reverse(count));
+    }
+    let wrong = |truth: usize| classes[truth].documents - classes[truth].right;
+    let tested = (0..labels.len()).filter(|&truth| classes[truth].documents > 0);
     html! {
-        h3 { "Commonest confusions among " (labels.len()) " classes" }
-        div.scroll { table {
-            thead { tr { th.name { "Is" } th.name { "Labelled" } th { "Documents" } } }
-            @for (&(truth, predicted), count) in confusions.take(LISTED_CONFUSIONS) {
-                tr { td.name { (labels[truth]) } td.name { (labels[predicted]) } td { (count) " of " (classes[truth].documents) } }
+        h3 { "Confusions among " (labels.len()) " classes" }
+        div.scroll.whole { table {
+            thead { tr { th.name { "Is" } th { "Right" } th.name { "Labelled otherwise" } } }
+            @for truth in tested.sorted_by_key(|&truth| Reverse(wrong(truth))) {
+                tr {
+                    th.name { (labels[truth]) }
+                    td { (classes[truth].right) " of " (classes[truth].documents) }
+                    td.wrap {
+                        @for &(predicted, count) in by_truth.get(&truth).into_iter().flatten() {
+                            code { bdi { (labels[predicted]) } " " b { (count) } } " "
+                        }
+                    }
+                }
             }
         } }
     }
 }
 
-fn detail(outcome: &Outcome) -> Markup {
+fn mistake(mistake: &Mistake, labels: &[String]) -> Result<Markup> {
+    let Mistake { id, verdict, rival, contrast, tokens } = mistake;
+    let mut text = Vec::new();
+    html::write_contrast(contrast, [verdict.predicted, *rival], labels, &mut text)?;
+    Ok(html! {
+        div {
+            code { (id) } "is " b { (labels[verdict.truth]) } ", labelled " b { (labels[verdict.predicted]) }
+            " at " (percent(verdict.confidence)) "%"
+            @if contrast.tokens() < *tokens { "; the most misleading " (contrast.tokens()) " of its " (tokens) " tokens" }
+        }
+        (PreEscaped(String::from_utf8(text)?))
+    })
+}
+
+fn detail(outcome: &Outcome) -> Result<Markup> {
+    let mistakes: Vec<_> = outcome.mistakes.iter().map(|own| mistake(own, &outcome.labels)).try_collect()?;
     let classes = outcome.labels.iter().zip(outcome.per_class()).filter(|(_, class)| class.documents > 0);
     let hardest = classes
         .sorted_by(|a, b| a.1.f1().total_cmp(&b.1.f1()))
@@ -158,9 +192,9 @@ fn detail(outcome: &Outcome) -> Markup {
         .collect_vec();
     let telling =
         outcome.telling.iter().filter(|(label, _)| hardest.contains(&crate::text::label_key(label))).collect_vec();
-    html! {
+    Ok(html! {
         div.grid {
-            div { (confusion(outcome)) }
+            div.wide[outcome.labels.len() > 3] { (confusion(outcome)) }
             div { h3 { "Calibration (error " (format!("{:.3}", outcome.summary().calibration_error)) ")" } (charts::calibration(outcome)) }
             div { h3 { "Accuracy by document length" } (charts::by_length(outcome)) }
         }
@@ -173,12 +207,6 @@ fn detail(outcome: &Outcome) -> Markup {
             } }
         }
         @if !outcome.mistakes.is_empty() { h3 { "Most confident mistakes" } }
-        @for mistake in &outcome.mistakes {
-            div {
-                code { (mistake.id) } "is " b { (outcome.labels[mistake.verdict.truth]) } ", labelled " b { (outcome.labels[mistake.verdict.predicted]) }
-                " at " (percent(mistake.verdict.confidence)) "%"
-            }
-            (html::explained(&mistake.explanation, mistake.rivals.each_ref().map(String::as_str)))
-        }
-    }
+        @for mistake in mistakes { (mistake) }
+    })
 }

@@ -1,5 +1,7 @@
 //! Scores documents under the models of all classes at once.
 
+use std::ops::Range;
+
 use super::ClassDescription;
 use super::memo::{self, Memo};
 use super::rows::{Row, Rows};
@@ -60,13 +62,24 @@ impl<'a> ClassScorer<'a> {
         }
     }
 
-    /// Scores each symbol of a document as if it were a document, in its context. Returns the
-    /// token that each belongs to.
-    pub fn score_symbols(&mut self, text: &[u8], spans: &Spans) -> Vec<usize> {
+    /// The symbols of a document, and the token that each belongs to.
+    pub fn symbols(&mut self, text: &[u8], spans: &Spans) -> (Vec<u32>, Vec<usize>) {
         self.encoded.fill(&mut self.encoder, [text]);
-        self.encoded.ends = (1..=self.encoded.ids.len()).collect();
+        (std::mem::take(&mut self.encoded.ids), self.encoder.owners(text, spans))
+    }
+
+    /// For each symbol in `range`, its score under each class, in its context.
+    pub fn score_symbols(&mut self, symbols: &[u32], range: Range<usize>) -> impl Iterator<Item = &[f64]> {
+        // The context is scored as a document of its own, and passed over.
+        let order = self.tables.rows.ngrams.len();
+        let Encoded { ids, ends } = &mut self.encoded;
+        ids.clear();
+        ids.push(BREAK);
+        ids.extend(&symbols[range.start.saturating_sub(order)..range.end]);
+        ends.clear();
+        ends.extend(ids.len() - range.len()..=ids.len());
         self.score_encoded(false);
-        self.encoder.owners(text, spans)
+        self.totals.log10.chunks(self.classes()).skip(1)
     }
 
     /// Scores texts that are given as ids.
