@@ -12,7 +12,7 @@ use super::word_map::WordMap;
 use super::{Clusters, Skipgram, Vectors};
 use crate::corpus::{Batch, Batches};
 use crate::store::Limits;
-use crate::text::{Words, label_key};
+use crate::text::{Words, word_key};
 
 /// Of a large file of vectors, these first words are kept besides those in the text.
 const COMMON_WORDS: usize = 100_000;
@@ -139,7 +139,7 @@ impl Kit {
                 .iter()
                 .zip(vectors.values.chunks(vectors.dimensions))
                 .rev()
-                .map(|(word, vector)| (label_key(word), vector.to_vec()))
+                .map(|(word, vector)| (word_key(word), vector.to_vec()))
                 .collect();
         }
         if needs.clusters {
@@ -149,7 +149,7 @@ impl Kit {
                 .as_ref()
                 .map_or_else(|| Ok(Clusters::learn(vectors, count, Clusters::MOST_WORDS, seed).0), Clusters::read)?;
             self.clusters =
-                clusters.members.into_iter().rev().map(|(word, cluster)| (label_key(&word), cluster)).collect();
+                clusters.members.into_iter().rev().map(|(word, cluster)| (word_key(&word), cluster)).collect();
         }
         if needs.lexicon {
             self.lexicon = Lexicon::load(&files.lexicon)?;

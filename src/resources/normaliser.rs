@@ -61,7 +61,7 @@ mod embedded {
 
 fn read_pairs(path: &Path) -> Result<Vec<Sentence>> {
     let (mut lines, mut sentences) = (Lines::open(&path.into(), &Options::default())?, vec![Sentence::new()]);
-    let tidy = |text: &str| crate::text::label_key(text);
+    let tidy = |text: &str| crate::text::word_key(text);
     while let Some(line) = lines.next()? {
         match line.text()?.split('\t').collect_vec()[..] {
             [blank] | [blank, ""] if blank.trim().is_empty() => sentences.push(Sentence::new()),

@@ -15,7 +15,7 @@ mod words;
 
 pub(crate) use encoder::{Encoder, Resolve};
 pub(crate) use interner::{Interner, Symbols};
-pub(crate) use label::{label_key, tidy_label};
+pub(crate) use label::{label_key, tidy_label, word_key};
 pub(crate) use lookup::{Deferred, Lookup};
 pub use normalisation::Normalisation;
 pub(crate) use pieces::PIECE_GAP;

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::learn::neural::network::{Alphabet, Shape};
 use crate::resources::{Kit, Lens, Rewriter, outline};
-use crate::text::{BEGIN, CachedInterner, Encoder, Interner, label_key};
+use crate::text::{BEGIN, CachedInterner, Encoder, Interner, word_key};
 
 /// Rarer traits share a row, which thereby learns to stand for those never seen.
 const LEAST_COUNT: u64 = 2;
@@ -87,7 +87,7 @@ impl Rows {
             alphabet.rows.extend(hashes(shape, &symbol).enumerate().map(row));
             if shape.frozen > 0 {
                 let known =
-                    kit.vector(&label_key(&symbol)).unwrap_or_default().iter().map(|value| FROZEN_LENGTH * value);
+                    kit.vector(&word_key(&symbol)).unwrap_or_default().iter().map(|value| FROZEN_LENGTH * value);
                 alphabet.frozen.extend(known.chain(std::iter::repeat(0.0)).take(shape.frozen));
             }
         }
