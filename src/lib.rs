@@ -42,6 +42,9 @@ pub mod evaluate;
 mod features;
 mod learn;
 pub mod lm;
+#[cfg(test)]
+#[path = "../tests/common/outside.rs"]
+mod outside;
 mod parallel;
 #[cfg(feature = "python")]
 mod python;

@@ -111,11 +111,8 @@ fn the_wrong_pieces_and_text_in_pieces_are_noticed() {
 #[test]
 fn scores_match_sentencepiece_and_kenlm_in_python() {
     let sandbox = Sandbox::new();
-    let has_modules = has_peer("python3")
-        && sandbox.command("python3", "-c").arg("import kenlm, sentencepiece").output().unwrap().status.success();
-    let Some(udhr) = shared("udhr").filter(|_| has_modules && has_peer("lmplz")) else {
-        return eprintln!("skipped: it needs Python's kenlm and sentencepiece");
-    };
+    let has_peers = has_python_modules("kenlm, sentencepiece") && has_peer("lmplz");
+    let Some(udhr) = shared("udhr").filter(|_| has_peers) else { return };
     for settings in [
         "model_type=unigram",
         "model_type=bpe user_defined_symbols=the,<b>",

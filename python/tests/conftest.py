@@ -1,6 +1,7 @@
 """Seeded text, and the command line that the package installs."""
 
 import csv
+import os
 import random
 import subprocess
 import sys
@@ -39,3 +40,21 @@ def models(tmp_path_factory):
         run("build", folder / "corpus.txt", "--order", 4, "--prune", "0,0,1", "-o", folder / name)
     run("train", EXAMPLES / "train.tsv", "-o", folder / "languages.gram")
     return folder
+
+
+def fail_if_skipped(report):
+    """Where the peers are required, a test that lacks one fails."""
+    if report.skipped and "GRAMLET_REQUIRE_PEERS" in os.environ:
+        report.outcome = "failed"
+        report.longrepr = report.longrepr[-1]
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped((yield))

@@ -239,7 +239,7 @@ impl Session<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::resources::tagger::tests::shared;
+    use crate::outside::shared;
 
     #[test]
     fn beats_the_list_alone() {

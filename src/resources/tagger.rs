@@ -195,15 +195,7 @@ impl Tagger {
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
-
-    pub fn shared(name: &str) -> Option<String> {
-        let path = format!("{}/../shared/data/{name}", env!("CARGO_MANIFEST_DIR"));
-        let exists = Path::new(&path).exists();
-        if !exists {
-            eprintln!("skipped: {name} is absent");
-        }
-        exists.then_some(path)
-    }
+    use crate::outside::shared;
 
     pub fn treebank(part: &str) -> Option<Vec<Sentence>> {
         shared("ud-dutch").map(|folder| {

@@ -1,11 +1,15 @@
 //! What the test files share: running programs, seeded text, and a plain reading of ARPA.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+mod outside;
+
 use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
+#[allow(unused_imports, reason = "each test file uses its own part")]
+pub use outside::*;
 use proptest::test_runner::{Config, RngSeed};
 
 pub const GRAMLET: &str = env!("CARGO_BIN_EXE_gramlet");
@@ -21,26 +25,6 @@ pub fn cases(cases: u32) -> Config {
 
 pub fn example(name: &str) -> String {
     format!("{}/examples/{name}", env!("CARGO_MANIFEST_DIR"))
-}
-
-/// A corpus from beside the checkout, if it is there.
-pub fn shared(name: &str) -> Option<String> {
-    let path = format!("{}/../shared/data/{name}", env!("CARGO_MANIFEST_DIR"));
-    let exists = Path::new(&path).exists();
-    if !exists {
-        eprintln!("skipped: {path} is absent");
-    }
-    exists.then_some(path)
-}
-
-/// Whether another toolkit's program is on the path.
-pub fn has_peer(program: &str) -> bool {
-    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .any(|folder| folder.join(program).is_file());
-    if !found {
-        eprintln!("skipped: {program} is not on the path");
-    }
-    found
 }
 
 /// A temporary folder in which commands run. Commands are split at spaces.
