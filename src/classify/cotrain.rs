@@ -24,7 +24,7 @@ pub(super) struct CotrainPlan {
     pub learners: [VectorPlan; 2],
     /// A document is handed over if its probability is above this.
     threshold: f64,
-    rounds: usize,
+    rounds: u16,
 }
 
 struct Prepared<'a> {
@@ -124,7 +124,7 @@ impl Prepared<'_> {
         let seeds: Labelled = seeds.into_iter().map(|row| (row, facts[row].class)).collect();
         let (mut sets, mut seen, mut moves) = ([seeds.clone(), seeds], HashSet::new(), Vec::new());
         let mut pupils = [0, 1].map(|learner| self.teach(learner, &sets[learner]));
-        while moves.len() < self.plan.rounds && seen.insert(sets.clone()) {
+        while moves.len() < self.plan.rounds.into() && seen.insert(sets.clone()) {
             let handed = [0, 1].map(|learner| {
                 let opinions = pool.iter().zip(self.opinions(&pupils[1 - learner], &pool));
                 let sure = opinions

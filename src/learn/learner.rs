@@ -1,7 +1,5 @@
 //! The learners over sparse rows, as a recipe names them, and what they fit.
 
-use std::num::NonZeroUsize;
-
 use serde::{Deserialize, Serialize};
 
 use super::bayes::{self, Ratios};
@@ -33,6 +31,28 @@ impl Default for Positive {
     }
 }
 
+/// A whole number from 1 to `MOST`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "u64")]
+pub struct Count<const MOST: usize>(usize);
+
+impl<const MOST: usize> Count<MOST> {
+    pub fn get(self) -> usize {
+        self.0
+    }
+}
+
+impl<const MOST: usize> TryFrom<u64> for Count<MOST> {
+    type Error = String;
+
+    fn try_from(number: u64) -> Result<Self, Self::Error> {
+        match usize::try_from(number) {
+            Ok(count) if (1..=MOST).contains(&count) => Ok(Self(count)),
+            _ => Err(format!("this must be from 1 to {MOST}")),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", rename_all_fields = "kebab-case", deny_unknown_fields)]
 pub enum Algorithm {
@@ -61,10 +81,10 @@ pub enum Algorithm {
         smoothing: Positive,
     },
     Neighbours {
-        k: NonZeroUsize,
+        k: Count<10_000>,
     },
     Forest {
-        trees: NonZeroUsize,
+        trees: Count<10_000>,
     },
 }
 
