@@ -1,7 +1,7 @@
 //! Fitting: the resources, each member on each fold, the rule that combines them, and each member on everything.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -11,10 +11,11 @@ use serde::Deserialize;
 use super::classifier::{Classifier, Description, HeldOutAccuracy, KIND};
 use super::combine::{Rule, to_votes, worthwhile};
 use super::dataset::Dataset;
-use super::folds::HoldOut;
+use super::folds::{FOLDS, HoldOut};
 use super::groups::Groups;
 use super::kinds::MemberPlan;
 use super::member::Lesson;
+use super::nested::RecipePlan;
 use super::training::Training;
 use super::{Prior, genres};
 use crate::parallel;
@@ -28,6 +29,11 @@ const ENOUGH_PER_CLASS: usize = 15;
 /// time and memory would grow with the square of the classes.
 const MAX_CALIBRATION_SCORES: usize = 1 << 24;
 const MIN_SAMPLE: usize = 200;
+
+/// The most times that a plan's members may be fitted, those of the recipes inside it included.
+const MOST_FITS: u64 = 100_000;
+/// So many have 4,525 subsets to try.
+const MOST_SEARCHED_FEATURES: usize = 30;
 
 /// What a classifier is made of. It is read from a [`Recipe`](crate::recipe::Recipe).
 #[derive(Clone, Debug, Deserialize)]
@@ -167,11 +173,27 @@ impl Plan {
 
     /// Fails if this build of gramlet cannot fit the plan, whatever the data.
     pub(crate) fn check(&self) -> Result<()> {
+        let fits = self.most_fits();
+        ensure!(
+            fits <= MOST_FITS,
+            "the recipe {} would fit its members {fits} times, and the limit is {MOST_FITS}; nest fewer recipes",
+            self.name
+        );
         self.members.iter().try_for_each(|member| match member {
             MemberPlan::Neural(plan) => plan.check().with_context(|| format!("cannot use the recipe {}", self.name)),
             MemberPlan::Recipe(recipe) => recipe.plan.iter().try_for_each(|plan| plan.check()),
             _ => Ok(()),
         })
+    }
+
+    /// A member is fitted on everything and for each fold, so each level of nesting multiplies the work.
+    fn most_fits(&self) -> u64 {
+        let own = |member: &MemberPlan| match member {
+            MemberPlan::Recipe(RecipePlan { plan: Some(plan), .. }) => plan.most_fits(),
+            _ => 1,
+        };
+        let rounds = if self.combine == Rule::Sum { 1 } else { 1 + FOLDS as u64 };
+        rounds * self.members.iter().map(own).sum::<u64>()
     }
 
     fn own_needs(&self) -> Needs {
@@ -210,8 +232,13 @@ impl Plan {
         .collect()
     }
 
+    /// The files of its own treebank.
+    pub(crate) fn treebank(&self) -> &[PathBuf] {
+        &self.resources.treebank
+    }
+
     /// Takes the plan's file names as relative to `folder`, and loads the recipes that it names.
-    pub(crate) fn resolve(&mut self, folder: &Path, load: impl Fn(&str) -> Result<Self>) -> Result<()> {
+    pub(crate) fn resolve(&mut self, folder: &Path, mut load: impl FnMut(&str) -> Result<Self>) -> Result<()> {
         self.resources.treebank.iter_mut().for_each(|path| *path = folder.join(&path));
         for member in &mut self.members {
             if let MemberPlan::Recipe(recipe) = member {
@@ -223,8 +250,15 @@ impl Plan {
 
     /// The plan with each of its features alone, then with each pair, then with each triple. The
     /// features are those of its learner if it has only one, and otherwise its members.
-    pub fn feature_subsets(&self) -> Vec<Self> {
-        let subsets = |count: usize| (1..=3).flat_map(move |size| (0..count).combinations(size));
+    pub fn feature_subsets(&self) -> Result<Vec<Self>> {
+        let subsets = |count: usize| {
+            ensure!(
+                count <= MOST_SEARCHED_FEATURES,
+                "the recipe {} has {count} features, and a search takes at most {MOST_SEARCHED_FEATURES}",
+                self.name
+            );
+            Ok((1..=3).flat_map(move |size| (0..count).combinations(size)))
+        };
         let variant = |names: Vec<String>, members| Self {
             name: format!("{}[{}]", self.name, names.join("+")),
             members,
@@ -238,7 +272,7 @@ impl Plan {
                     vec![MemberPlan::Vector(super::vector::VectorPlan { features, ..whole.clone() })],
                 )
             };
-            return subsets(whole.features.len()).map(with).collect();
+            return Ok(subsets(whole.features.len())?.map(with).collect());
         }
         let with = |chosen: Vec<usize>| {
             variant(
@@ -246,7 +280,7 @@ impl Plan {
                 chosen.iter().map(|&member| self.members[member].clone()).collect(),
             )
         };
-        subsets(self.members.len()).map(with).collect()
+        Ok(subsets(self.members.len())?.map(with).collect())
     }
 }
 

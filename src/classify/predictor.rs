@@ -172,7 +172,11 @@ impl<'a> Predictor<'a> {
         parallel::in_order(
             batches,
             &mut parallel::per_thread(copy),
-            |predictor, batch| digest(&batch, predictor.predict_batch(&batch)),
+            |predictor, batch| {
+                let predictions = predictor.predict_batch(&batch);
+                self.classifier.file().check()?;
+                digest(&batch, predictions)
+            },
             consume,
         )
     }

@@ -1,14 +1,17 @@
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io::IsTerminal;
 
 use anyhow::Result;
+use indicatif::{HumanBytes, HumanCount};
 
-use super::input::{Reading, inputs};
+use super::input::Reading;
 use super::models::Splitting;
+use super::output::Destination;
 use super::resources::Resources;
-use super::{output, usage_error};
+use super::{note, usage_error};
 use crate::corpus::{Batches, Options};
 use crate::lm::{Builder, Settings};
+use crate::store::Guard;
 use crate::text::{Unit, View};
 
 /// Builds a language model from text
@@ -20,7 +23,7 @@ pub struct Build {
     inputs: Vec<OsString>,
     /// The model to write; a name like *.arpa or *.arpa.gz gives ARPA
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    output: Destination,
     /// The length of the longest n-gram, from 1 to 20
     #[arg(long, default_value_t = Settings::default().order, value_name = "N")]
     order: usize,
@@ -47,22 +50,26 @@ pub struct Build {
 impl Build {
     /// For Python, whose `build` takes the same flags.
     #[cfg(feature = "python")]
-    pub fn from_arguments(arguments: Vec<OsString>) -> Result<Self> {
+    pub fn from_arguments(arguments: Vec<OsString>) -> Result<(Self, Guard)> {
         use clap::{Args, FromArgMatches};
 
         let command = Self::augment_args(clap::Command::new("build").no_binary_name(true).override_usage(""));
-        Ok(Self::from_arg_matches(&command.try_get_matches_from(arguments)?)?)
+        let matches = command.try_get_matches_from(arguments)?;
+        Ok((Self::from_arg_matches(&matches)?, super::output::guard(&matches)))
     }
 
-    pub fn run(self) -> Result<()> {
-        let builder = self.builder()?;
-        self.write(&builder, Reading::new(&self.inputs, &self.options)?)
+    pub fn run(self, guard: Guard) -> Result<()> {
+        let mut documents = 0;
+        let corpus = self.read()?.inspect(|batch| documents += batch.as_ref().map_or(0, |batch| batch.len() as u64));
+        let ngrams = self.write(corpus, &guard)?;
+        if std::io::stderr().is_terminal() {
+            self.summarise(documents, &ngrams);
+        }
+        Ok(())
     }
 
-    /// Builds from these documents, in place of the inputs.
-    #[cfg(feature = "python")]
-    pub fn run_on(self, corpus: impl Batches) -> Result<()> {
-        self.write(&self.builder()?, corpus)
+    pub fn read(&self) -> Result<impl Batches + use<>> {
+        Reading::new(&self.inputs, &self.options)
     }
 
     fn builder(&self) -> Result<Builder> {
@@ -82,12 +89,33 @@ impl Build {
         Ok(builder)
     }
 
-    fn write(&self, builder: &Builder, mut corpus: impl Batches) -> Result<()> {
-        let file = output::create(&self.output, &[inputs(&self.inputs), self.splitting.inputs()].concat())?;
-        if output::is_arpa(&self.output) {
-            output::write_text(file, |mut out| builder.write_arpa(&mut corpus, &mut out))
-        } else {
-            builder.build(&mut corpus, Some(file)).map(drop)
+    /// Returns the number of n-grams of each order.
+    pub fn write(&self, corpus: impl Batches, guard: &Guard) -> Result<Vec<u64>> {
+        let builder = self.builder()?;
+        let file = guard.create(&self.output)?;
+        if !file.is_arpa() {
+            file.check_gram()?;
+            return Ok(builder.build(corpus, Some(file))?.ngrams().to_vec());
+        }
+        let mut ngrams = Vec::new();
+        file.write_text(|mut out| {
+            ngrams = builder.write_arpa(corpus, &mut out)?;
+            Ok(())
+        })?;
+        Ok(ngrams)
+    }
+
+    fn summarise(&self, documents: u64, ngrams: &[u64]) {
+        let total = HumanCount(ngrams.iter().sum());
+        note(format_args!(
+            "{} documents; {} unigrams, and {total} n-grams up to order {}",
+            HumanCount(documents),
+            HumanCount(ngrams[0]),
+            ngrams.len()
+        ));
+        let path = self.output.as_ref();
+        if let Some(file) = path.metadata().ok().filter(|file| file.is_file()) {
+            note(format_args!("wrote {}, {}", path.display(), HumanBytes(file.len())));
         }
     }
 }

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
+use super::note;
+use super::output::Destination;
 use super::progress::spinner;
-use super::{note, output};
 use crate::resources::{Clusters, Vectors};
+use crate::store::Guard;
 
 /// Groups words by their vectors, with k-means
 #[derive(clap::Args)]
@@ -16,7 +18,7 @@ pub struct Cluster {
     vectors: PathBuf,
     /// The TSV file to write
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    output: Destination,
     /// The number of clusters [default: one per 100 words]
     #[arg(short = 'k', long, value_name = "N")]
     clusters: Option<NonZeroUsize>,
@@ -32,8 +34,8 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn run(self) -> Result<()> {
-        let file = output::create(&self.output, &[(&self.vectors).into()])?;
+    pub fn run(self, guard: Guard) -> Result<()> {
+        let file = guard.create(&self.output)?;
         let progress = spinner("{spinner} clustering, {elapsed}");
         let vectors = Vectors::read(&self.vectors, |rank, _| self.words.is_none_or(|words| rank < words.get()))?;
         let words = vectors.words.len();
@@ -43,7 +45,7 @@ impl Cluster {
         drop(progress);
         let kept = clusters.members.iter().map(|(_, cluster)| cluster).unique().count();
         ensure!(kept > 0, "every cluster has one word or over {}; change --clusters or --max-size", self.max_size);
-        output::write_text(file, |mut out| clusters.write(&mut out))?;
+        file.write_text(|mut out| clusters.write(&mut out))?;
         note(format_args!(
             "kept {kept} of {count} clusters, with {} of {words} words; inertia {inertia:.1}",
             clusters.members.len()

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::models::{self, Preparation};
-use super::output;
+use super::output::Destination;
 use super::resources::Resources;
 use crate::classify::{self, Classifier};
 use crate::lm::Loader;
+use crate::store::Guard;
 
 /// Converts a language model between ARPA and .gram, or takes one out of a classifier
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ pub struct Convert {
     input: PathBuf,
     /// The model to write; a name like *.arpa or *.arpa.gz gives ARPA
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    output: Destination,
     /// The class whose model is taken out of a classifier
     #[arg(long, value_name = "LABEL", conflicts_with_all = ["unit", "pieces", "normalise"])]
     class: Option<String>,
@@ -33,10 +34,12 @@ pub struct Convert {
 }
 
 impl Convert {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, guard: Guard) -> Result<()> {
         let loader = self.preparation.loader(self.resources.limits())?;
-        let file =
-            output::create(&self.output, &[vec![(&self.input).into()], self.preparation.splitting.inputs()].concat())?;
+        let file = guard.create(&self.output)?;
+        if !file.is_arpa() {
+            file.check_gram()?;
+        }
         let Some(class) = &self.class else {
             let is_classifier = Loader::own_file(&self.input)?.is_some_and(|file| file.kind() == classify::KIND);
             ensure!(
@@ -44,20 +47,16 @@ impl Convert {
                 "{} is a classifier; name the class whose language model you want with --class",
                 self.input.display()
             );
-            if !output::is_arpa(&self.output) {
+            if !file.is_arpa() {
                 return loader.convert(&self.input, file).map(models::warn).map(drop);
             }
             let model = models::warn(loader.inspect(&self.input)?);
-            return output::write_text(file, |mut out| model.write_arpa(&loader.limits, &mut out));
+            return file.write_text(|mut out| model.write_arpa(&loader.limits, &mut out));
         };
         let classifier = Classifier::open(&self.input)?;
         let write = |mut out: &mut (dyn Write + Send)| {
             classifier.write_arpa(class, self.member.as_deref(), &loader.limits, &mut out)
         };
-        if output::is_arpa(&self.output) {
-            output::write_text(file, write)
-        } else {
-            loader.convert_text(&self.input, write, file).map(drop)
-        }
+        if file.is_arpa() { file.write_text(write) } else { loader.convert_text(&self.input, write, file).map(drop) }
     }
 }

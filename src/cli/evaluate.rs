@@ -5,16 +5,18 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::classify::Deciding;
-use super::input::{Reading, inputs};
+use super::input::Reading;
+use super::output::Destination;
 use super::progress::spinner;
 use super::resources::Resources;
 use super::rows::Style;
 use super::train::TrainingFlags;
-use super::{note, output, results, usage_error};
+use super::{note, results, usage_error};
 use crate::classify::{Classifier, Dataset, Plan};
-use crate::corpus::{Batches, Input, Options, with_gold_labels};
+use crate::corpus::{Batches, Options, with_gold_labels};
 use crate::evaluate::{Experiment, Finding, Protocol, Testing, write_report};
 use crate::recipe::Recipe;
+use crate::store::Guard;
 
 /// Measures a classifier, or compares recipes, on labelled documents
 #[derive(clap::Args)]
@@ -58,7 +60,7 @@ pub struct Evaluate {
     search_features: bool,
     /// Also writes the results as one self-contained HTML page
     #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
+    report: Option<Destination>,
     #[command(flatten)]
     deciding: Deciding,
     /// Prints precision, recall and F1 for each class instead
@@ -78,19 +80,16 @@ pub struct Evaluate {
 }
 
 impl Evaluate {
-    pub fn run(mut self) -> Result<()> {
+    pub fn run(mut self, mut guard: Guard) -> Result<()> {
         self.options.labelled = true;
-        let sources = [&self.inputs[..], &self.test, &self.extra].concat();
-        let others = self.model.iter().chain(&self.gold).map(Input::from);
-        let sources = inputs(&sources).into_iter().chain(others).chain(self.training.inputs()).collect_vec();
-        let report = self.report.as_ref().map(|path| output::create(path, &sources)).transpose()?;
+        let recipes = self.recipes()?;
+        guard.protect(recipes.iter().flat_map(|recipe| &recipe.files));
+        let report = self.report.as_ref().map(|path| guard.create(path)).transpose()?;
         let rows = match &self.model {
             Some(path) => vec![self.test_model(&Classifier::open(path)?)?],
-            None => self.compare_recipes()?,
+            None => self.compare_recipes(recipes)?,
         };
-        report.map_or(Ok(()), |file| {
-            output::write_text(file, |mut out| write_report(&rows, &command_line(), &mut out))
-        })?;
+        report.map_or(Ok(()), |file| file.write_text(|mut out| write_report(&rows, &command_line(), &mut out)))?;
         match (self.per_class, self.confusion) {
             (true, _) => results::print_per_class(&rows, self.style),
             (_, true) => results::print_confusion(&rows, self.style),
@@ -155,13 +154,19 @@ impl Evaluate {
         Ok(Experiment { data, main: sizes[0], test: sizes[1] })
     }
 
-    fn compare_recipes(&self) -> Result<Vec<Finding>> {
+    fn recipes(&self) -> Result<Vec<Recipe>> {
+        if self.recipe.is_empty() {
+            return Ok(vec![Recipe::load("lm")?]);
+        }
+        self.recipe.iter().map(|name| Recipe::load(name)).collect()
+    }
+
+    fn compare_recipes(&self, recipes: Vec<Recipe>) -> Result<Vec<Finding>> {
         let protocols = self.protocols()?;
-        let names = if self.recipe.is_empty() { &["lm".into()][..] } else { &self.recipe };
-        let mut plans: Vec<_> = names.iter().map(|name| Recipe::load(name).map(|recipe| recipe.plan)).try_collect()?;
+        let mut plans = recipes.into_iter().map(|recipe| recipe.plan).collect_vec();
         let training = self.training.load(&plans, &self.options, &self.resources.limits())?;
         if self.search_features {
-            plans = plans.iter().flat_map(Plan::feature_subsets).collect();
+            plans = plans.iter().map(Plan::feature_subsets).flatten_ok().try_collect()?;
         }
         let experiment = self.experiment()?;
         let trials: Vec<_> =
@@ -172,7 +177,7 @@ impl Evaluate {
             progress.set_message(format!(
                 "{}: {} on {}",
                 trial.protocol.name(),
-                plan.name,
+                plan.name.escape_debug(),
                 trial.target.escape_debug()
             ));
             rows.push(trial.run(plan, &training, &self.testing())?);

@@ -6,13 +6,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use maud::html;
 
-use super::input::{Reading, inputs};
-use super::output;
+use super::input::Reading;
+use super::output::Destination;
 use super::rows::{Printer, Style, Table};
 use crate::classify::{Classifier, Explainer, Prediction, Predictor, Prior};
 use crate::corpus::{Batch, Batches, Options};
 use crate::evaluate::html::{self, visible};
 use crate::parallel;
+use crate::store::Guard;
 
 /// The output of a job waits in memory for its turn, so a job is cut off at about this much.
 const JOB_BYTES: usize = 2 << 20;
@@ -30,7 +31,7 @@ pub struct Explain {
     inputs: Vec<OsString>,
     /// Writes the coloured documents as an HTML page
     #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "colour"])]
-    html: Option<PathBuf>,
+    html: Option<Destination>,
     /// Colours the documents even if the output is no terminal; otherwise that gets a row per span
     #[arg(long, alias = "color", conflicts_with = "json")]
     colour: bool,
@@ -47,7 +48,7 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, guard: Guard) -> Result<()> {
         let classifier = Classifier::open(&self.model)?;
         let labels = classifier.labels();
         let corpus = Reading::streaming(&self.inputs, &self.options)?;
@@ -59,8 +60,8 @@ impl Explain {
             return self.list_telling(&classifier);
         }
         if let Some(path) = &self.html {
-            let file = output::create(path, &[inputs(&self.inputs), vec![(&self.model).into()]].concat())?;
-            return output::write_text(file, |out| {
+            let file = guard.create(path)?;
+            return file.write_text(|out| {
                 html::write(&html::page_start("Explanations"), out)?;
                 self.explain_all(&classifier, corpus, &Form::Html, out)?;
                 Ok(out.write_all(html::PAGE_END.as_bytes())?)
@@ -74,7 +75,7 @@ impl Explain {
             .chain(labels.iter().map(|label| format!("score_{label}")));
         let table = Table::new(self.style, names);
         let (form, printer) =
-            if is_coloured { (Form::Colour, Printer::default()) } else { (Form::Rows(&table), table.printer()) };
+            if is_coloured { (Form::Colour, Printer::coloured()) } else { (Form::Rows(&table), table.printer()) };
         let mut out = Stdout(printer);
         self.explain_all(&classifier, corpus, &form, &mut out)?;
         out.0.finish()
@@ -106,10 +107,14 @@ impl Explain {
                 Ok(Done::Written(bytes))
             },
             |done| match done {
-                Done::Written(bytes) => Ok(out.write_all(&bytes)?),
+                Done::Written(bytes) => {
+                    classifier.file().check()?;
+                    Ok(out.write_all(&bytes)?)
+                }
                 Done::Postponed(job) => {
                     let mut out = BufWriter::with_capacity(1 << 16, &mut *out);
                     write(&mut own_predictor, &job, &mut out)?;
+                    classifier.file().check()?;
                     Ok(out.flush()?)
                 }
             },

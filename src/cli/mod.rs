@@ -19,6 +19,7 @@ mod resources;
 mod results;
 mod rows;
 mod score;
+mod terminal;
 mod train;
 mod vectors;
 
@@ -26,9 +27,12 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub(crate) use build::Build;
+use terminal::{harmless, note};
+
+use crate::store::Guard;
 
 /// N-gram language models, and classifiers made of them
 #[derive(Parser)]
@@ -67,23 +71,23 @@ enum Command {
 }
 
 impl Command {
-    fn run(self) -> Result<()> {
+    fn run(self, guard: Guard) -> Result<()> {
         match self {
-            Self::Train(command) => command.run(),
+            Self::Train(command) => command.run(guard),
             Self::Classify(command) => command.run(),
-            Self::Evaluate(command) => command.run(),
-            Self::Build(command) => command.run(),
+            Self::Evaluate(command) => command.run(guard),
+            Self::Build(command) => command.run(guard),
             Self::Score(command) => command.run(),
             Self::Perplexity(command) => command.run(),
-            Self::Convert(command) => command.run(),
+            Self::Convert(command) => command.run(guard),
             Self::Info(command) => command.run(),
-            Self::Explain(command) => command.run(),
-            Self::Vectors(command) => command.run(),
-            Self::Cluster(command) => command.run(),
+            Self::Explain(command) => command.run(guard),
+            Self::Vectors(command) => command.run(guard),
+            Self::Cluster(command) => command.run(guard),
             Self::Recipes(command) => command.run(),
             Self::Completions(command) => command.run(),
-            Self::Lmplz(command) => command.run(),
-            Self::BuildBinary(command) => command.run(),
+            Self::Lmplz(command) => command.run(guard),
+            Self::BuildBinary(command) => command.run(guard),
             Self::Query(command) => command.run(),
         }
     }
@@ -91,16 +95,13 @@ impl Command {
 
 /// Runs a command line and returns its exit status: 1 for an error, 2 for wrong usage.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let outcome = Arguments::try_parse_from(arguments).map_err(anyhow::Error::from).and_then(|arguments| {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(arguments.threads.unwrap_or(0).into())
-            .use_current_thread()
-            .build()?;
-        pool.install(|| arguments.command.run())
-    });
-    let Err(error) = outcome else { return 0 };
+    let Err(error) = parse_and_run(arguments) else { return 0 };
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
-        let _ = usage.print();
+        // An error repeats what was typed, and help does not.
+        let _ = match usage.use_stderr() {
+            true => write!(std::io::stderr(), "{}", harmless(&usage.to_string())),
+            false => usage.print(),
+        };
         return usage.exit_code() as u8;
     }
     // The reader has all it wants, as with `| head`.
@@ -111,11 +112,14 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     1
 }
 
-/// Prints a message, with any control characters from the input made harmless.
-fn note(message: impl std::fmt::Display) {
-    let message =
-        message.to_string().replace(|character: char| character.is_control() && character != '\n', "\u{FFFD}");
-    let _ = writeln!(std::io::stderr(), "gramlet: {}", message.trim_end());
+fn parse_and_run(arguments: impl IntoIterator<Item = OsString>) -> Result<()> {
+    let matches = Arguments::command().try_get_matches_from(arguments)?;
+    let Arguments { command, threads } = Arguments::from_arg_matches(&matches)?;
+    let (_, flags) = matches.subcommand().expect("a command is required");
+    let guard = output::guard(flags);
+    guard.check_stdout()?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0).into()).use_current_thread().build()?;
+    pool.install(|| command.run(guard))
 }
 
 fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {

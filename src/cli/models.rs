@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::note;
 use super::resources::Resources;
-use crate::corpus::{Batches, Input};
+use crate::corpus::Batches;
 use crate::lm::{Engine, Loader, Model, Sample, Score};
 use crate::store::Limits;
 use crate::text::{Normalisation, Pieces, Unit};
@@ -24,10 +24,6 @@ pub struct Splitting {
 impl Splitting {
     pub fn pieces(&self) -> Result<Option<Pieces>> {
         self.pieces.as_ref().map(Pieces::open).transpose()
-    }
-
-    pub fn inputs(&self) -> Vec<Input> {
-        self.pieces.iter().map(Input::from).collect()
     }
 }
 

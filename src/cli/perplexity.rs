@@ -66,6 +66,7 @@ impl Perplexity {
                 Ok(())
             },
         )?;
+        models.iter().try_for_each(|(model, _)| model.check())?;
         ensure!(tallies[0].total.tokens > 0, "there is no text to score");
         for ((path, (model, _)), tally) in self.models.iter().zip(&models).zip(&tallies) {
             models::diagnose(path, model, tally.total, &sample);

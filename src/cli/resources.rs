@@ -1,7 +1,6 @@
 //! The flags for memory and temporary space.
 
-use std::path::PathBuf;
-
+use super::output::Destination;
 use crate::store::Limits;
 
 #[derive(clap::Args)]
@@ -12,12 +11,12 @@ pub struct Resources {
     memory: Option<u64>,
     /// The folder for what does not fit in memory [default: the system's]
     #[arg(long, value_name = "FOLDER")]
-    temp_dir: Option<PathBuf>,
+    temp_dir: Option<Destination>,
 }
 
 impl Resources {
     pub fn limits(&self) -> Limits {
-        Limits { memory: self.memory, temp_dir: self.temp_dir.clone() }
+        Limits { memory: self.memory, temp_dir: self.temp_dir.as_ref().map(|folder| folder.as_ref().into()) }
     }
 }
 

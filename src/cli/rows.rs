@@ -1,9 +1,10 @@
 //! Results as TSV or JSON Lines, under the same names.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, Result};
 
+use super::terminal::harmless;
 use crate::corpus::{Id, write_cell};
 
 #[derive(clap::Args, Clone, Copy)]
@@ -49,17 +50,38 @@ impl Table {
 
     /// Prints the header with the first rows, so that a failure before those prints nothing.
     pub fn printer(&self) -> Printer {
-        Printer { header: self.header.clone() }
+        Printer { header: self.header.clone(), ..Printer::default() }
     }
 }
 
-#[derive(Default)]
+/// Writes to standard output.
 pub struct Printer {
     header: Vec<u8>,
+    /// Text that is passed through as it came must not drive a terminal either.
+    escapes_controls: bool,
+}
+
+impl Default for Printer {
+    fn default() -> Self {
+        Self { header: Vec::new(), escapes_controls: std::io::stdout().is_terminal() }
+    }
 }
 
 impl Printer {
+    /// For text that has its own colours, and nothing else that drives a terminal.
+    pub fn coloured() -> Self {
+        Self { header: Vec::new(), escapes_controls: false }
+    }
+
     pub fn print(&mut self, rows: &[u8]) -> Result<()> {
+        if self.escapes_controls {
+            self.write(harmless(&String::from_utf8_lossy(rows)).as_bytes())
+        } else {
+            self.write(rows)
+        }
+    }
+
+    fn write(&mut self, rows: &[u8]) -> Result<()> {
         let (mut stdout, header) = (std::io::stdout().lock(), std::mem::take(&mut self.header));
         stdout
             .write_all(&header)
@@ -161,5 +183,11 @@ impl Rows<'_> {
 }
 
 fn write_json(text: &str, out: &mut Vec<u8>) {
-    serde_json::to_writer(out, text).expect("a string can be written to memory");
+    const INFALLIBLE: &str = "a string can be written to memory";
+    if text.bytes().all(|byte| byte < 0x7F) {
+        return serde_json::to_writer(out, text).expect(INFALLIBLE);
+    }
+    // JSON itself asks for no escape from U+007F up.
+    let json = serde_json::to_string(text).expect(INFALLIBLE);
+    out.extend_from_slice(harmless(&json).as_bytes());
 }

@@ -1,7 +1,6 @@
 use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,14 +9,16 @@ use itertools::Itertools;
 
 use super::input::{Reading, inputs};
 use super::models::Preparation;
+use super::output::Destination;
 use super::progress::epoch_bars;
 use super::resources::Resources;
-use super::{note, output, usage_error};
+use super::{note, usage_error};
 use crate::classify::{Classifier, Dataset, Plan, Training};
 use crate::corpus::{Input, Options};
 use crate::recipe::Recipe;
 use crate::resources::Files;
-use crate::store::Limits;
+use crate::store::Guard;
+use crate::store::{Limits, Output};
 
 /// With more classes, the summary names only the largest and the smallest.
 const MAX_LISTED_CLASSES: usize = 10;
@@ -34,7 +35,7 @@ pub struct Train {
     inputs: Vec<OsString>,
     /// The classifier to write
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    output: Destination,
     /// A built-in recipe (see `gramlet recipes`) or a .toml file
     #[arg(long, default_value = "lm")]
     recipe: String,
@@ -68,12 +69,6 @@ pub struct TrainingFlags {
 }
 
 impl TrainingFlags {
-    pub fn inputs(&self) -> Vec<Input> {
-        let Files { vectors, clusters, lexicon, pairs } = &self.files;
-        let files = vectors.iter().chain(clusters).chain(lexicon).chain(pairs).map(Input::from);
-        self.unlabelled.iter().map(Input::parse).chain(files).collect()
-    }
-
     /// Fails if something is given that none of the plans would use.
     pub fn load(&self, plans: &[Plan], options: &Options, limits: &Limits) -> Result<Training> {
         plans.iter().try_for_each(Plan::check)?;
@@ -105,22 +100,19 @@ impl TrainingFlags {
 }
 
 impl Train {
-    pub fn run(self) -> Result<()> {
-        if output::is_arpa(&self.output) {
-            return Err(usage_error("a classifier cannot be written as ARPA; name the output *.gram"));
-        }
+    pub fn run(self, mut guard: Guard) -> Result<()> {
+        let Recipe { plan, files, .. } = Recipe::load(&self.recipe)?;
+        guard.protect(files);
+        let file = guard.create(&self.output)?;
+        file.check_gram()?;
         if !self.from_models.is_empty() {
-            return self.join_models();
+            return self.join_models(file);
         } else if self.preparation.is_given() {
             return Err(usage_error(
                 "--unit, --pieces and --normalise go with --from-models; otherwise the recipe says how text is prepared",
             ));
         }
-        let (plan, limits) = (Recipe::load(&self.recipe)?.plan, self.resources.limits());
-        let file = output::create(
-            &self.output,
-            &[inputs(&self.inputs), self.training.inputs(), vec![(&self.recipe).into()]].concat(),
-        )?;
+        let limits = self.resources.limits();
         let training = self.training.load(std::slice::from_ref(&plan), &self.options, &limits)?;
         let mut corpus = Reading::new(&self.inputs, &Options { labelled: true, ..self.options })?;
         let classifier = plan.fit(&Dataset::read(&mut corpus, &limits)?, &training, Some(file))?;
@@ -137,7 +129,7 @@ impl Train {
         Ok(())
     }
 
-    fn join_models(&self) -> Result<()> {
+    fn join_models(&self, file: Output) -> Result<()> {
         let sources = inputs(&self.from_models);
         let labelled = |input: &Input| Some((input.label.clone()?, input.path.clone()));
         let models: Vec<_> = sources
@@ -145,8 +137,7 @@ impl Train {
             .map(labelled)
             .collect::<Option<_>>()
             .ok_or_else(|| usage_error("--from-models takes LABEL=MODEL for each class"))?;
-        let (loader, file) =
-            (self.preparation.loader(self.resources.limits())?, output::create(&self.output, &sources)?);
+        let loader = self.preparation.loader(self.resources.limits())?;
         let (classifier, warnings) = Classifier::from_models(&models, &loader, Some(file))?;
         warnings.into_iter().for_each(note);
         summarise(&classifier);

@@ -1,12 +1,12 @@
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::input::{Reading, inputs};
-use super::output;
+use super::input::Reading;
+use super::output::Destination;
 use crate::corpus::Options;
 use crate::resources::Skipgram;
+use crate::store::Guard;
 
 /// Trains fastText word vectors on raw text
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Vectors {
     inputs: Vec<OsString>,
     /// The .vec file to write
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    output: Destination,
     #[command(flatten)]
     skipgram: Skipgram,
     #[command(flatten)]
@@ -25,15 +25,15 @@ pub struct Vectors {
 }
 
 impl Vectors {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, guard: Guard) -> Result<()> {
         let mut corpus = Reading::new(&self.inputs, &self.options)?;
-        let file = output::create(&self.output, &inputs(&self.inputs))?;
+        let file = guard.create(&self.output)?;
         let vectors = self.skipgram.train(&mut corpus)?;
         ensure!(
             !vectors.words.is_empty(),
             "no word occurs {} times; give more text, or lower --min-count",
             self.skipgram.min_count
         );
-        output::write_text(file, |mut out| vectors.write(&mut out))
+        file.write_text(|mut out| vectors.write(&mut out))
     }
 }

@@ -39,15 +39,18 @@ impl Builder {
         Model::from_file(native::write(tree, symbols, origin, output, &scratch)?)
     }
 
-    /// Builds a model as [`build`](Self::build) does, and writes it as ARPA text.
-    pub fn write_arpa(&self, corpus: impl Batches, out: &mut (impl Write + Send)) -> Result<()> {
+    /// Builds a model as [`build`](Self::build) does, and writes it as ARPA text. Returns the number
+    /// of n-grams of each order.
+    pub fn write_arpa(&self, corpus: impl Batches, out: &mut (impl Write + Send)) -> Result<Vec<u64>> {
         let (tokens, tree) = self.count(corpus, true)?;
+        let ngrams = tree.census.ngrams.clone();
         arpa::write_tree(
             &arpa::comment(Some(&self.view), &Appearance::of(tokens.symbols.ordinary())),
             &tokens,
             tree,
             out,
-        )
+        )?;
+        Ok(ngrams)
     }
 
     /// Writes ARPA with no comment, as `lmplz` does. Returns the orders that fell back on fixed discounts.

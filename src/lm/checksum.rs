@@ -6,7 +6,7 @@ use anyhow::Result;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Model;
-use crate::store::map_path;
+use crate::store::Mapping;
 
 /// The header of a `.gram` file has the checksum of its manifest, which has that of each section.
 const HEADER_BYTES: usize = 64;
@@ -31,7 +31,7 @@ impl Model {
             hasher.update(file.as_bytes().chunks(HEADER_BYTES).next().unwrap_or_default());
             return Ok(Checksum { value: hasher.digest(), is_complete: true });
         }
-        let map = map_path(path)?;
+        let map = Mapping::open(path)?;
         let is_complete = map.len() <= MAX_WHOLE_BYTES;
         if is_complete {
             hasher.update(&map);

@@ -170,7 +170,7 @@ impl Loader {
                     let probing = Probing::new(header)?;
                     let view = view_of(None, &probing.header)?;
                     match engine {
-                        Engine::Gramlet => (view, Backend::Probing(probing)),
+                        Engine::Gramlet => (view, Backend::Probing(Box::new(probing))),
                         Engine::Kenlm => (view, bind(path, probing.header.ngrams, "--engine kenlm")?),
                     }
                 } else {

@@ -19,7 +19,7 @@ use crate::text::{Encoder, View};
 
 pub(super) enum Backend {
     Native(Box<Native>),
-    Probing(Probing),
+    Probing(Box<Probing>),
     #[cfg(feature = "kenlm")]
     Kenlm(Binding),
 }
@@ -74,6 +74,17 @@ impl Model {
     /// The `.gram` file behind the model, to verify or save. A KenLM binary has none.
     pub fn file(&self) -> Option<&ModelFile> {
         self.native().map(|native| &native.file)
+    }
+
+    /// Fails if scores so far may be wrong, because the model's file is damaged or was overwritten.
+    /// [`score_corpus`](Self::score_corpus) calls this; after using a [`Scorer`], call it yourself.
+    pub fn check(&self) -> Result<()> {
+        match &*self.backend {
+            Backend::Native(native) => native.file.check(),
+            Backend::Probing(probing) => probing.header.map.check(|| false, || Ok(())),
+            #[cfg(feature = "kenlm")]
+            Backend::Kenlm(_) => Ok(()),
+        }
     }
 
     /// How the model turns text into symbols.
@@ -146,7 +157,9 @@ impl Model {
     ) -> Result<()> {
         let work = |scorer: &mut Option<_>, batch: Batch| {
             let scorer: &mut Scorer = scorer.get_or_insert_with(|| self.scorer());
-            digest(&batch, scorer.score_all(batch.texts()))
+            let scores = scorer.score_all(batch.texts());
+            self.check()?;
+            digest(&batch, scores)
         };
         parallel::in_order(corpus, &mut parallel::per_thread(|| None), work, consume)
     }

@@ -98,7 +98,8 @@ impl Native {
         self.file.verify()?;
         let Description { appearance, vocabulary, table, .. } = &self.description;
         let symbols = vocabulary.symbols(&self.file, self.table().symbols())?;
-        arpa::write_table(&arpa::comment(view, appearance), &symbols, &self.table(), &table.ngrams, limits, out)
+        arpa::write_table(&arpa::comment(view, appearance), &symbols, &self.table(), &table.ngrams, limits, out)?;
+        self.file.check()
     }
 }
 

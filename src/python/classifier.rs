@@ -125,7 +125,9 @@ impl Classifier {
                     .flat_map(|prediction| prediction.probabilities)
                     .collect())
             };
-            parallel::concat_on(workers, corpus, || classifier.predictor(prior), predict)
+            let probabilities = parallel::concat_on(workers, corpus, || classifier.predictor(prior), predict)?;
+            classifier.file().check()?;
+            Ok(probabilities)
         })
     }
 }

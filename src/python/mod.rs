@@ -56,10 +56,13 @@ mod native {
         texts: Option<&Bound<PyAny>>,
         threads: job::Threads,
     ) -> PyResult<()> {
-        let command = crate::cli::Build::from_arguments(arguments).map_err(exception)?;
+        let (command, guard) = crate::cli::Build::from_arguments(arguments).map_err(exception)?;
         match texts {
-            Some(texts) => job::stream(python, threads, texts::Texts::new(texts)?, |corpus| command.run_on(corpus)),
-            None => job::run(python, threads, || command.run()),
+            Some(texts) => {
+                job::stream(python, threads, texts::Texts::new(texts)?, move |corpus| command.write(corpus, &guard))
+            }
+            None => job::run(python, threads, move || command.write(command.read()?, &guard)),
         }
+        .map(drop)
     }
 }

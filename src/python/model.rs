@@ -110,9 +110,11 @@ impl Model {
 
     /// `work` must not call into Python, which could hand its lock to a thread that then waits for ours.
     fn with<T>(&self, work: impl FnOnce(&lm::Model, &mut Scorer) -> T) -> PyResult<T> {
-        let outcome =
-            lock(&self.session).as_mut().map(|session| session.with_dependent_mut(|model, scorer| work(model, scorer)));
-        outcome.ok_or_else(|| PyValueError::new_err("Model.__init__ has not been called"))
+        let mut session = lock(&self.session);
+        let session = session.as_mut().ok_or_else(|| PyValueError::new_err("Model.__init__ has not been called"))?;
+        let outcome = session.with_dependent_mut(|model, scorer| work(model, scorer));
+        session.borrow_owner().check().map_err(exception)?;
+        Ok(outcome)
     }
 
     fn tokens<T>(
@@ -312,7 +314,9 @@ impl Model {
                     lock(&shared_evidence).1.add(batch);
                 }
             });
-            parallel::concat_on(workers, corpus, || model.scorer(), score)
+            let figures = parallel::concat_on(workers, corpus, || model.scorer(), score)?;
+            model.check()?;
+            Ok(figures)
         })?;
         let (corpus_total, sample) = &*lock(&evidence);
         Ok((figures, self.diagnose(&model, *corpus_total, sample)))

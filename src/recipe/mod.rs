@@ -1,6 +1,6 @@
 //! Recipes: TOML files that describe a classifier. The built-in ones are such files too.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
@@ -36,7 +36,9 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "wugs-svm",
     "wugs-cotrain"
 ];
-/// Recipes that name each other deeper than this go round in a circle.
+/// The most recipes that one recipe may name, those that they name included.
+const MOST_NESTED: usize = 1000;
+/// The most recipes that may lie one inside the other.
 const MOST_DEPTH: usize = 8;
 
 /// A recipe's text, and the plan that it describes.
@@ -46,6 +48,8 @@ pub struct Recipe {
     pub source: String,
     /// What to fit.
     pub plan: Plan,
+    /// The files that it was read from and that it names, for a [`Guard`](crate::store::Guard).
+    pub files: Vec<PathBuf>,
 }
 
 impl Recipe {
@@ -56,30 +60,62 @@ impl Recipe {
 
     /// The built-in recipe of this name, or else the file at this path.
     pub fn load(name: &str) -> Result<Self> {
-        Self::find(name, Path::new(""), 0)
+        Nesting::default().find(name, Path::new(""))
     }
 
     /// Reads a recipe from its text. Files that it names are relative to the working folder.
     pub fn parse(name: &str, source: &str) -> Result<Self> {
-        Self::read(name, source, Path::new(""), 0)
+        Nesting::default().read(name, source, Path::new(""))
     }
+}
 
-    fn find(name: &str, folder: &Path, depth: usize) -> Result<Self> {
-        ensure!(depth < MOST_DEPTH, "the recipe {name:?} is a member of itself");
+/// Follows recipes that name other recipes.
+#[derive(Default)]
+struct Nesting {
+    /// The files being read, the outermost first.
+    open: Vec<PathBuf>,
+    /// How many recipes have been read.
+    count: usize,
+}
+
+impl Nesting {
+    fn find(&mut self, name: &str, folder: &Path) -> Result<Recipe> {
         if let Some((_, source)) = BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
-            return Self::read(name, source, folder, depth);
+            return self.read(name, source, folder);
         }
         let path = folder.join(name);
-        ensure!(path.exists(), "there is no recipe {name:?}; give a .toml file or one of {}", Self::names().join(", "));
-        let (stem, folder) = (path.file_stem().unwrap_or_default().to_string_lossy(), path.parent().unwrap_or(folder));
-        Self::read(&stem, &crate::corpus::read_text(&path)?, folder, depth)
-            .with_context(|| format!("in {}", path.display()))
+        ensure!(
+            path.exists(),
+            "there is no recipe {name:?}; give a .toml file or one of {}",
+            Recipe::names().join(", ")
+        );
+        // A pipe has no canonical name.
+        let file = path.canonicalize().unwrap_or_else(|_| path.clone());
+        ensure!(!self.open.contains(&file), "the recipe {name:?} is a member of itself");
+        ensure!(self.open.len() < MOST_DEPTH, "recipes lie over {MOST_DEPTH} deep in each other, which is the limit");
+
+        let source = crate::corpus::read_text(&path)?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        self.open.push(file);
+        let recipe = self.read(&stem, &source, path.parent().unwrap_or(folder));
+        self.open.pop();
+        let mut recipe = recipe.with_context(|| format!("in {}", path.display()))?;
+        recipe.files.push(path);
+        Ok(recipe)
     }
 
-    fn read(name: &str, source: &str, folder: &Path, depth: usize) -> Result<Self> {
+    fn read(&mut self, name: &str, source: &str, folder: &Path) -> Result<Recipe> {
+        ensure!(self.count <= MOST_NESTED, "the recipe holds over {MOST_NESTED} other recipes, which is the limit");
+        self.count += 1;
         let mut plan: Plan = toml::from_str(source)?;
         plan.name = name.into();
-        plan.resolve(folder, |member| Ok(Self::find(member, folder, depth + 1)?.plan))?;
-        Ok(Self { source: source.into(), plan })
+        let mut files = Vec::new();
+        plan.resolve(folder, |member| {
+            let member = self.find(member, folder)?;
+            files.extend(member.files);
+            Ok(member.plan)
+        })?;
+        files.extend_from_slice(plan.treebank());
+        Ok(Recipe { source: source.into(), plan, files })
     }
 }

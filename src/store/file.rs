@@ -1,23 +1,25 @@
 //! The model file as it is read: a header, checksummed sections, and a manifest that lists them.
 
-use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::{Pod, Zeroable};
-use memmap2::Mmap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Output;
+use super::schedule::Schedule;
+use super::{Mapping, Output, foreign_format};
 
 pub(super) const MAGIC: [u8; 8] = *b"\x89gramlet";
 pub(super) const VERSION: u32 = 1;
 /// Sections start on cache lines.
 pub(super) const ALIGNMENT: u64 = 64;
+/// How much is checksummed between looks at the clock.
+const CHECKSUM_BLOCK_BYTES: usize = 4 << 20;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -49,23 +51,32 @@ pub(super) struct Manifest {
 pub struct ModelFile(Arc<Mapped>);
 
 struct Mapped {
-    name: String,
-    map: Mmap,
+    map: Mapping,
     manifest: Manifest,
     manifest_offset: usize,
+    schedule: Schedule,
 }
 
 impl ModelFile {
-    /// Maps a file and checks its header, its length and its manifest.
+    /// Maps a file and checks its header, its length and its manifest. A file of up to
+    /// 100 MB is verified whole; a larger one later, by [`check`](Self::check).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::new(map_path(path.as_ref())?, path.as_ref().display().to_string())
+        let map = Mapping::open(path.as_ref())?;
+        let file = Self::new(Schedule::new(map.len()), map)?;
+        file.check()?;
+        Ok(file)
     }
 
     /// A model that was kept inside another. It is copied, so that its sections are aligned.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let mut map = memmap2::MmapMut::map_anon(bytes.len())?;
-        map.copy_from_slice(bytes);
-        Self::new(map.make_read_only()?, "an inner model".into())
+        let file = Self::new(Schedule::done(), Mapping::copy_of(bytes, "an inner model")?)?;
+        file.verify()?;
+        Ok(file)
+    }
+
+    /// A file whose checksums were computed a moment ago.
+    pub(super) fn just_written(map: Mapping) -> Result<Self> {
+        Self::new(Schedule::done(), map)
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -82,8 +93,13 @@ impl ModelFile {
         !opening.is_empty() && opening.iter().zip(MAGIC).all(|(&found, expected)| found == expected)
     }
 
-    pub(super) fn new(map: Mmap, name: String) -> Result<Self> {
-        ensure!(Self::recognises(&map), "{name} is not a gramlet model");
+    fn new(schedule: Schedule, map: Mapping) -> Result<Self> {
+        let name = map.name();
+        ensure!(
+            Self::recognises(&map),
+            "{name} is {}",
+            foreign_format(&map[..map.len().min(1 << 16)]).unwrap_or("not a gramlet model")
+        );
         let header = map.get(..size_of::<Header>()).with_context(|| format!("{name} is cut short"))?;
         let header: Header = bytemuck::pod_read_unaligned(header);
         match header.version {
@@ -101,7 +117,7 @@ impl ModelFile {
             .filter(|json| crc32fast::hash(json) == header.manifest_checksum)
             .and_then(|json| serde_json::from_slice(json).ok())
             .with_context(|| format!("{name} is damaged: its manifest fails its checksum"))?;
-        Ok(Self(Arc::new(Mapped { name, map, manifest, manifest_offset })))
+        Ok(Self(Arc::new(Mapped { map, manifest, manifest_offset, schedule })))
     }
 
     /// What the file holds: `language model` or `classifier`.
@@ -121,38 +137,70 @@ impl ModelFile {
 
     /// Checks every byte of the file, including the tables that opening leaves unread.
     pub fn verify(&self) -> Result<()> {
+        self.verify_before(None).map(drop)
+    }
+
+    /// Fails if what has been read from the file may be wrong. Call it after computing results and
+    /// before using them; it takes some tens of nanoseconds.
+    ///
+    /// It notices a file that was overwritten in place. It also verifies a large file, once, when
+    /// that takes no more than a twentieth of the time for which the file has been open.
+    pub fn check(&self) -> Result<()> {
+        let verify_if_due = || self.0.schedule.run_if_due(|deadline| self.verify_before(deadline));
+        self.0.map.check(|| self.verify().is_ok(), verify_if_due)
+    }
+
+    /// Returns whether it got to the end in time.
+    fn verify_before(&self, deadline: Option<Instant>) -> Result<bool> {
         let mut end = size_of::<Header>();
         let is_padding = |range| self.0.map.get(range).is_some_and(|gap: &[u8]| gap.iter().all(|&byte| byte == 0));
         for &section in &self.0.manifest.sections {
-            self.checked::<u8>(section)?;
             let range = self.range(section)?;
+            let mut checksum = crc32fast::Hasher::new();
+            for block in self.0.map[range.clone()].chunks(CHECKSUM_BLOCK_BYTES) {
+                if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                    return Ok(false);
+                }
+                checksum.update(block);
+            }
+            self.compare_checksum(section, checksum.finalize())?;
             ensure!(is_padding(end..range.start), self.damaged("the padding between sections is not blank"));
             end = range.end;
         }
         ensure!(is_padding(end..self.0.manifest_offset), self.damaged("the padding before the manifest is not blank"));
+        Ok(true)
+    }
+
+    fn compare_checksum(&self, section: Section, found: u32) -> Result<()> {
+        ensure!(
+            found == section.checksum,
+            self.damaged(&format!("the section at byte {} fails its checksum", section.offset))
+        );
         Ok(())
     }
 
     /// Writes a copy of the file, atomically.
     pub fn save(&self, mut output: Output) -> Result<()> {
-        self.0.map.chunks(2 << 20).try_for_each(|block| output.write_all(block)).with_context(|| output.trouble())?;
+        output.check_gram()?;
+        let written = self.0.map.chunks(2 << 20).try_for_each(|block| output.write_all(block));
+        self.check()?;
+        written.with_context(|| output.trouble())?;
         output.commit()
     }
 
     pub(crate) fn damaged(&self, how: &str) -> String {
-        format!("{} is damaged: {how}", self.0.name)
+        format!("{} is damaged: {how}", self.0.map.name())
     }
 
     /// The model's part of the manifest, if the model is of this kind.
     pub(crate) fn description<T: DeserializeOwned>(&self, kind: &str) -> Result<T> {
-        ensure!(self.kind() == kind, "{} is a {}, and this needs a {kind}", self.0.name, self.kind());
+        ensure!(self.kind() == kind, "{} is a {}, and this needs a {kind}", self.0.map.name(), self.kind());
         T::deserialize(&self.0.manifest.model).with_context(|| self.damaged("its description cannot be read"))
     }
 
     /// A section whose bytes match their checksum.
     pub(crate) fn checked<T: Pod>(&self, section: Section) -> Result<&[T]> {
-        let intact = crc32fast::hash(self.unchecked(section)?) == section.checksum;
-        ensure!(intact, self.damaged(&format!("the section at byte {} fails its checksum", section.offset)));
+        self.compare_checksum(section, crc32fast::hash(self.unchecked(section)?))?;
         self.unchecked(section)
     }
 
@@ -166,17 +214,4 @@ impl ModelFile {
         let end = section.offset.checked_add(section.bytes).filter(|&end| end <= self.bytes());
         Ok(section.offset as usize..end.with_context(|| self.damaged("a section lies outside the file"))? as usize)
     }
-}
-
-/// Maps a file for reading.
-pub(crate) fn map_path(path: &Path) -> Result<Mmap> {
-    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-    ensure!(file.metadata()?.is_file(), "{} is not a file, so it cannot be mapped as a model", path.display());
-    map(&file).with_context(|| format!("cannot map {}", path.display()))
-}
-
-pub(super) fn map(file: &File) -> std::io::Result<Mmap> {
-    // SAFETY: the mapping is sound while nobody changes the file in place. gramlet never does: it
-    // replaces a model by renaming a new file over it.
-    unsafe { Mmap::map(file) }
 }

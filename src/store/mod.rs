@@ -2,14 +2,21 @@
 
 mod file;
 mod foreign;
+mod guard;
+mod mapping;
+mod name;
 mod output;
+mod schedule;
 mod scratch;
 mod tape;
+mod truncation;
 mod writer;
 
 pub use file::ModelFile;
-pub(crate) use file::{Section, map_path};
+pub(crate) use file::Section;
 pub(crate) use foreign::foreign_format;
+pub use guard::Guard;
+pub(crate) use mapping::Mapping;
 pub use output::Output;
 pub use scratch::Limits;
 pub(crate) use scratch::{PAGE_BYTES, Scratch, free_memory};

@@ -1,22 +1,27 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
+
+use super::name::Promise;
 
 /// How much is written between requests to flush in the background.
 const FLUSH_BYTES: usize = 16 << 20;
+/// The longest chain of symbolic links that Linux follows.
+const MOST_LINKS: usize = 40;
 
 /// A file being written. It takes its name on [`commit`](Self::commit); until then any older
 /// file of that name is untouched. Devices and pipes are written in place.
 pub struct Output {
     target: Target,
     path: PathBuf,
+    promise: Promise,
     unflushed: usize,
     flusher: Option<(SyncSender<()>, JoinHandle<io::Result<()>>)>,
 }
@@ -26,22 +31,51 @@ enum Target {
     Stream(Box<dyn Write + Send>),
 }
 
-impl Output {
-    /// Starts a file, which shows early whether its folder can be written.
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+impl Target {
+    fn open(path: &Path) -> Result<Self> {
+        ensure!(!names_folder(path), "it names a folder; add a file name");
         // These name an open stream even if it leads to a regular file.
         let is_descriptor =
             ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name));
-        let target = match path.metadata() {
-            Ok(metadata) if is_descriptor || !metadata.is_file() => {
-                File::options().append(true).open(path).map(|device| Target::Stream(Box::new(device)))
+        if let Ok(metadata) = path.metadata() {
+            if is_descriptor || !metadata.is_file() {
+                return Ok(Self::Stream(Box::new(File::options().append(true).open(path)?)));
             }
-            // A symbolic link is followed, not replaced.
-            Ok(_) => path.canonicalize().and_then(AtomicWriteFile::open).map(Target::Atomic),
-            Err(_) => AtomicWriteFile::open(path).map(Target::Atomic),
-        };
-        Ok(Self { target: target.with_context(|| trouble(path))?, path: path.into(), unflushed: 0, flusher: None })
+            // Renaming over a file asks only for the right to write its folder.
+            ensure!(!metadata.permissions().readonly(), "it is read-only");
+            File::options().append(true).open(path)?;
+        }
+        let file = follow_links(path)?;
+        ensure!(!names_folder(&file), "it is a link to a folder");
+        Ok(Self::Atomic(AtomicWriteFile::open(file)?))
+    }
+}
+
+fn names_folder(path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    let last_part = name.rsplit(std::path::is_separator).next().unwrap_or_default();
+    matches!(last_part, "" | "." | "..") || path.is_dir()
+}
+
+/// The end of a chain of symbolic links, which need not exist yet.
+fn follow_links(path: &Path) -> Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = path.read_link() else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    anyhow::bail!("its symbolic links go round in a circle")
+}
+
+impl Output {
+    /// Starts a file, which shows early whether it can be written. A symbolic link is followed, not
+    /// replaced. [`Guard::create`](super::Guard::create) also keeps it off a job's inputs.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let promise = Promise::of(path).with_context(|| trouble(path))?;
+        let target = Target::open(path).with_context(|| trouble(path))?;
+        Ok(Self { target, path: path.into(), promise, unflushed: 0, flusher: None })
     }
 
     /// Standard output.
@@ -49,9 +83,48 @@ impl Output {
         Self {
             target: Target::Stream(Box::new(io::stdout())),
             path: "to standard output".into(),
+            promise: Promise::default(),
             unflushed: 0,
             flusher: None,
         }
+    }
+
+    /// Whether the name asks for ARPA text, as `*.arpa` and `*.arpa.gz` do.
+    pub fn is_arpa(&self) -> bool {
+        self.promise.is_arpa
+    }
+
+    /// Fails if the name promises something other than a `.gram` file. Writing one checks this too;
+    /// calling it first spares the work before that.
+    pub fn check_gram(&self) -> Result<()> {
+        let trouble = self.trouble();
+        ensure!(!self.is_arpa(), "{trouble}: this gives a .gram file, not ARPA; name it *.gram");
+        ensure!(
+            self.promise.compression.is_none(),
+            "{trouble}: a .gram file is used in place, so it is never compressed; name it *.gram, \
+             or *.arpa.gz for a language model as compressed ARPA"
+        );
+        Ok(())
+    }
+
+    /// Lets `write` fill a text file, compressed if its name says so, and commits it.
+    pub fn write_text(mut self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+        let trouble = self.trouble();
+        let compression = self.promise.compression;
+        let mut file = BufWriter::with_capacity(1 << 20, &mut self);
+        let written = match compression {
+            Some(compression) => compression.encode(&mut file, write),
+            None => write(&mut file),
+        };
+        // A bare failure to write is this file's; any other already names its cause.
+        match written.and_then(|()| Ok(file.flush()?)) {
+            Err(error) if error.chain().next().is_some_and(|outermost| outermost.is::<io::Error>()) => {
+                return Err(error).context(trouble);
+            }
+            other => other?,
+        }
+        drop(file);
+        self.commit()
     }
 
     /// Waits until the file is on disk, then gives it its name.

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use serde::Serialize;
 
 use super::file::{ALIGNMENT, Header, MAGIC, Manifest, VERSION};
-use super::{ModelFile, Output, Scratch, Section, Tape};
+use super::{Mapping, ModelFile, Output, Scratch, Section, Tape};
 use crate::parallel::lock;
 
 /// Writes that cover whole huge pages let the system cache and map the file in huge pages, which
@@ -37,6 +37,9 @@ enum Target {
 impl ModelWriter {
     /// Without an output, the model lives in a temporary file.
     pub fn new(output: Option<Output>, scratch: &Arc<Scratch>) -> Result<Self> {
+        if let Some(output) = &output {
+            output.check_gram()?;
+        }
         let (trouble, target) = match output {
             Some(output) if output.is_seekable() => (output.trouble(), Target::Output(output)),
             other => (scratch.trouble(), Target::Temporary(scratch.temporary_file()?, other)),
@@ -100,10 +103,11 @@ impl ModelWriter {
             Target::Output(output) => {
                 let path = output.path().to_owned();
                 output.commit()?;
-                ModelFile::open(path)
+                ModelFile::just_written(Mapping::open(&path)?)
             }
             Target::Temporary(file, device) => {
-                let model = ModelFile::new(super::file::map(&file).context(self.trouble)?, "the new model".into())?;
+                let model =
+                    ModelFile::just_written(Mapping::of_private_file(&file, "the new model").context(self.trouble)?)?;
                 device.map_or(Ok(()), |device| model.save(device))?;
                 Ok(model)
             }

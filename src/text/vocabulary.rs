@@ -44,8 +44,8 @@ impl SavedVocabulary {
 
     /// The symbols of all ids below `ids`. Those that were left out are empty.
     pub fn symbols(&self, file: &ModelFile, ids: usize) -> Result<Interner> {
-        // A damaged transducer can panic, so it must pass its checksum.
-        let transducer = Map::new(file.checked::<u8>(self.transducer)?)
+        // A damaged transducer can panic, so it must pass its checksum, and be safe from later changes.
+        let transducer = Map::new(file.checked::<u8>(self.transducer)?.to_vec())
             .with_context(|| file.damaged("its vocabulary cannot be read"))?;
         let (mut symbols, mut stream) = (Interner::new(), transducer.stream());
         while let Some((symbol, id)) = stream.next() {

@@ -1,11 +1,13 @@
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::{limits, parse_memory};
-use crate::cli::{models, note, output, usage_error};
+use crate::cli::output::Destination;
+use crate::cli::{models, note, usage_error};
 use crate::lm::{ImportSettings, Loader};
+use crate::store::Guard;
 
 /// Stands in for KenLM's build_binary: ARPA to a .gram file, which KenLM itself cannot read
 #[derive(clap::Args)]
@@ -17,7 +19,7 @@ use crate::lm::{ImportSettings, Loader};
 pub struct BuildBinary {
     /// A layout, which makes no difference here, then the input and the output
     #[arg(required = true, num_args = 1.., value_name = "FILE")]
-    operands: Vec<PathBuf>,
+    operands: Vec<Destination>,
     /// Rounds probabilities to this many bits, for the same scores as KenLM's quantised trie
     #[arg(short = 'q', value_name = "BITS", value_parser = clap::value_parser!(u8).range(1..=25))]
     probability_bits: Option<u8>,
@@ -35,7 +37,7 @@ pub struct BuildBinary {
     megabytes: Option<u32>,
     /// The folder for temporary files, or a prefix in it
     #[arg(short = 'T', short_alias = 't', allow_hyphen_values = true)]
-    temp_prefix: Option<OsString>,
+    temp_prefix: Option<Destination>,
     /// Accepted, as are -p, -r and -w, and needless: they tune KenLM's layouts
     #[arg(short = 'a', short_aliases = ['p', 'r', 'w'], value_name = "VALUE", allow_hyphen_values = true)]
     tuning: Vec<OsString>,
@@ -45,8 +47,8 @@ pub struct BuildBinary {
 }
 
 impl BuildBinary {
-    pub fn run(self) -> Result<()> {
-        let (is_trie, input, binary) = match &self.operands[..] {
+    pub fn run(self, mut guard: Guard) -> Result<()> {
+        let (is_trie, input, binary) = match self.operands.iter().map(AsRef::as_ref).collect::<Vec<&Path>>()[..] {
             [input, binary] => (false, input, binary),
             [layout, input, binary] if matches!(layout.to_str(), Some("probing" | "trie")) => {
                 (layout.as_os_str() == "trie", input, binary)
@@ -63,7 +65,10 @@ impl BuildBinary {
             limits: limits(memory, self.temp_prefix),
             ..Loader::default()
         };
-        models::warn(loader.convert(input, output::create(binary, &[input.into()])?)?);
+        guard.protect([input]);
+        let file = guard.create(binary)?;
+        file.check_gram()?;
+        models::warn(loader.convert(input, file)?);
         note(format_args!("wrote {} in gramlet's format, which gramlet reads and KenLM does not", binary.display()));
         eprintln!("SUCCESS");
         Ok(())

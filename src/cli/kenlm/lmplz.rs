@@ -7,10 +7,12 @@ use itertools::Itertools;
 
 use super::lists::Lists;
 use super::{limits, parse_memory, raw_lines};
-use crate::cli::input::{Reading, inputs};
-use crate::cli::{note, output, usage_error};
+use crate::cli::input::Reading;
+use crate::cli::output::Destination;
+use crate::cli::{note, usage_error};
 use crate::corpus::{Batch, Corpus};
 use crate::lm::{Builder, Settings};
+use crate::store::Guard;
 use crate::text::{MARKS, is_space};
 
 /// Stands in for KenLM's lmplz: text to ARPA
@@ -31,13 +33,13 @@ pub struct Lmplz {
     memory: Option<u64>,
     /// The folder for temporary files, or a prefix in it
     #[arg(short = 'T', long, allow_hyphen_values = true)]
-    temp_prefix: Option<OsString>,
+    temp_prefix: Option<Destination>,
     /// The text to read [default: standard input]
     #[arg(long, allow_hyphen_values = true)]
     text: Option<OsString>,
     /// The ARPA file to write [default: standard output]
     #[arg(long, allow_hyphen_values = true)]
-    arpa: Option<OsString>,
+    arpa: Option<Destination>,
     /// Takes `<s>`, `</s>` and `<unk>` in the text as spaces
     #[arg(long)]
     skip_symbols: bool,
@@ -62,7 +64,7 @@ pub struct Lmplz {
 }
 
 impl Lmplz {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, guard: Guard) -> Result<()> {
         if self.vocab_pad > 0 && !self.interpolate_unigrams {
             return Err(usage_error("--vocab_pad needs --interpolate_unigrams"));
         }
@@ -90,8 +92,8 @@ impl Lmplz {
         let text = self.text.as_slice();
         let corpus = Reading::streaming(text, &raw_lines())?
             .map_ok(|batch| if self.skip_symbols { without_marks(&batch) } else { batch });
-        let file = output::create(self.arpa.as_deref().map_or(Path::new("-"), Path::new), &inputs(text))?;
-        output::write_text(file, |mut out| {
+        let file = guard.create(self.arpa.as_ref().map_or(Path::new("-"), AsRef::as_ref))?;
+        file.write_text(|mut out| {
             let fallbacks = builder.write_bare_arpa(corpus, &mut out)?;
             if !fallbacks.is_empty() && discount_fallback.is_none() {
                 note(format_args!(

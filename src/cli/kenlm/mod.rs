@@ -9,9 +9,9 @@ pub use build_binary::BuildBinary;
 pub use lmplz::Lmplz;
 pub use query::Query;
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::output::Destination;
 use super::resources::parse_size;
 use crate::corpus::{Format, Options};
 use crate::store::{Limits, free_memory};
@@ -31,9 +31,10 @@ fn parse_memory(text: &str) -> Result<u64, String> {
 
 /// KenLM takes a folder for temporary files, or the start of their names. Sizes below our least
 /// are common in scripts, and change no result.
-fn limits(memory: Option<u64>, prefix: Option<OsString>) -> Limits {
-    let folder = |prefix: PathBuf| {
-        if prefix.is_dir() { prefix } else { Path::new(".").join(prefix.parent().unwrap_or(&prefix)) }
+fn limits(memory: Option<u64>, prefix: Option<Destination>) -> Limits {
+    let folder = |prefix: Destination| {
+        let prefix = prefix.as_ref();
+        if prefix.is_dir() { prefix.into() } else { Path::new(".").join(prefix.parent().unwrap_or(prefix)) }
     };
-    Limits { memory: memory.map(|bytes| bytes.max(1 << 20)), temp_dir: prefix.map(PathBuf::from).map(folder) }
+    Limits { memory: memory.map(|bytes| bytes.max(1 << 20)), temp_dir: prefix.map(folder) }
 }

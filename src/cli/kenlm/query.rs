@@ -45,6 +45,7 @@ impl Query {
             |scorer, batch| Ok(self.answer(&model, scorer.get_or_insert_with(|| model.scorer()), &batch)),
             |(text, scores)| {
                 scores.into_iter().for_each(|score| total += score);
+                model.check()?;
                 printer.print(&text)
             },
         )?;

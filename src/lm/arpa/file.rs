@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::lines::Block;
 use super::spelling::{self, COMMENT};
@@ -45,14 +45,8 @@ pub(in crate::lm) struct ArpaFile {
 
 impl ArpaFile {
     pub fn open(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
         let lines = Lines::open(&path.into(), &Options::default());
-        // Binary files fail here, with advice on encodings that would not help.
-        let explain = |error: anyhow::Error| match binary_format(path) {
-            Some(format) => anyhow!(not_a_model(&name, Some(format))),
-            None => error.context(not_a_model(&name, None)),
-        };
-        Self::new(lines.map_err(explain)?)
+        Self::new(lines.with_context(|| not_a_model(&path.display().to_string(), None))?)
     }
 
     pub fn from_file(file: File, name: &Path) -> Result<Self> {
@@ -228,13 +222,6 @@ impl WordList for ArpaFile {
 fn not_a_model(name: &str, foreign_format: Option<&str>) -> String {
     let format = foreign_format.unwrap_or("not a model: neither a .gram file, nor ARPA, nor a KenLM binary");
     format!("{name} is {format}")
-}
-
-/// What a binary file is, compressed or not. A pipe cannot be read again.
-fn binary_format(path: &Path) -> Option<&'static str> {
-    let options = Options { any_bytes: true, ..Options::default() };
-    let mut lines = path.is_file().then(|| Lines::open(&path.into(), &options))?.ok()?;
-    foreign_format(lines.next().ok()??.bytes)
 }
 
 /// Reads up to `\data\`, and returns the view that the comments record.

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use memmap2::Mmap;
 
 use crate::lm::MOST_ORDER;
 use crate::lm::appearance::{Appearance, WordList};
+use crate::store::Mapping;
 use crate::text::MARKS;
 
 /// How every KenLM binary starts, whatever its version.
@@ -35,7 +35,7 @@ const COUNTS: usize = 108;
 
 pub(in crate::lm) struct Header {
     pub name: String,
-    pub map: Mmap,
+    pub map: Mapping,
     /// By order.
     pub ngrams: Vec<u64>,
     /// Slots per entry in a hash table.
@@ -47,7 +47,7 @@ pub(in crate::lm) struct Header {
 
 impl Header {
     pub fn read(path: &Path) -> Result<Self> {
-        let (name, map) = (path.display().to_string(), crate::store::map_path(path)?);
+        let (name, map) = (path.display().to_string(), Mapping::open(path)?);
         let version = map.get(FAMILY.len()..).unwrap_or_default();
         ensure!(!version.starts_with(b"incomplete"), "{name} is a KenLM binary that never finished building");
         let order = usize::from(*map.get(ORDER).with_context(|| format!("{name} is cut short"))?);

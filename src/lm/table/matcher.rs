@@ -99,14 +99,14 @@ impl Level<'_> {
     #[inline(always)]
     fn aim(&self, context: u32, word: u32) -> (Probe, Range<u32>) {
         let (key, (start, end)) = (self.shape.key(context, word), self.partition(context));
-        (Probe { key, bucket: start + home(key, end - start) }, start..end)
+        (Probe { key, bucket: start.wrapping_add(home(key, end.wrapping_sub(start))) }, start..end)
     }
 
     /// Goes round the partition, from so many buckets past the first.
     #[inline(always)]
     fn search(&self, (Probe { key, bucket }, partition): (Probe, Range<u32>), skipped: u32) -> Option<Found> {
-        for bucket in (bucket + skipped..partition.end).chain(partition.start..bucket) {
-            let bucket = &self.buckets[bucket as usize];
+        for bucket in (bucket.saturating_add(skipped)..partition.end).chain(partition.start..bucket) {
+            let bucket = self.buckets.get(bucket as usize)?;
             let (exists, found) = bucket.find(self.shape, key);
             if exists | !bucket.may_have_passed_on(key) {
                 return exists.then_some(found);
@@ -147,7 +147,7 @@ impl Matches {
         for rank in 0..count {
             prefetch(buckets, probes.list[rank + PREFETCH_DISTANCE].bucket as usize);
             let (Probe { key, bucket }, position) = (probes.list[rank], usize::from(probes.positions[rank]) % WINDOW);
-            let bucket = &buckets[bucket as usize];
+            let Some(bucket) = buckets.get(bucket as usize) else { continue };
             let exists;
             (exists, found[position]) = bucket.find(shape, key);
             let otherwise = select_unpredictable(bucket.may_have_passed_on(key), UNSETTLED, order - 1);

@@ -28,7 +28,7 @@ pub(super) struct LevelDescription {
 }
 
 impl Description {
-    /// Checks the small sections, which [`Table::open`] then takes on trust.
+    /// Checks the layout, so that [`Table::open`] cannot fail.
     pub fn check(&self, file: &ModelFile) -> Result<()> {
         self.levels.iter().try_for_each(|level| file.checked::<u32>(level.directory).map(drop))?;
         let table = Table::open(file, self)?;
@@ -41,7 +41,7 @@ impl Description {
     }
 }
 
-/// The bulk of a table is never checked before use, so nothing read from it may be trusted as an index.
+/// A table may be damaged, or change while in use, so nothing read from it may be trusted as an index.
 #[derive(Clone)]
 pub(in crate::lm) struct Table<'a> {
     /// By word.
@@ -147,10 +147,8 @@ impl<'a> Table<'a> {
                 .for_each(|(&found, word)| visit(0, word, found));
         };
         for (partition, bounds) in level.directory.windows(2).enumerate() {
-            for (key, found) in level.buckets[bounds[0] as usize..bounds[1] as usize]
-                .iter()
-                .flat_map(|bucket| bucket.entries(level.shape))
-            {
+            let buckets = level.buckets.get(bounds[0] as usize..bounds[1] as usize).unwrap_or_default();
+            for (key, found) in buckets.iter().flat_map(|bucket| bucket.entries(level.shape)) {
                 let (context, word) = level.shape.split_key(partition, key);
                 visit(context, word, found);
             }

@@ -47,7 +47,7 @@ impl Pieces {
     /// Reads a `.model` file of the unigram or BPE type.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display();
-        let bytes = crate::store::map_path(path.as_ref())?;
+        let bytes = crate::store::Mapping::open(path.as_ref())?;
         if let Some(format) = crate::store::foreign_format(&bytes) {
             bail!("cannot use {name} as a SentencePiece model: it is {format}");
         }

@@ -1,0 +1,95 @@
+//! What the name of an output promises about its contents.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+/// Archives and codecs that people name files after, and that gramlet does not write.
+const UNWRITTEN_EXTENSIONS: [&str; 9] = ["7z", "br", "lz", "lz4", "lzma", "rar", "tar", "tgz", "zip"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Promise {
+    pub is_arpa: bool,
+    pub compression: Option<Compression>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Compression {
+    Gzip,
+    Zstd,
+    Xz,
+    Bzip2,
+}
+
+impl Promise {
+    pub fn of(path: &Path) -> Result<Self> {
+        let outer = extension(path);
+        let compression = match &*outer {
+            "gz" | "gzip" => Compression::Gzip,
+            "zst" | "zstd" => Compression::Zstd,
+            "xz" => Compression::Xz,
+            "bz2" | "bzip2" => Compression::Bzip2,
+            other if UNWRITTEN_EXTENSIONS.contains(&other) => {
+                bail!("gramlet writes no .{other} files; text is compressed if its name ends in .gz, .zst, .xz or .bz2")
+            }
+            other => return Ok(Self { is_arpa: other == "arpa", compression: None }),
+        };
+        let inner = extension(&path.with_extension(""));
+        Ok(Self { is_arpa: inner == "arpa", compression: Some(compression) })
+    }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+impl Compression {
+    /// Compresses what `write` gives into `out`. The levels favour speed.
+    pub fn encode(
+        self,
+        out: impl Write + Send,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+    ) -> Result<()> {
+        use bzip2::write::BzEncoder;
+        use flate2::write::GzEncoder;
+        use liblzma::write::XzEncoder;
+
+        match self {
+            Self::Gzip => fill(GzEncoder::new(out, flate2::Compression::new(2)), write, GzEncoder::finish),
+            Self::Zstd => fill(zstd::Encoder::new(out, 3)?, write, zstd::Encoder::finish),
+            Self::Xz => fill(XzEncoder::new(out, 1), write, XzEncoder::finish),
+            Self::Bzip2 => fill(BzEncoder::new(out, bzip2::Compression::default()), write, BzEncoder::finish),
+        }
+    }
+}
+
+fn fill<E: Write + Send, W>(
+    mut encoder: E,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+    finish: fn(E) -> io::Result<W>,
+) -> Result<()> {
+    write(&mut encoder)?;
+    finish(encoder)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_says_its_format_and_its_compression() {
+        for (name, is_arpa, compression) in [
+            ("m.gram", false, None),
+            ("m.ARPA", true, None),
+            ("m.arpa.gram", false, None),
+            ("m.arpa.GZ", true, Some(Compression::Gzip)),
+            ("m.lm.zstd", false, Some(Compression::Zstd)),
+            ("arpa.xz", false, Some(Compression::Xz)),
+        ] {
+            assert_eq!(Promise::of(Path::new(name)).unwrap(), Promise { is_arpa, compression }, "{name}");
+        }
+        assert!(Promise::of(Path::new("m.arpa.zip")).is_err());
+    }
+}
