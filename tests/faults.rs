@@ -28,45 +28,136 @@ fn a_file_that_is_no_whole_model_says_what_it_is() {
     sandbox.write("bad", [&model[..8], &[9], &model[9..]].concat()).refuses("info bad", &["version 9", "newer"]);
     sandbox.write("bad", "").refuses("score bad text", &["not a model"]);
     sandbox.refuses("classify text text", &["not a gramlet model"]);
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1234\n";
+    sandbox.write("bad", pointer).refuses("classify bad text", &["bad is a Git LFS pointer"]);
     sandbox.refuses("classify m.gram text", &["is a language model"]);
     sandbox.refuses("score missing text", &["cannot open missing"]);
 }
 
-/// Flips bytes of a model in turn. Verifying must fail, and using it must not panic or hang.
-fn flip_bytes(sandbox: &Sandbox, step: usize, exercise: impl Fn(ModelFile)) {
-    let (model, mut random) = (sandbox.bytes("m.gram"), Random(1));
+/// Flips bytes of a model in turn. Opening it must fail.
+fn flip_bytes(sandbox: &Sandbox, step: usize) {
+    let model = sandbox.bytes("m.gram");
+    let mut random = Random(1);
     for at in (0..model.len()).step_by(step) {
         let mut damaged = model.clone();
         damaged[at] ^= [0x01, 0x80, 0xFF][random.below(3)];
-        if let Ok(file) = ModelFile::open(sandbox.write("bad", damaged).path("bad")) {
-            assert!(file.verify().is_err(), "byte {at} is not checked");
-            exercise(file);
-        }
+        assert!(ModelFile::open(sandbox.write("bad", damaged).path("bad")).is_err(), "byte {at} is not checked");
+    }
+}
+
+/// Changes bytes of a model in turn while it is open. Using it must not panic or hang.
+#[cfg(unix)]
+fn change_bytes_in_use(sandbox: &Sandbox, step: usize, exercise: impl Fn()) {
+    use std::os::unix::fs::FileExt;
+
+    let file = std::fs::File::options().write(true).open(sandbox.path("m.gram")).unwrap();
+    let mut random = Random(1);
+    for (at, byte) in (0..).zip(sandbox.bytes("m.gram")).step_by(step) {
+        file.write_all_at(&[byte ^ [0x01, 0x80, 0xFF][random.below(3)]], at).unwrap();
+        exercise();
+        file.write_all_at(&[byte], at).unwrap();
     }
 }
 
 #[test]
 fn a_flipped_byte_in_a_language_model_is_found_and_harmless() {
     let sandbox = with_model();
-    let text = sandbox.text("text") + &prose(2, 20, 30);
-    flip_bytes(&sandbox, 1, |file| drop(Model::from_file(file).map(|model| model.scorer().score(&text))));
+    flip_bytes(&sandbox, 1);
+    sandbox.refuses("score bad text", &["bad is damaged"]);
+    #[cfg(unix)]
+    {
+        let model = Model::open(sandbox.path("m.gram")).unwrap();
+        let text = sandbox.text("text") + &prose(2, 20, 30);
+        change_bytes_in_use(&sandbox, 1, || _ = model.scorer().score(&text));
+    }
 }
 
 #[test]
 fn a_flipped_byte_in_a_classifier_is_found_and_harmless() {
     for classes in [3, 20] {
-        let (sandbox, text) = (Sandbox::new(), prose(1, 24, 20));
-        sandbox
-            .write(
-                "d",
-                text.lines().enumerate().map(|(index, line)| format!("__label__{} {line}\n", index % classes)).join(""),
-            )
-            .run("train d -o m.gram");
-        flip_bytes(&sandbox, 7, |file| {
-            drop(
-                Classifier::from_file(file).map(|model| model.predictor(Prior::Even).with_details(true).predict(&text)),
-            )
-        });
+        let sandbox = Sandbox::new();
+        let text = prose(1, 24, 20);
+        let mut lines = text.lines().enumerate().map(|(index, line)| format!("__label__{} {line}\n", index % classes));
+        sandbox.write("d", lines.join("")).run("train d -o m.gram");
+        flip_bytes(&sandbox, 7);
+        #[cfg(unix)]
+        {
+            let model = Classifier::open(sandbox.path("m.gram")).unwrap();
+            change_bytes_in_use(&sandbox, 7, || _ = model.predictor(Prior::Even).with_details(true).predict(&text));
+        }
+    }
+}
+
+/// Runs a command on two lines of input, and calls `meddle` between its answer to the first and the second.
+fn interrupted_by(sandbox: &Sandbox, line: &str, meddle: impl FnOnce()) -> std::process::Output {
+    let mut command = sandbox.command(GRAMLET, line);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    stdin.write_all(b"bb\n").unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap());
+    answers.read_line(&mut String::new()).unwrap();
+    meddle();
+    stdin.write_all(b"bb cb\n").unwrap();
+    drop(stdin);
+    std::io::copy(&mut answers, &mut std::io::sink()).unwrap();
+    child.wait_with_output().unwrap()
+}
+
+#[cfg(unix)]
+#[test]
+fn a_model_that_is_overwritten_in_use_gives_an_error() {
+    let sandbox = with_model();
+    sandbox.write("long", prose(1, 2000, 500)).write("data.tsv", labelled(1, 2, 300));
+    sandbox.run("build long --order 3 -o lm.gram");
+    sandbox.run("train data.tsv -o classifier.gram");
+    let mut uses = vec![
+        ("lm.gram", "score used --json"),
+        ("lm.gram", "query used"),
+        ("classifier.gram", "classify used --json"),
+        ("classifier.gram", "explain used - --json"),
+    ];
+    if has_peer("build_binary") {
+        sandbox.run("convert lm.gram -o lm.arpa");
+        sandbox.peer("build_binary", "lm.arpa lm.bin");
+        uses.push(("lm.bin", "score used --json"));
+    }
+    for (model, line) in uses {
+        let original = sandbox.bytes(model);
+        for other in [Vec::new(), sandbox.bytes("m.gram"), original.iter().rev().copied().collect()] {
+            let output = interrupted_by(sandbox.write("used", &original), line, || _ = sandbox.write("used", other));
+            let message = String::from_utf8_lossy(&output.stderr);
+            assert_eq!(output.status.code(), Some(1), "{line} with {model}: {message}");
+            assert!(message.contains("used was overwritten while it was in use"), "{line} with {model}: {message}");
+        }
+    }
+    let touch = || _ = sandbox.peer("touch", "-t 203001010000 lm.gram");
+    assert!(interrupted_by(&sandbox, "score lm.gram --json", touch).status.success());
+}
+
+#[test]
+fn an_absurd_recipe_is_refused_at_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data.tsv", labelled(1, 2, 30));
+    let refuses = |recipe: &str, cause: &[&str]| {
+        sandbox.write("r.toml", recipe).refuses("train data.tsv --recipe r.toml -o m.gram", cause);
+    };
+    let learner = |learner: &str| {
+        format!(
+            "[[member]]\nvector.learner.{learner}\nvector.features = [{{ ngrams = {{ view = 'char', orders = [1, 3] }} }}]"
+        )
+    };
+    refuses(&learner("forest.trees = 4000000000"), &["line 2", "trees", "from 1 to 10000"]);
+    refuses(&learner("neighbours.k = 4000000000"), &["line 2", "from 1 to 10000"]);
+    sandbox.write("r.toml", learner("svm.c = 1").replace("[[", "\n[[").repeat(31));
+    sandbox.refuses("evaluate data.tsv --folds 2 --recipe r.toml --search-features", &["at most 30"]);
+    let naming = |recipe: &str, times: usize| format!("[[member]]\nrecipe = '{recipe}'\n").repeat(times);
+    refuses(&naming("r.toml", 1), &["member of itself"]);
+    for (times, cause) in [(10, "over 1000 other recipes"), (1, "would fit its members")] {
+        sandbox.write("6.toml", naming("lm", times));
+        for depth in 1..6 {
+            sandbox.write(&format!("{depth}.toml"), naming(&format!("{}.toml", depth + 1), times));
+        }
+        refuses(&naming("1.toml", times), &[cause]);
     }
 }
 
