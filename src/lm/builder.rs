@@ -4,12 +4,12 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::appearance::Appearance;
 use super::arpa;
 use super::estimate::{BaseKind, Records, Settings, Smoothing, Tag, Task, Tokens};
 use super::model::Model;
-use super::native::{self, Origin};
-use super::tree::Tree;
+use super::pipeline::tree::Tree;
+use super::preprocessing::vocabulary_kind::Appearance;
+use super::storage::gram::{self, Origin};
 use crate::corpus::Batches;
 use crate::store::{Limits, Output, Scratch};
 use crate::text::View;
@@ -36,7 +36,7 @@ impl Builder {
             prune: self.settings.prune.clone(),
             discounts: tree.walk.discounts.iter().flatten().copied().collect(),
         };
-        Model::from_file(native::write(tree, symbols, origin, output, &scratch)?)
+        Model::from_file(gram::write(tree, symbols, origin, output, &scratch)?)
     }
 
     /// Builds a model as [`build`](Self::build) does, and writes it as ARPA text. Returns the number

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::appearance::{Appearance, WordList};
 use super::arpa::{ArpaFile, ImportSettings, import};
-use super::kenlm::header::{self, Header};
-use super::kenlm::probing::Probing;
 use super::model::{Backend, Model};
-use super::native::{self, Native, Origin};
+use super::preprocessing::vocabulary_kind::{Appearance, WordList};
+use super::storage::gram::{self, Native, Origin};
+use super::storage::kenlm::header::{self, Header};
+use super::storage::kenlm::probing::Probing;
 use crate::store::{Limits, ModelFile, Output, Scratch};
 use crate::text::{Normalisation, PIECE_GAP, Pieces, Unit, View};
 
@@ -119,7 +119,7 @@ impl Loader {
     }
 
     /// A model as ARPA text, through a temporary file if it is not that already.
-    pub(super) fn as_arpa(&self, path: &Path) -> Result<ArpaFile> {
+    pub(crate) fn as_arpa(&self, path: &Path) -> Result<ArpaFile> {
         if Kind::of(path)? == Kind::Arpa {
             return ArpaFile::open(path);
         }
@@ -188,12 +188,12 @@ impl Loader {
         let view = self.view(&arpa.name, origin.view.or(arpa.view.clone()), &arpa, to_score)?;
         let scratch = Scratch::new(&self.limits)?;
         let (tree, symbols, warnings) = import(vec![arpa], &self.import, &scratch)?;
-        let file = native::write(tree, symbols, Origin { view, ..origin }, output, &scratch)?;
+        let file = gram::write(tree, symbols, Origin { view, ..origin }, output, &scratch)?;
         Ok(Model { warnings, ..Model::from_file(file)? })
     }
 
     /// Reconciles what a model records, what its vocabulary holds, and what the user says.
-    pub(super) fn view(
+    pub(crate) fn view(
         &self,
         name: &str,
         recorded: Option<View>,
@@ -272,7 +272,7 @@ fn check_takes_words(name: &str, appearance: &Appearance) -> Result<()> {
 
 #[cfg(feature = "kenlm")]
 fn bind(path: &Path, ngrams: Vec<u64>, _asker: &str) -> Result<Backend> {
-    super::kenlm::binding::Binding::load(path, ngrams).map(Backend::Kenlm)
+    super::storage::kenlm::binding::Binding::load(path, ngrams).map(Backend::Kenlm)
 }
 
 #[cfg(not(feature = "kenlm"))]

@@ -1,46 +1,30 @@
 //! N-gram language models: estimation, storage, scoring, and ARPA text.
 
-mod appearance;
 mod arpa;
 mod builder;
-#[cfg(feature = "python")]
-mod checksum;
-mod classes;
-#[cfg(feature = "python")]
-mod context;
-mod diagnosis;
-mod encoded;
-mod engine;
 mod estimate;
-mod kenlm;
 mod loader;
-mod matches;
 mod model;
-mod native;
-mod packed;
-mod positions;
-mod quantiles;
-mod score;
-mod scorer;
-mod sort;
-mod stripe;
-mod table;
-mod tree;
+mod multiclass;
+mod pipeline;
+mod preprocessing;
+mod query;
+mod storage;
 
 pub use arpa::ImportSettings;
 pub use builder::Builder;
-pub(crate) use classes::{ClassDescription, ClassEstimator, ClassScorer, ClassTotals};
-#[cfg(feature = "python")]
-pub(crate) use context::Context;
-pub use diagnosis::Sample;
 pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
 pub use estimate::{Discounts, MOST_ORDER, Settings};
 pub use loader::{Engine, Loader};
 pub use model::Model;
-pub(crate) use quantiles::Quantiles;
-pub use score::Score;
-pub(crate) use score::perplexity;
-pub use scorer::{Marks, Scorer, Token};
+pub(crate) use multiclass::{ClassDescription, ClassEstimator, ClassScorer, ClassTotals};
+pub use preprocessing::diagnosis::Sample;
+pub(crate) use query::quantiles::Quantiles;
+pub use query::score::Score;
+pub(crate) use query::score::perplexity;
+pub use query::scorer::{Marks, Scorer, Token};
+#[cfg(feature = "python")]
+pub(crate) use query::state::Context;
 
 /// `log2` is quicker than `log10` in common maths libraries.
 #[inline(always)]

@@ -6,18 +6,18 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::appearance::WordList;
+use super::preprocessing::vocabulary_kind::WordList;
+use super::storage::gram::Native;
 #[cfg(feature = "kenlm")]
-use super::kenlm::binding::Binding;
-use super::kenlm::probing::Probing;
-use super::native::Native;
+use super::storage::kenlm::binding::Binding;
+use super::storage::kenlm::probing::Probing;
 use super::{Discounts, Loader, Score, Scorer};
 use crate::corpus::{Batch, Batches};
 use crate::parallel;
 use crate::store::{Limits, ModelFile};
 use crate::text::{Encoder, View};
 
-pub(super) enum Backend {
+pub(crate) enum Backend {
     Native(Box<Native>),
     Probing(Box<Probing>),
     #[cfg(feature = "kenlm")]
@@ -27,11 +27,11 @@ pub(super) enum Backend {
 /// A back-off language model with its preprocessing. It never changes, and is cheap to clone.
 #[derive(Clone)]
 pub struct Model {
-    pub(super) backend: Arc<Backend>,
-    pub(super) view: View,
+    pub(crate) backend: Arc<Backend>,
+    pub(crate) view: View,
     /// Whether the view was recorded or given, not just assumed.
-    pub(super) view_is_known: bool,
-    pub(super) warnings: Vec<String>,
+    pub(crate) view_is_known: bool,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Model {
@@ -48,7 +48,7 @@ impl Model {
         Ok(Self::new(Backend::Native(Box::new(native)), view))
     }
 
-    pub(super) fn new(backend: Backend, view: Option<View>) -> Self {
+    pub(crate) fn new(backend: Backend, view: Option<View>) -> Self {
         Self {
             backend: Arc::new(backend),
             view_is_known: view.is_some(),
@@ -62,7 +62,7 @@ impl Model {
     }
 
     /// KenLM itself does not give its words back.
-    pub(super) fn word_list(&self) -> Option<&dyn WordList> {
+    pub(crate) fn word_list(&self) -> Option<&dyn WordList> {
         match &*self.backend {
             Backend::Native(native) => Some(&**native),
             Backend::Probing(probing) => Some(&probing.header),

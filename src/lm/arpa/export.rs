@@ -7,13 +7,13 @@ use anyhow::Result;
 use super::text::{Export, Weight};
 use crate::lm::estimate::{Smoothing, Tokens};
 use crate::lm::log10;
-use crate::lm::packed::{Packed, with_limbs};
-use crate::lm::table::Table;
-use crate::lm::tree::{self, Tree, Walk};
+use crate::lm::pipeline::packed::{Packed, with_limbs};
+use crate::lm::pipeline::tree::{self, Tree, Walk};
+use crate::lm::storage::hash::Table;
 use crate::store::{Limits, Scratch};
 use crate::text::Interner;
 
-pub(in crate::lm) fn write_tree(
+pub(crate) fn write_tree(
     comment: &str,
     tokens: &Tokens,
     tree: Tree<Smoothing>,
@@ -56,7 +56,7 @@ pub(in crate::lm) fn write_tree(
     })
 }
 
-pub(in crate::lm) fn write_table(
+pub(crate) fn write_table(
     comment: &str,
     symbols: &Interner,
     table: &Table,
@@ -79,7 +79,7 @@ pub(in crate::lm) fn write_table(
 }
 
 /// N-grams in memory, by order, each with its log probability and back-off.
-pub(in crate::lm) struct Listing<const W: usize>(Vec<Vec<(Packed<W>, f32, f32)>>);
+pub(crate) struct Listing<const W: usize>(Vec<Vec<(Packed<W>, f32, f32)>>);
 
 impl<const W: usize> Listing<W> {
     pub fn new(order: usize) -> Self {

@@ -9,7 +9,7 @@ use super::lines::Block;
 use super::spelling::{self, COMMENT};
 use crate::corpus::{Lines, Options};
 use crate::lm::MOST_ORDER;
-use crate::lm::appearance::{Appearance, WordList};
+use crate::lm::preprocessing::vocabulary_kind::{Appearance, WordList};
 use crate::store::foreign_format;
 use crate::text::{BEGIN, END, Interner, MARKS, UNKNOWN, View};
 
@@ -22,7 +22,7 @@ pub(super) struct Unigram {
     pub backoff: f32,
 }
 
-pub(in crate::lm) struct ArpaFile {
+pub(crate) struct ArpaFile {
     pub name: String,
     /// The counts in the header, by order.
     pub ngrams: Vec<u64>,

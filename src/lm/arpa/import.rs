@@ -5,13 +5,13 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
-use super::assemble::{Flaw, IMPLIED, Imported, LOWEST_CLASS_WEIGHT, Layout, Path};
 use super::file::{ArpaFile, Unigram};
-use super::quantise::Centres;
-use crate::lm::packed::{bits_for, with_limbs};
-use crate::lm::sort::{Scatter, Shards, Sorter};
-use crate::lm::table::Census;
-use crate::lm::tree::{Follower, Node, Tree};
+use crate::lm::pipeline::assemble::{Flaw, IMPLIED, Imported, LOWEST_CLASS_WEIGHT, Layout, Path};
+use crate::lm::pipeline::counts::Census;
+use crate::lm::pipeline::packed::{bits_for, with_limbs};
+use crate::lm::pipeline::quantise::Centres;
+use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
+use crate::lm::pipeline::tree::{Follower, Node, Tree};
 use crate::parallel;
 use crate::store::{Scratch, Tape};
 use crate::text::{BEGIN, Deferred, Interner, Resolve, UNKNOWN, WordIndex};
@@ -35,7 +35,7 @@ impl Default for ImportSettings {
 }
 
 /// Also returns the vocabulary of all classes, and warnings.
-pub(in crate::lm) fn import(
+pub(crate) fn import(
     mut files: Vec<ArpaFile>,
     settings: &ImportSettings,
     scratch: &Arc<Scratch>,

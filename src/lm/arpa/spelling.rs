@@ -1,6 +1,6 @@
 //! How a model's preprocessing, and words that look like marks, are written in ARPA.
 
-use crate::lm::appearance::Appearance;
+use crate::lm::preprocessing::vocabulary_kind::Appearance;
 use crate::text::View;
 
 /// Ordinary words that other toolkits would take for marks. They are written with a backslash in
@@ -21,7 +21,7 @@ pub(super) fn unescape(spelling: &[u8]) -> &[u8] {
 }
 
 /// The lines before `\data\` that record a view. There are none if a reader would assume it anyway.
-pub(in crate::lm) fn comment(view: Option<&View>, appearance: &Appearance) -> String {
+pub(crate) fn comment(view: Option<&View>, appearance: &Appearance) -> String {
     let Some(view) = view.filter(|&view| *view != View::default() || *appearance != Appearance::Words) else {
         return String::new();
     };

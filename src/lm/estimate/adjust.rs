@@ -12,7 +12,7 @@ use super::base::{Base, BaseKind};
 use super::discounts::CountsOfCounts;
 use super::records::{Layout, Records};
 use super::settings::Settings;
-use crate::lm::packed::Packed;
+use crate::lm::pipeline::packed::Packed;
 use crate::store::{Tape, TapeWriter};
 use crate::text::{BEGIN, END, MARKS, UNKNOWN};
 
@@ -112,7 +112,7 @@ impl Level {
 
 /// What to count, besides the records.
 #[derive(Clone, Copy)]
-pub(in crate::lm) struct Task<'a> {
+pub(crate) struct Task<'a> {
     pub settings: &'a Settings,
     /// A fold to leave out. The model then lists only the n-grams needed to score that fold.
     pub held_out: Option<u16>,

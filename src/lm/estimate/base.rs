@@ -14,7 +14,7 @@ pub(crate) enum BaseKind {
 }
 
 /// A word's probability in a class is the product of their two factors.
-pub(in crate::lm) struct Base {
+pub(crate) struct Base {
     pub by_word: Vec<f32>,
     pub by_class: Vec<f32>,
 }

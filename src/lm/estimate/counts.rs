@@ -6,10 +6,10 @@ use super::adjust::{Adjuster, Task};
 use super::discounts::Discounts;
 use super::interpolate::Smoothing;
 use super::records::Records;
-use crate::lm::packed::{Packed, with_limbs};
-use crate::lm::sort::Sorter;
-use crate::lm::table::Census;
-use crate::lm::tree::Tree;
+use crate::lm::pipeline::counts::Census;
+use crate::lm::pipeline::packed::{Packed, with_limbs};
+use crate::lm::pipeline::sort::Sorter;
+use crate::lm::pipeline::tree::Tree;
 use crate::parallel;
 
 impl Records {

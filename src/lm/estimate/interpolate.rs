@@ -6,12 +6,12 @@ use super::adjust::{FIRST_CHILD, FLAG_BITS, HAS_CHILDREN, LISTED, PRUNED, Totals
 use super::base::Base;
 use super::discounts::Discounts;
 use crate::lm::log10;
-use crate::lm::tree::{Follower, Node, Walk};
+use crate::lm::pipeline::tree::{Follower, Node, Walk};
 use crate::store::{Tape, TapeReader};
 use crate::text::BEGIN;
 
 /// What every shard needs: the discounts and the unigrams.
-pub(in crate::lm) struct Smoothing {
+pub(crate) struct Smoothing {
     root: Node,
     pub base: Base,
     /// By order, then by class.
@@ -42,7 +42,7 @@ impl Smoothing {
 
 /// The counts that follow a context in one class.
 #[derive(Clone, Copy)]
-pub(in crate::lm) struct Mass {
+pub(crate) struct Mass {
     total: f64,
     /// What discounting and pruning took.
     freed: f64,

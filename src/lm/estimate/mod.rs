@@ -14,11 +14,11 @@ mod records;
 mod settings;
 mod tokens;
 
-pub(super) use adjust::Task;
+pub(crate) use adjust::Task;
 pub(crate) use base::BaseKind;
 pub use discounts::Discounts;
-pub(super) use interpolate::Smoothing;
-pub(super) use records::Records;
+pub(crate) use interpolate::Smoothing;
+pub(crate) use records::Records;
 pub(crate) use settings::Order;
 pub use settings::{MOST_ORDER, Settings};
 pub(crate) use tokens::{Tag, Tokens};

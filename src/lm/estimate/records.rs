@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::tokens::{Tag, Tokens};
 use crate::cpu::prefetch;
-use crate::lm::packed::{Packed, bits_for, with_limbs};
-use crate::lm::sort::{Scatter, Shards, Sorter};
+use crate::lm::pipeline::packed::{Packed, bits_for, with_limbs};
+use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
 use crate::parallel;
 use crate::store::{Scratch, Tape};
 use crate::text::BEGIN;
@@ -64,7 +64,7 @@ impl Layout {
 
 /// Clones share the tapes. A shard is freed when the last clone has counted it.
 #[derive(Clone)]
-pub(in crate::lm) struct Records {
+pub(crate) struct Records {
     pub(super) layout: Layout,
     pub(super) symbols: usize,
     pub(super) classes: usize,

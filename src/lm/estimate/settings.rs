@@ -84,7 +84,7 @@ impl Settings {
     }
 
     /// By id, whether a word is outside the given vocabulary. Empty if none is given.
-    pub(in crate::lm) fn banned(&self, symbols: &Interner) -> Vec<bool> {
+    pub(crate) fn banned(&self, symbols: &Interner) -> Vec<bool> {
         let Some(allowed) = &self.vocabulary else { return Vec::new() };
         MARKS.map(|_| false).into_iter().chain(symbols.ordinary().map(|word| !allowed.contains(word))).collect()
     }

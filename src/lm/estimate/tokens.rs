@@ -109,12 +109,12 @@ fn write_segment<T: Pod>(reel: &mut TapeWriter<u8>, tag: Tag, ids: &[u32], narro
 
 /// A whole corpus, in no particular order of sentences.
 pub(crate) struct Tokens {
-    pub(in crate::lm) symbols: Interner,
+    pub(crate) symbols: Interner,
     /// Roughly how often each symbol occurs.
-    pub(in crate::lm) frequencies: Vec<u64>,
+    pub(crate) frequencies: Vec<u64>,
     pub(super) highest: Tag,
     pub(super) reels: Vec<Reel>,
-    pub(in crate::lm) scratch: Arc<Scratch>,
+    pub(crate) scratch: Arc<Scratch>,
 }
 
 /// Whole sentences, in the ids of the thread that wrote them.

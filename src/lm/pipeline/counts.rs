@@ -1,0 +1,58 @@
+//! The sizes of a model, which fix its ids and its layout before any weight is known.
+
+use anyhow::{Result, ensure};
+
+/// The most n-grams of one order.
+const MOST_NGRAMS: u64 = 4_000_000_000;
+
+pub(crate) struct Census {
+    pub symbols: usize,
+    /// By order.
+    pub ngrams: Vec<u64>,
+    /// By length of context, the id of the first context that ends in each word, and then the
+    /// number of ids.
+    first_ids: Vec<Vec<u32>>,
+}
+
+impl Census {
+    /// `contexts` says, for each length, how many contexts end in each word.
+    pub fn new(symbols: usize, ngrams: Vec<u64>, mut contexts: Vec<Vec<u32>>) -> Result<Self> {
+        for (count, order) in ngrams.iter().zip(1..) {
+            ensure!(
+                *count <= MOST_NGRAMS,
+                "there are {count} n-grams of order {order}, and a model holds {MOST_NGRAMS}; use --prune to drop the rare ones"
+            );
+        }
+        for counts in &mut contexts {
+            let mut next = crate::lm::storage::hash::DEAD_END + 1;
+            counts.push(0);
+            for count in counts {
+                next += std::mem::replace(count, next);
+            }
+        }
+        Ok(Self { symbols, ngrams, first_ids: contexts })
+    }
+
+    pub fn order(&self) -> usize {
+        self.ngrams.len()
+    }
+
+    /// The id of the first context of this length that ends in `word` or a later one.
+    pub fn first_id(&self, length: usize, word: u32) -> u32 {
+        self.first_ids[length - 1][word as usize]
+    }
+
+    /// The number of ids for contexts of this length.
+    pub fn ids(&self, length: usize) -> u32 {
+        self.first_id(length, self.symbols as u32)
+    }
+
+    /// For each word, the id of the first n-gram of this order that ends in it.
+    pub(crate) fn cursors(&self, order: usize) -> Vec<u32> {
+        let Some(first_ids) = self.first_ids.get(order - 1) else { return Vec::new() };
+        first_ids
+            .windows(2)
+            .map(|pair| if pair[0] == pair[1] { crate::lm::storage::hash::DEAD_END } else { pair[0] })
+            .collect()
+    }
+}

@@ -1,0 +1,145 @@
+//! Sorting more records than fit in memory: split by first word into shards, then sort each.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::packed::Packed;
+use crate::store::{PAGE_BYTES, Scratch, Tape, TapeWriter};
+
+/// Records per shard that a core's cache holds.
+const SHARD_RECORDS: u64 = 1 << 15;
+
+/// Consecutive ranges of word ids, about equally frequent. How they are cut changes no output.
+pub(crate) struct Shards {
+    of_word: Vec<u16>,
+    bounds: Vec<u32>,
+}
+
+impl Shards {
+    /// `writers` is how many pages will be open for each shard at once.
+    pub fn new(frequencies: &[u64], most: usize, writers: usize, scratch: &Scratch) -> Self {
+        let total: u64 = frequencies.iter().sum();
+        let most = (scratch.working_bytes() / PAGE_BYTES / writers).clamp(1, most);
+        let share = SHARD_RECORDS.max(total.div_ceil(most as u64));
+        let (mut bounds, mut filled) = (vec![0], 0);
+        let assign = |(word, frequency): (usize, &u64)| {
+            if filled >= share && bounds.len() < most {
+                bounds.push(word as u32);
+                filled = 0;
+            }
+            filled += frequency;
+            bounds.len() as u16 - 1
+        };
+        let of_word = frequencies.iter().enumerate().map(assign).collect();
+        bounds.push(frequencies.len() as u32);
+        Self { of_word, bounds }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn words(&self, shard: usize) -> Range<u32> {
+        self.bounds[shard]..self.bounds[shard + 1]
+    }
+}
+
+/// One thread's records, dealt out to shards.
+pub(crate) struct Scatter<'a, const W: usize> {
+    shards: &'a Shards,
+    bits: u32,
+    tapes: Vec<TapeWriter<Packed<W>>>,
+}
+
+impl<'a, const W: usize> Scatter<'a, W> {
+    pub fn new(shards: &'a Shards, bits: u32, scratch: &Arc<Scratch>) -> Self {
+        Self { shards, bits, tapes: (0..shards.len()).map(|_| TapeWriter::new(scratch)).collect() }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, record: Packed<W>) {
+        // A record with no context has other data on top, and any one shard will do for it.
+        let shard = self.shards.of_word.get(record.word(0, self.bits) as usize).copied().unwrap_or(0);
+        self.tapes[usize::from(shard)].push(record);
+    }
+
+    /// The tapes of all threads, by shard.
+    pub fn gather(scatters: impl IntoIterator<Item = Self>) -> Result<Vec<Vec<Tape>>> {
+        let mut shards: Vec<Vec<Tape>> = Vec::new();
+        for scatter in scatters {
+            shards.resize_with(scatter.tapes.len(), Vec::new);
+            for (shard, tape) in shards.iter_mut().zip(scatter.tapes) {
+                shard.push(tape.finish()?);
+            }
+        }
+        Ok(shards)
+    }
+}
+
+/// Sorts shards, one after another, in a buffer of bounded size.
+pub(crate) struct Sorter<const W: usize> {
+    buffer: Vec<Packed<W>>,
+    most_records: usize,
+    scratch: Arc<Scratch>,
+}
+
+impl<const W: usize> Sorter<W> {
+    /// `workers` sorters share half of the working memory.
+    pub fn new(workers: usize, scratch: &Arc<Scratch>) -> Self {
+        let bytes = (scratch.working_bytes() / 2 / workers).max(4 * PAGE_BYTES);
+        Self { buffer: Vec::new(), most_records: bytes / size_of::<Packed<W>>(), scratch: scratch.clone() }
+    }
+
+    /// Gives the records of `tapes` to `consume` in rising order, a slice at a time.
+    pub fn sort(&mut self, tapes: &[Tape], mut consume: impl FnMut(&[Packed<W>]) -> Result<()>) -> Result<()> {
+        let records = tapes.iter().map(Tape::bytes).sum::<usize>() / size_of::<Packed<W>>();
+        let mut runs = Vec::new();
+        self.buffer.clear();
+        self.buffer.reserve_exact(records.min(self.most_records));
+        for page in tapes.iter().flat_map(Tape::pages::<Packed<W>>) {
+            let page = page?;
+            if self.buffer.len() + page.len() > self.most_records {
+                runs.push(self.sorted_run()?);
+            }
+            self.buffer.extend_from_slice(&page);
+        }
+        if runs.is_empty() {
+            self.buffer.sort_unstable();
+            return consume(&self.buffer);
+        }
+        runs.push(self.sorted_run()?);
+        let readers = runs.iter().map(|run| {
+            let mut reader = run.reader::<Packed<W>>();
+            std::iter::from_fn(move || (!reader.at_end()).then(|| reader.read()))
+        });
+        // An error sorts first, so it ends the merge at once.
+        for record in readers.kmerge_by(|a, b| a.as_ref().ok() < b.as_ref().ok()) {
+            self.buffer.push(record?);
+            if self.buffer.len() == 1024 {
+                consume(&self.buffer)?;
+                self.buffer.clear();
+            }
+        }
+        consume(&self.buffer)
+    }
+
+    pub fn sort_to_tape(&mut self, tapes: &[Tape]) -> Result<Tape> {
+        let mut sorted = TapeWriter::new(&self.scratch);
+        self.sort(tapes, |records| {
+            sorted.extend(records);
+            Ok(())
+        })?;
+        sorted.finish()
+    }
+
+    fn sorted_run(&mut self) -> Result<Tape> {
+        self.buffer.sort_unstable();
+        let mut run = TapeWriter::new(&self.scratch);
+        run.extend(&self.buffer);
+        self.buffer.clear();
+        run.finish()
+    }
+}

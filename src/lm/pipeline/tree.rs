@@ -1,0 +1,125 @@
+//! A model on its way to a file, as a tree of contexts in which a context's parent is its suffix.
+//! Estimation and ARPA import both make one, and each writer takes either.
+
+use anyhow::Result;
+
+use crate::lm::pipeline::counts::Census;
+use crate::parallel;
+
+/// A word after a context, in one class.
+#[derive(Clone, Copy)]
+pub(crate) struct Follower {
+    pub word: u32,
+    pub class: u32,
+    /// What a model stores. With one class that is the log probability; with several, what the
+    /// n-gram adds to the log probability that backing off would give.
+    pub weight: f32,
+    /// For longer contexts to build on, on whatever scale the tree's maker likes.
+    pub probability: f32,
+    /// Where this word's followers start in the parent context.
+    pub suffix: u32,
+    /// Whether the n-gram goes into the model. The same for all classes of a word.
+    pub listed: bool,
+}
+
+/// A context and its distribution in each class that has it.
+#[derive(Default)]
+pub(crate) struct Node {
+    /// The context's first word, if the tree was made with words.
+    pub word: u32,
+    /// Class and log weight, in no particular order.
+    pub backoffs: Vec<(u32, f32)>,
+    /// Sorted by word, then by class.
+    pub followers: Vec<Follower>,
+    /// For each word that follows, where its followers start. Other places hold stale values.
+    starts: Vec<u32>,
+}
+
+impl Node {
+    /// Must be called before [`find`](Self::find).
+    pub fn index_followers(&mut self, symbols: usize) {
+        if self.starts.is_empty() {
+            self.starts = vec![0; symbols];
+        }
+        for (index, follower) in self.followers.iter().enumerate().rev() {
+            self.starts[follower.word as usize] = index as u32;
+        }
+    }
+
+    /// Where the word's followers start, and its probability in the class.
+    #[inline(always)]
+    pub fn find<const MANY: bool>(&self, word: u32, class: u32) -> Option<(u32, f32)> {
+        let start = *self.starts.get(word as usize)?;
+        let mut candidates = self.followers.get(start as usize..)?;
+        if MANY {
+            candidates = &candidates[..candidates.len().min(class as usize + 1)];
+            candidates =
+                &candidates[candidates.partition_point(|other| (other.word == word) & (other.class < class))..];
+        }
+        candidates
+            .first()
+            .filter(|found| found.word == word && found.class == class)
+            .map(|found| (start, found.probability))
+    }
+
+    /// The word and log probability of each follower that a model of one class lists.
+    #[inline(always)]
+    pub fn listed(&self) -> impl Iterator<Item = (u32, f32)> + Clone {
+        self.followers.iter().filter(|follower| follower.listed).map(|follower| (follower.word, follower.weight))
+    }
+}
+
+/// How the contexts of a shard are read.
+pub(crate) trait Walk: Sync {
+    type Shard: Send;
+    /// One thread's path from the root to the context in hand.
+    type Path: Default + Send;
+
+    /// The empty context.
+    fn root(&self) -> &Node;
+
+    /// Visits each context with its length, after its suffix. Contexts of one length come sorted
+    /// by their words read backwards, which is the order of their ids in a table.
+    fn walk(&self, shard: &Self::Shard, path: &mut Self::Path, visit: impl FnMut(usize, &Node)) -> Result<()>;
+}
+
+pub(crate) struct Tree<T: Walk> {
+    pub census: Census,
+    pub classes: usize,
+    pub walk: T,
+    /// The contexts that end in consecutive ranges of words, each with its first word.
+    pub shards: Vec<(u32, T::Shard)>,
+    /// How many threads may walk at once.
+    pub workers: usize,
+}
+
+/// One shard, ready to be walked.
+pub(crate) struct Branch<'a, T: Walk> {
+    pub first_word: u32,
+    walk: &'a T,
+    shard: &'a T::Shard,
+    path: &'a mut T::Path,
+}
+
+impl<T: Walk> Branch<'_, T> {
+    pub fn for_each(self, visit: impl FnMut(usize, &Node)) -> Result<()> {
+        self.walk.walk(self.shard, self.path, visit)
+    }
+}
+
+/// Runs `work` on each shard, on one thread per state, and frees the shard. `consume` gets the
+/// results in order.
+pub(crate) fn walk_shards<T: Walk, S: Send, R: Send>(
+    walk: &T,
+    shards: Vec<(u32, T::Shard)>,
+    states: &mut [S],
+    work: impl Fn(&mut S, Branch<T>) -> Result<R> + Sync,
+    consume: impl FnMut(R) -> Result<()> + Send,
+) -> Result<()> {
+    parallel::in_order(
+        shards.into_iter().map(Ok),
+        &mut states.iter_mut().map(|state| (state, T::Path::default())).collect::<Vec<_>>(),
+        |(state, path), (first_word, shard)| work(state, Branch { first_word, walk, shard: &shard, path }),
+        consume,
+    )
+}
