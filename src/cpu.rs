@@ -22,15 +22,15 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
 
 /// Runs `work` with AVX2 if the processor has it, as far as it is inlined. No result changes.
 #[inline(always)]
-pub(crate) fn widely<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     if std::arch::is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]
-        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+        fn run<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
         // SAFETY: the processor has the one feature that the function asks for.
-        return unsafe { with_avx2(work) };
+        return unsafe { run(work) };
     }
     work()
 }

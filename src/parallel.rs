@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 /// The most threads that a pool may be given.
-pub(crate) const MOST_THREADS: u16 = 1024;
+pub(crate) const MAX_THREADS: u16 = 1024;
 /// Results that may wait for a slower predecessor, per worker.
 const BACKLOG_PER_WORKER: usize = 8;
 

@@ -8,7 +8,7 @@ use super::Prediction;
 use crate::learn::{argmax, softmax};
 use crate::text::label_key;
 
-const MOST_SWEEPS: usize = 50;
+const MAX_SWEEPS: usize = 50;
 
 /// The share of each class in a batch, as the user knows it: `even`, or as in `F=0.3,M=0.7`.
 #[derive(Clone, Debug)]
@@ -66,7 +66,7 @@ fn logits(prediction: &Prediction) -> impl Iterator<Item = f64> {
 pub fn match_shares(predictions: &mut [Prediction], shares: &[f64]) {
     let (mut rows, mut margins): (Vec<Vec<f64>>, _) =
         (predictions.iter().map(|prediction| logits(prediction).collect()).collect(), Vec::new());
-    for _ in 0..MOST_SWEEPS {
+    for _ in 0..MAX_SWEEPS {
         let mut moved = false;
         for (class, share) in shares.iter().enumerate().take_while(|_| !predictions.is_empty()) {
             let rival =

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::MOST_CLASSES;
+use super::MAX_CLASSES;
 use super::combine::Rule;
 use super::member::{Member, SavedMember, SavedModels};
 use crate::learn::calibration::Calibration;
@@ -83,7 +83,7 @@ impl Classifier {
         output: Option<Output>,
     ) -> Result<(Self, Vec<String>)> {
         let models = models.iter().sorted_by_key(|(label, _)| label_key(label)).collect_vec();
-        ensure!((2..=MOST_CLASSES).contains(&models.len()), "a classifier needs from 2 to {MOST_CLASSES} models");
+        ensure!((2..=MAX_CLASSES).contains(&models.len()), "a classifier needs from 2 to {MAX_CLASSES} models");
         ensure!(models.iter().map(|(label, _)| label_key(label)).all_unique(), "two models have the same label");
         let scratch = Scratch::new(&loader.limits)?;
         let file = ModelWriter::new(output, &scratch)?;

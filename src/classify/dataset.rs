@@ -5,13 +5,13 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use super::fingerprint::Fingerprinter;
-use super::labels::{Authors, MOST_CLASSES, Names};
+use super::labels::{Authors, MAX_CLASSES, Names};
 use crate::corpus::{Batch, Batches, Document};
 use crate::parallel;
-use crate::store::{Limits, Scratch, Tape, TapeWriter};
+use crate::store::{Limits, Scratch, SpillBuffer, SpillWriter};
 use crate::text::{label_key, tidy_label};
 
-const REEL_BYTES: usize = 64 << 10;
+const CHUNK_BYTES: usize = 64 << 10;
 
 /// What is kept in memory about a document.
 #[derive(Clone, Copy)]
@@ -33,47 +33,47 @@ pub(crate) struct Facts {
 pub struct Dataset {
     pub(crate) labels: Vec<String>,
     pub(crate) genres: Vec<String>,
-    /// In the order of reading. A selection has only some of the documents on the reels.
+    /// In the order of reading. A selection has only some of the documents on the chunks.
     pub(crate) facts: Vec<Facts>,
-    reels: Arc<Vec<Reel>>,
+    chunks: Arc<Vec<Chunk>>,
     pub(crate) scratch: Arc<Scratch>,
 }
 
 /// For each document, the lengths of its text and id, and then both.
-struct Reel {
+struct Chunk {
     first: u32,
-    tape: Tape,
+    buffer: SpillBuffer,
 }
 
-/// Fills reels with documents.
-struct Winder {
-    reels: Vec<Reel>,
-    reel: TapeWriter<u8>,
+/// Fills chunks with documents.
+struct ChunkWriter {
+    chunks: Vec<Chunk>,
+    chunk: SpillWriter<u8>,
     first: u32,
     documents: u32,
     scratch: Arc<Scratch>,
 }
 
-impl Winder {
+impl ChunkWriter {
     fn new(scratch: &Arc<Scratch>) -> Self {
-        Self { reels: Vec::new(), reel: TapeWriter::new(scratch), first: 0, documents: 0, scratch: scratch.clone() }
+        Self { chunks: Vec::new(), chunk: SpillWriter::new(scratch), first: 0, documents: 0, scratch: scratch.clone() }
     }
 
     fn add(&mut self, text: &[u8], id: &str) -> Result<()> {
-        if self.reel.len() >= REEL_BYTES {
-            let tape = std::mem::replace(&mut self.reel, TapeWriter::new(&self.scratch)).finish()?;
-            self.reels.push(Reel { first: std::mem::replace(&mut self.first, self.documents), tape });
+        if self.chunk.len() >= CHUNK_BYTES {
+            let buffer = std::mem::replace(&mut self.chunk, SpillWriter::new(&self.scratch)).finish()?;
+            self.chunks.push(Chunk { first: std::mem::replace(&mut self.first, self.documents), buffer });
         }
         for part in [bytemuck::bytes_of(&[text.len() as u32, id.len() as u32]), text, id.as_bytes()] {
-            self.reel.extend(part);
+            self.chunk.extend(part);
         }
         self.documents += 1;
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Arc<Vec<Reel>>> {
-        self.reels.push(Reel { first: self.first, tape: self.reel.finish()? });
-        Ok(Arc::new(self.reels))
+    fn finish(mut self) -> Result<Arc<Vec<Chunk>>> {
+        self.chunks.push(Chunk { first: self.first, buffer: self.chunk.finish()? });
+        Ok(Arc::new(self.chunks))
     }
 }
 
@@ -90,8 +90,8 @@ impl Dataset {
 
     fn read_as(corpus: impl Batches, limits: &Limits, is_labelled: bool) -> Result<Self> {
         let scratch = Scratch::new(limits)?;
-        let (mut labels, mut genres, mut facts, mut winder) =
-            (Names::default(), Names::default(), Vec::new(), Winder::new(&scratch));
+        let (mut labels, mut genres, mut facts, mut writer) =
+            (Names::default(), Names::default(), Vec::new(), ChunkWriter::new(&scratch));
         let mut authors = Authors::default();
         parallel::in_order(
             corpus,
@@ -111,8 +111,8 @@ impl Dataset {
                     let genre = genres.number(document.genre, place);
                     for (number, what) in [(class, "label"), (genre, "genre")] {
                         ensure!(
-                            (number as usize) < MOST_CLASSES,
-                            "{}: there are over {MOST_CLASSES} {what}s, which is the limit; is --{what} the right column?",
+                            (number as usize) < MAX_CLASSES,
+                            "{}: there are over {MAX_CLASSES} {what}s, which is the limit; is --{what} the right column?",
                             place()
                         );
                     }
@@ -130,7 +130,7 @@ impl Dataset {
                         author: authors.hash(document.author),
                         position: facts.len() as u32,
                     });
-                    winder.add(document.text, &batch.id(&document).to_string())?;
+                    writer.add(document.text, &batch.id(&document).to_string())?;
                 }
                 Ok(())
             },
@@ -157,7 +157,7 @@ impl Dataset {
                 facts.author = 0;
             }
         }
-        Ok(Self { labels, genres, facts, reels: winder.finish()?, scratch })
+        Ok(Self { labels, genres, facts, chunks: writer.finish()?, scratch })
     }
 
     /// The labels, sorted. Those that differ only in letter case or stray spaces are one, as are `1` and `1.0`.
@@ -185,7 +185,7 @@ impl Dataset {
             labels: self.labels.clone(),
             genres: self.genres.clone(),
             facts,
-            reels: self.reels.clone(),
+            chunks: self.chunks.clone(),
             scratch: self.scratch.clone(),
         }
     }
@@ -201,16 +201,16 @@ impl Dataset {
 
     /// The same documents with other text. `rewriter` gives each thread a function to make it.
     pub(super) fn rewritten<R: FnMut(&Batch) -> Batch + Send>(&self, rewriter: impl FnMut() -> R) -> Result<Self> {
-        let mut winder = Winder::new(&self.scratch);
-        let wind = |batch: Batch| batch.documents().try_for_each(|document| winder.add(document.text, document.id));
+        let mut writer = ChunkWriter::new(&self.scratch);
+        let write = |batch: Batch| batch.documents().try_for_each(|document| writer.add(document.text, document.id));
         parallel::in_order(
             self.batches(),
             &mut parallel::per_thread(rewriter),
             |rewrite, batch| Ok(rewrite(&batch)),
-            wind,
+            write,
         )?;
         let facts = self.facts.iter().zip(0..).map(|(&facts, position)| Facts { position, ..facts }).collect();
-        Ok(Self { facts, reels: winder.finish()?, ..self.clone() })
+        Ok(Self { facts, chunks: writer.finish()?, ..self.clone() })
     }
 
     /// Drops the labels that no document has, and numbers the rest anew.
@@ -230,18 +230,18 @@ impl Dataset {
 
     /// The text and id of each document. A document's `line` is its index in this dataset.
     pub(crate) fn batches(&self) -> impl Batches {
-        let read = |(number, reel): (usize, &Reel)| {
-            let end = self.reels.get(number + 1).map_or(u32::MAX, |next| next.first);
+        let read = |(number, chunk): (usize, &Chunk)| {
+            let end = self.chunks.get(number + 1).map_or(u32::MAX, |next| next.first);
             let [start, end] =
-                [reel.first, end].map(|position| self.facts.partition_point(|facts| facts.position < position));
-            (start < end).then(|| self.read_reel(reel, start..end))
+                [chunk.first, end].map(|position| self.facts.partition_point(|facts| facts.position < position));
+            (start < end).then(|| self.read_chunk(chunk, start..end))
         };
-        self.reels.iter().enumerate().filter_map(read)
+        self.chunks.iter().enumerate().filter_map(read)
     }
 
-    fn read_reel(&self, reel: &Reel, indices: std::ops::Range<usize>) -> Result<Batch> {
+    fn read_chunk(&self, chunk: &Chunk, indices: std::ops::Range<usize>) -> Result<Batch> {
         parallel::check_interrupt()?;
-        let (mut batch, mut reader, mut position) = (Batch::default(), reel.tape.reader::<u8>(), reel.first);
+        let (mut batch, mut reader, mut position) = (Batch::default(), chunk.buffer.reader::<u8>(), chunk.first);
         let (mut lengths, mut bytes) = ([0_u32; 2], Vec::new());
         for index in indices {
             while position <= self.facts[index].position {

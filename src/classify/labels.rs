@@ -10,7 +10,7 @@ use crate::corpus::{ColumnType, Value};
 use crate::text::{label_key, tidy_label};
 
 /// The most classes, and the most genres.
-pub const MOST_CLASSES: usize = 10_000;
+pub const MAX_CLASSES: usize = 10_000;
 
 /// Spellings with the same [`label_key`] are one name.
 #[derive(Default)]

@@ -28,7 +28,7 @@ pub use classifier::{Classifier, HeldOutAccuracy};
 pub use dataset::Dataset;
 pub use explanation::{Contrast, Explainer, Explanation, Span, Telling};
 pub(crate) use groups::Groups;
-pub use labels::MOST_CLASSES;
+pub use labels::MAX_CLASSES;
 pub use plan::Plan;
 pub use predictor::{Prediction, Predictor, Prior};
 pub use training::{Progress, Training};

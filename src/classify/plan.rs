@@ -31,9 +31,9 @@ const MAX_CALIBRATION_SCORES: usize = 1 << 24;
 const MIN_SAMPLE: usize = 200;
 
 /// The most times that a plan's members may be fitted, those of the recipes inside it included.
-const MOST_FITS: u64 = 100_000;
+const MAX_FITS: u64 = 100_000;
 /// So many have 4,525 subsets to try.
-const MOST_SEARCHED_FEATURES: usize = 30;
+const MAX_SEARCHED_FEATURES: usize = 30;
 
 /// What a classifier is made of. It is read from a [`Recipe`](crate::recipe::Recipe).
 #[derive(Clone, Debug, Deserialize)]
@@ -175,8 +175,8 @@ impl Plan {
     pub(crate) fn check(&self) -> Result<()> {
         let fits = self.most_fits();
         ensure!(
-            fits <= MOST_FITS,
-            "the recipe {} would fit its members {fits} times, and the limit is {MOST_FITS}; nest fewer recipes",
+            fits <= MAX_FITS,
+            "the recipe {} would fit its members {fits} times, and the limit is {MAX_FITS}; nest fewer recipes",
             self.name
         );
         self.members.iter().try_for_each(|member| match member {
@@ -253,8 +253,8 @@ impl Plan {
     pub fn feature_subsets(&self) -> Result<Vec<Self>> {
         let subsets = |count: usize| {
             ensure!(
-                count <= MOST_SEARCHED_FEATURES,
-                "the recipe {} has {count} features, and a search takes at most {MOST_SEARCHED_FEATURES}",
+                count <= MAX_SEARCHED_FEATURES,
+                "the recipe {} has {count} features, and a search takes at most {MAX_SEARCHED_FEATURES}",
                 self.name
             );
             Ok((1..=3).flat_map(move |size| (0..count).combinations(size)))

@@ -26,7 +26,7 @@ pub struct Cluster {
     #[arg(long, value_name = "N")]
     words: Option<NonZeroUsize>,
     /// Drops clusters with more words than this; those of one word are always dropped
-    #[arg(long, default_value_t = Clusters::MOST_WORDS, value_name = "N")]
+    #[arg(long, default_value_t = Clusters::MAX_WORDS, value_name = "N")]
     max_size: usize,
     /// Decides everything that is random
     #[arg(long, default_value_t = 0, value_name = "N")]

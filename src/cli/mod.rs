@@ -45,7 +45,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// The number of threads, which never changes a result [default: one per core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(crate::parallel::MOST_THREADS)), help_heading = "Resources")]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(crate::parallel::MAX_THREADS)), help_heading = "Resources")]
     threads: Option<u16>,
 }
 

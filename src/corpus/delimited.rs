@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::columns::{self, Names, TEXT};
-use super::header::MOST_TITLE_ROWS;
+use super::header::MAX_TITLE_ROWS;
 use super::lines::Lines;
 use super::row::{Row, Rows};
 use super::{BadInput, bad_record};
@@ -147,7 +147,7 @@ pub(super) fn delimiter_of_header(lines: &mut Lines, names: &Names) -> Option<ch
 
 /// The lines among which a header would be.
 pub(super) fn first_lines(opening: &str) -> impl Iterator<Item = &str> {
-    opening.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(MOST_TITLE_ROWS + 1)
+    opening.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(MAX_TITLE_ROWS + 1)
 }
 
 /// A rough split, good enough for the names in a header.

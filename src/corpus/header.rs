@@ -7,9 +7,9 @@ use super::row::Row;
 use super::values::{ColumnType, Value};
 
 /// The most rows of titles and notes above a header.
-pub(super) const MOST_TITLE_ROWS: usize = 20;
+pub(super) const MAX_TITLE_ROWS: usize = 20;
 /// The most words in the name of a column.
-const MOST_NAME_WORDS: usize = 4;
+const MAX_NAME_WORDS: usize = 4;
 /// The fewest rows that show what a column is like.
 const FEWEST_ROWS: usize = 3;
 
@@ -24,7 +24,7 @@ pub(super) enum Verdict {
 /// the text column of a wider row.
 pub(super) fn count_titles(rows: &[&Row], text_column: usize) -> usize {
     let is_title = |row: &Row| row.filled().count() == 1 && (row.width() == 1 || row.cell(text_column).is_empty());
-    rows.iter().take(MOST_TITLE_ROWS + 1).position(|row| !is_title(row)).unwrap_or(0)
+    rows.iter().take(MAX_TITLE_ROWS + 1).position(|row| !is_title(row)).unwrap_or(0)
 }
 
 /// Judges the first row of a table by its own cells and by the rows below it.
@@ -42,7 +42,7 @@ pub(super) fn judge(first: &Row, below: &[&Row], text_column: usize, names: &Nam
     }
     let words = count_words(text);
     let lengths = cells_in(text_column).map(count_words).sorted().collect_vec();
-    let is_short = words <= MOST_NAME_WORDS && lengths.get(lengths.len() / 2).is_some_and(|&median| words < median);
+    let is_short = words <= MAX_NAME_WORDS && lengths.get(lengths.len() / 2).is_some_and(|&median| words < median);
     let may_be_name = words == 1 || words > 1 && (is_short || text.ends_with('?'));
     if others().any(|(column, cell)| Value::of(cell) == Value::Word && is_numeric(cells_in(column))) {
         return if may_be_name && below.len() >= FEWEST_ROWS { Verdict::Header } else { Verdict::Unclear };
@@ -74,8 +74,8 @@ fn is_plainly_header(row: &Row, text: &str, names: &Names) -> bool {
 
 /// A script without spaces has long words, which count as several.
 fn count_words(text: &str) -> usize {
-    const MOST_WORD_BYTES: usize = 24;
-    text.split_whitespace().map(|word| word.len().div_ceil(MOST_WORD_BYTES)).sum()
+    const MAX_WORD_BYTES: usize = 24;
+    text.split_whitespace().map(|word| word.len().div_ceil(MAX_WORD_BYTES)).sum()
 }
 
 fn is_numeric<'a>(cells: impl Iterator<Item = &'a str>) -> bool {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 /// The deepest nesting around half a surrogate pair. jiter has its own limit for other values.
-const MOST_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 100;
 
 /// Text that is not JSON.
 pub(super) struct SyntaxError {
@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
 
     fn skip_nested(&mut self, depth: usize) -> Result<()> {
         match self.step(Jiter::next_skip) {
-            Err(error) if error.is_half_pair && depth < MOST_DEPTH => {}
+            Err(error) if error.is_half_pair && depth < MAX_DEPTH => {}
             skipped => return skipped,
         }
         let kind = self.peek()?;

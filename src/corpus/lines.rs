@@ -7,7 +7,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::stream::{self, Stream};
-use super::{BadInput, Format, Input, MOST_DOCUMENT_BYTES, Options, bad_record, unreadable};
+use super::{BadInput, Format, Input, MAX_DOCUMENT_BYTES, Options, bad_record, unreadable};
 use crate::store::foreign_format;
 
 const FIRST_BUFFER_BYTES: usize = 16 << 10;
@@ -230,7 +230,7 @@ impl Lines {
 
     pub fn check_size(&self, bytes: usize) -> Result<()> {
         ensure!(
-            bytes <= MOST_DOCUMENT_BYTES,
+            bytes <= MAX_DOCUMENT_BYTES,
             "{}, line {}: the document is over 1 GiB, which is the limit",
             self.name,
             self.number + 1

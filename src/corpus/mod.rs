@@ -44,7 +44,7 @@ use std::fmt;
 use anyhow::Result;
 
 /// The largest document or line, in bytes.
-pub const MOST_DOCUMENT_BYTES: usize = 1 << 30;
+pub const MAX_DOCUMENT_BYTES: usize = 1 << 30;
 
 /// A whole text file, read as documents are.
 pub(crate) fn read_text(path: &std::path::Path) -> Result<String> {

@@ -63,14 +63,14 @@ impl Row {
 
     /// The cells, for a message.
     pub fn describe(&self) -> String {
-        const MOST_CELLS: usize = 60;
-        const MOST_CHARACTERS: usize = 40;
-        let quote = |(_, cell): (usize, &str)| match cell.char_indices().nth(MOST_CHARACTERS) {
+        const MAX_CELLS: usize = 60;
+        const MAX_CHARACTERS: usize = 40;
+        let quote = |(_, cell): (usize, &str)| match cell.char_indices().nth(MAX_CHARACTERS) {
             Some((end, _)) => format!("{:?}…", &cell[..end]),
             None => format!("{cell:?}"),
         };
-        let list = self.filled().take(MOST_CELLS).map(quote).join(", ");
-        match self.filled().skip(MOST_CELLS).count() {
+        let list = self.filled().take(MAX_CELLS).map(quote).join(", ");
+        match self.filled().skip(MAX_CELLS).count() {
             0 => list,
             more => format!("{list} and {more} more"),
         }

@@ -8,7 +8,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::gzip::Gzip;
-use super::{BadInput, Input, MOST_DOCUMENT_BYTES, Options};
+use super::{BadInput, Input, MAX_DOCUMENT_BYTES, Options};
 
 pub(super) type Stream = Box<dyn Read + Send>;
 
@@ -42,10 +42,10 @@ pub(super) fn open_text(input: &Input, options: &Options) -> Result<Stream> {
 /// All the decompressed bytes of an input whose format cannot be streamed.
 pub(super) fn read_whole(input: &Input) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = open_bytes(input)?.take(MOST_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes);
+    let read = open_bytes(input)?.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes);
     read.with_context(|| BadInput(format!("cannot read {}", input.name())))?;
     ensure!(
-        bytes.len() <= MOST_DOCUMENT_BYTES,
+        bytes.len() <= MAX_DOCUMENT_BYTES,
         "{} is over 1 GiB, the limit for input that is read whole",
         input.name()
     );

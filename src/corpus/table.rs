@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 
 use super::columns::{self, FIELDS, LABEL, Names, TEXT};
-use super::header::{self, Header, MOST_TITLE_ROWS, Verdict};
+use super::header::{self, Header, MAX_TITLE_ROWS, Verdict};
 use super::row::{Row, Rows};
 use super::{Batch, Options, Source, bad_record};
 
@@ -81,7 +81,7 @@ impl<R: Rows> Table<R> {
     /// Moves on to the first row that names the text column.
     fn find_named_header(&mut self) -> Result<()> {
         let first = self.row.clone();
-        for _ in 0..=MOST_TITLE_ROWS {
+        for _ in 0..=MAX_TITLE_ROWS {
             if self.row.filled().any(|(_, cell)| self.names.fields(cell) & 1 << TEXT != 0) {
                 return Ok(());
             }

@@ -12,9 +12,9 @@ use super::table::Table;
 use super::{BadInput, Input, Options, bad_record, stream};
 
 /// Excel's own limit.
-const MOST_COLUMNS: usize = 16_384;
+const MAX_COLUMNS: usize = 16_384;
 /// Cells can share one long string, so a row can be far larger than its file.
-const MOST_ROW_BYTES: usize = 64 << 20;
+const MAX_ROW_BYTES: usize = 64 << 20;
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
@@ -75,11 +75,11 @@ fn unreadable(name: &str) -> BadInput {
 
 /// Libraries that write formulas without working them out ask for that to be done on opening.
 fn awaits_calculation(workbook: &[u8]) -> Result<bool> {
-    const MOST_BYTES: u64 = 16 << 20;
+    const MAX_BYTES: u64 = 16 << 20;
     let mut xml = String::new();
     zip::ZipArchive::new(Cursor::new(workbook))?
         .by_name("xl/workbook.xml")?
-        .take(MOST_BYTES)
+        .take(MAX_BYTES)
         .read_to_string(&mut xml)?;
     let tree = roxmltree::Document::parse(&xml)?;
     Ok(tree.descendants().any(|node| matches!(node.attribute("fullCalcOnLoad"), Some("1" | "true"))))
@@ -112,7 +112,7 @@ impl<'a> Cells<'a> {
             if cell.value == DataRef::Empty && cell.formula.is_none() {
                 continue;
             }
-            if cell.pos.1 as usize >= MOST_COLUMNS || row.len() > MOST_COLUMNS {
+            if cell.pos.1 as usize >= MAX_COLUMNS || row.len() > MAX_COLUMNS {
                 bail!("row {} goes past the last column", u64::from(cell.pos.0) + 1);
             }
             match row.first() {
@@ -147,7 +147,7 @@ impl Rows for Sheet {
                     DataRef::DateTime(moment) => row.put_cell(column, &date(moment)),
                     other => row.put_cell(column, &Data::from(other).to_string()),
                 }
-                if row.text.len() > MOST_ROW_BYTES {
+                if row.text.len() > MAX_ROW_BYTES {
                     return Err(bad_record(&self.name, row.line, "the row is over 64 MiB, the limit in a workbook"));
                 }
             }

@@ -9,7 +9,7 @@ use super::linear::Linear;
 use super::matrix::{Cell, Examples, Matrix};
 use crate::cpu::prefetch;
 
-const MOST_EPOCHS: usize = 200;
+const MAX_EPOCHS: usize = 200;
 /// An example whose margin is this far beyond 1 in every class is set aside until the end.
 const SAFE_MARGIN: f32 = 0.1;
 /// With many classes, weights this much smaller than a class's largest are dropped.
@@ -68,7 +68,7 @@ impl Problem<'_> {
         let (weights, _) = buffer[start..][..L * columns].as_chunks_mut::<L>();
         let (mut biases, mut duals) = ([0.0; L], vec![[0.0; L]; rows.len()]);
         let (mut random, mut active) = (fastrand::Rng::with_seed(self.seed), Vec::from_iter(0..rows.len()));
-        for _ in 0..MOST_EPOCHS {
+        for _ in 0..MAX_EPOCHS {
             let (mut worst, saw_all) = (0.0_f32, active.len() == rows.len());
             super::shuffle(&mut active, &mut random);
             active.retain(|&example| {

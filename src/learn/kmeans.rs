@@ -7,10 +7,10 @@ use rayon::prelude::*;
 const BLOCK: usize = 256;
 const MINI_BATCH: usize = 16 * BLOCK;
 /// k-means++ holds the distances between all points of its sample.
-const MOST_SAMPLED: usize = 6000;
+const MAX_SAMPLED: usize = 6000;
 /// Lloyd's iterations beyond the first stop when they have taken this many multiplications.
 const LLOYD_BUDGET: f64 = 1e11;
-const MOST_ITERATIONS: usize = 50;
+const MAX_ITERATIONS: usize = 50;
 
 pub struct Clustering {
     /// By point.
@@ -114,8 +114,8 @@ pub fn cluster(points: &[f32], dimensions: usize, k: usize, seed: u64) -> Cluste
     let gather = |chosen: &[usize]| {
         chosen.iter().flat_map(|point| &points[point * dimensions..][..dimensions]).copied().collect::<Vec<_>>()
     };
-    let sampled = count.min(MOST_SAMPLED).min(20 * k);
-    let mut centres = if 2 * k <= MOST_SAMPLED {
+    let sampled = count.min(MAX_SAMPLED).min(20 * k);
+    let mut centres = if 2 * k <= MAX_SAMPLED {
         spread_out(&gather(&order[..sampled]), dimensions, k, &mut random)
     } else {
         gather(&order[..k])
@@ -126,7 +126,7 @@ pub fn cluster(points: &[f32], dimensions: usize, k: usize, seed: u64) -> Cluste
         absorb(&batch, &nearest(&batch, &centres, dimensions), dimensions, &mut centres, &mut counts);
     }
     let mut clusters = Vec::new();
-    for _ in 0..((LLOYD_BUDGET / (points.len() as f64 * k as f64)) as usize).clamp(1, MOST_ITERATIONS) {
+    for _ in 0..((LLOYD_BUDGET / (points.len() as f64 * k as f64)) as usize).clamp(1, MAX_ITERATIONS) {
         if std::mem::replace(&mut clusters, nearest(points, &centres, dimensions)) == clusters {
             break;
         }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 const MEMORY: usize = 8;
 /// The share of the predicted decrease that a step must achieve.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
-const MOST_HALVINGS: usize = 40;
+const MAX_HALVINGS: usize = 40;
 
 /// When to stop.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ pub fn minimise(mut point: Vec<f64>, stop: Stop, mut objective: impl FnMut(&[f64
         }
         let (mut next, mut next_gradient) = (point.clone(), gradient.clone());
         let accepted =
-            std::iter::successors(Some(1.0), |length| Some(length / 2.0)).take(MOST_HALVINGS).find_map(|length| {
+            std::iter::successors(Some(1.0), |length| Some(length / 2.0)).take(MAX_HALVINGS).find_map(|length| {
                 next.copy_from_slice(&point);
                 add_scaled(&mut next, length, &direction);
                 Some(objective(&next, &mut next_gradient))

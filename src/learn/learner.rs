@@ -10,7 +10,7 @@ use super::matrix::{Cell, Examples};
 use super::neighbours::Neighbours;
 
 /// Keeps a class with no votes from being impossible.
-const LEAST_SHARE: f32 = 0.01;
+const MIN_SHARE: f32 = 0.01;
 
 /// A number above 0.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -31,24 +31,24 @@ impl Default for Positive {
     }
 }
 
-/// A whole number from 1 to `MOST`.
+/// A whole number from 1 to `MAX`.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "u64")]
-pub struct Count<const MOST: usize>(usize);
+pub struct Count<const MAX: usize>(usize);
 
-impl<const MOST: usize> Count<MOST> {
+impl<const MAX: usize> Count<MAX> {
     pub fn get(self) -> usize {
         self.0
     }
 }
 
-impl<const MOST: usize> TryFrom<u64> for Count<MOST> {
+impl<const MAX: usize> TryFrom<u64> for Count<MAX> {
     type Error = String;
 
     fn try_from(number: u64) -> Result<Self, Self::Error> {
         match usize::try_from(number) {
-            Ok(count) if (1..=MOST).contains(&count) => Ok(Self(count)),
-            _ => Err(format!("this must be from 1 to {MOST}")),
+            Ok(count) if (1..=MAX).contains(&count) => Ok(Self(count)),
+            _ => Err(format!("this must be from 1 to {MAX}")),
         }
     }
 }
@@ -145,7 +145,7 @@ pub enum Fitted {
 impl Fitted {
     /// Overwrites `scores` with one per class. `buffer` belongs to this model and thread.
     pub fn score(&self, row: &[Cell], buffer: &mut Vec<f32>, scores: &mut [f32]) {
-        scores.fill(LEAST_SHARE / scores.len() as f32);
+        scores.fill(MIN_SHARE / scores.len() as f32);
         match self {
             Self::Linear(linear) => {
                 scores.copy_from_slice(&linear.biases);

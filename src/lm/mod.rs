@@ -14,7 +14,7 @@ mod storage;
 pub use arpa::ImportSettings;
 pub use builder::Builder;
 pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
-pub use estimate::{Discounts, MOST_ORDER, Settings};
+pub use estimate::{Discounts, MAX_ORDER, Settings};
 pub use loader::{Engine, Loader};
 pub use model::Model;
 pub(crate) use multiclass::{ClassDescription, ClassEstimator, ClassScorer, ClassTotals};

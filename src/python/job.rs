@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use super::exception;
 use super::texts::Texts;
 use crate::corpus::{Batch, Batches};
-use crate::parallel::{INTERRUPT, MOST_THREADS, lock};
+use crate::parallel::{INTERRUPT, MAX_THREADS, lock};
 
 const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(20);
 /// Python's lock can take 5 ms to get back, so the workers need some supply.
@@ -52,7 +52,7 @@ impl<T: Send + 'static> Job<T> {
         let (is_off, (sender, outcome)) = (Arc::new(AtomicBool::new(false)), mpsc::channel());
         let flag = is_off.clone();
         let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.map_or(0, |threads| threads.get().min(MOST_THREADS).into()))
+            .num_threads(threads.map_or(0, |threads| threads.get().min(MAX_THREADS).into()))
             .start_handler(move |_| INTERRUPT.with(|own| _ = own.set(flag.clone())))
             // Without a handler, a panic would abort the interpreter.
             .panic_handler(drop)

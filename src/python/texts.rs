@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString};
 
 use super::exception;
-use crate::corpus::{Batch, Document, MOST_DOCUMENT_BYTES};
+use crate::corpus::{Batch, Document, MAX_DOCUMENT_BYTES};
 
 /// The UTF-8 of a `str`, or the content of `bytes`.
 pub fn utf8<'a>(text: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
@@ -20,8 +20,8 @@ pub fn utf8<'a>(text: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
 }
 
 fn within_limit(text: &[u8]) -> PyResult<&[u8]> {
-    if text.len() > MOST_DOCUMENT_BYTES {
-        return Err(PyValueError::new_err(format!("a text is over the limit of {MOST_DOCUMENT_BYTES} bytes")));
+    if text.len() > MAX_DOCUMENT_BYTES {
+        return Err(PyValueError::new_err(format!("a text is over the limit of {MAX_DOCUMENT_BYTES} bytes")));
     }
     Ok(text)
 }

@@ -37,9 +37,9 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "wugs-cotrain"
 ];
 /// The most recipes that one recipe may name, those that they name included.
-const MOST_NESTED: usize = 1000;
+const MAX_NESTED: usize = 1000;
 /// The most recipes that may lie one inside the other.
-const MOST_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 8;
 
 /// A recipe's text, and the plan that it describes.
 #[derive(Clone, Debug)]
@@ -92,7 +92,7 @@ impl Nesting {
         // A pipe has no canonical name.
         let file = path.canonicalize().unwrap_or_else(|_| path.clone());
         ensure!(!self.open.contains(&file), "the recipe {name:?} is a member of itself");
-        ensure!(self.open.len() < MOST_DEPTH, "recipes lie over {MOST_DEPTH} deep in each other, which is the limit");
+        ensure!(self.open.len() < MAX_DEPTH, "recipes lie over {MAX_DEPTH} deep in each other, which is the limit");
 
         let source = crate::corpus::read_text(&path)?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -105,7 +105,7 @@ impl Nesting {
     }
 
     fn read(&mut self, name: &str, source: &str, folder: &Path) -> Result<Recipe> {
-        ensure!(self.count <= MOST_NESTED, "the recipe holds over {MOST_NESTED} other recipes, which is the limit");
+        ensure!(self.count <= MAX_NESTED, "the recipe holds over {MAX_NESTED} other recipes, which is the limit");
         self.count += 1;
         let mut plan: Plan = toml::from_str(source)?;
         plan.name = name.into();

@@ -19,7 +19,7 @@ pub struct Clusters {
 
 impl Clusters {
     /// Clusters with more words than this say too little about them, and are dropped.
-    pub const MOST_WORDS: usize = 500;
+    pub const MAX_WORDS: usize = 500;
     /// The usual number of words for each cluster that is asked for.
     pub const WORDS_PER_CLUSTER: usize = 100;
 

@@ -147,7 +147,7 @@ impl Kit {
             let clusters = files
                 .clusters
                 .as_ref()
-                .map_or_else(|| Ok(Clusters::learn(vectors, count, Clusters::MOST_WORDS, seed).0), Clusters::read)?;
+                .map_or_else(|| Ok(Clusters::learn(vectors, count, Clusters::MAX_WORDS, seed).0), Clusters::read)?;
             self.clusters =
                 clusters.members.into_iter().rev().map(|(word, cluster)| (word_key(&word), cluster)).collect();
         }

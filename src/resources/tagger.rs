@@ -12,7 +12,7 @@ use crate::learn::{argmax, shuffle};
 
 const FEATURE_BITS: u32 = 18;
 const EPOCHS: usize = 10;
-const MOST_TAGS: usize = 64;
+const MAX_TAGS: usize = 64;
 /// Features that say no more than which word it is come first, and are left out of one training
 /// token in this many, so that the rest learn to cope with unseen words.
 const IDENTITY_FEATURES: usize = 4;
@@ -136,8 +136,8 @@ impl Tagger {
     pub(super) fn learn(sentences: &[Sentence], seed: u64) -> Result<Self> {
         let tags = sentences.iter().flatten().map(|[_, tag, _]| tag.clone()).sorted().dedup().collect_vec();
         ensure!(
-            (2..=MOST_TAGS).contains(&tags.len()),
-            "the treebank has {} tag(s) in its fourth column, and should have 2 to {MOST_TAGS}",
+            (2..=MAX_TAGS).contains(&tags.len()),
+            "the treebank has {} tag(s) in its fourth column, and should have 2 to {MAX_TAGS}",
             tags.len()
         );
         let mut tagger = Self { weights: vec![0.0; tags.len() << FEATURE_BITS], tags };
@@ -175,7 +175,7 @@ impl Tagger {
     }
 
     fn best(&self, features: &[usize]) -> usize {
-        let scores = &mut [0.0; MOST_TAGS][..self.tags.len()];
+        let scores = &mut [0.0; MAX_TAGS][..self.tags.len()];
         for feature in features {
             scores
                 .iter_mut()

@@ -8,7 +8,7 @@ mod name;
 mod output;
 mod schedule;
 mod scratch;
-mod tape;
+mod spill;
 mod truncation;
 mod writer;
 
@@ -20,5 +20,5 @@ pub(crate) use mapping::Mapping;
 pub use output::Output;
 pub use scratch::Limits;
 pub(crate) use scratch::{PAGE_BYTES, Scratch, free_memory};
-pub(crate) use tape::{Tape, TapeReader, TapeWriter};
+pub(crate) use spill::{SpillBuffer, SpillReader, SpillWriter};
 pub(crate) use writer::{ModelWriter, SectionWriter};

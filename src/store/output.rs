@@ -14,7 +14,7 @@ use super::name::Promise;
 /// How much is written between requests to flush in the background.
 const FLUSH_BYTES: usize = 16 << 20;
 /// The longest chain of symbolic links that Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// A file being written. It takes its name on [`commit`](Self::commit); until then any older
 /// file of that name is untouched. Devices and pipes are written in place.
@@ -60,7 +60,7 @@ fn names_folder(path: &Path) -> bool {
 /// The end of a chain of symbolic links, which need not exist yet.
 fn follow_links(path: &Path) -> Result<PathBuf> {
     let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let Ok(target) = path.read_link() else { return Ok(path) };
         path.pop();
         path.push(target);

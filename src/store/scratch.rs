@@ -11,7 +11,7 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use crate::parallel::lock;
 
 pub(crate) const PAGE_BYTES: usize = 32 << 10;
-const LEAST_MEMORY: u64 = 1 << 20;
+const MIN_MEMORY: u64 = 1 << 20;
 
 /// Words rather than bytes, so that any record can be cast from a page.
 pub(super) type Page = Box<[u64]>;
@@ -48,8 +48,8 @@ struct Disk {
 
 impl Scratch {
     pub fn new(limits: &Limits) -> Result<Arc<Self>> {
-        let memory = limits.memory.unwrap_or_else(|| (free_memory() / 4 * 3).max(LEAST_MEMORY));
-        ensure!(memory >= LEAST_MEMORY, "a memory limit of {memory} bytes is too small; give at least 1M");
+        let memory = limits.memory.unwrap_or_else(|| (free_memory() / 4 * 3).max(MIN_MEMORY));
+        ensure!(memory >= MIN_MEMORY, "a memory limit of {memory} bytes is too small; give at least 1M");
         if let Some(folder) = &limits.temp_dir {
             ensure!(folder.is_dir(), "the temporary folder {} does not exist", folder.display());
         }

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use serde::Serialize;
 
 use super::file::{ALIGNMENT, Header, MAGIC, Manifest, VERSION};
-use super::{Mapping, ModelFile, Output, Scratch, Section, Tape};
+use super::{Mapping, ModelFile, Output, Scratch, Section, SpillBuffer};
 use crate::parallel::lock;
 
 /// Writes that cover whole huge pages let the system cache and map the file in huge pages, which
@@ -76,9 +76,9 @@ impl ModelWriter {
         self.section(&postcard::to_stdvec(value)?)
     }
 
-    pub fn section_of_tapes(&self, tapes: &[Tape]) -> Result<Section> {
-        let mut section = self.reserve(tapes.iter().map(Tape::bytes).sum());
-        tapes.iter().try_for_each(|tape| section.write_tape(tape))?;
+    pub fn section_of_buffers(&self, buffers: &[SpillBuffer]) -> Result<Section> {
+        let mut section = self.reserve(buffers.iter().map(SpillBuffer::bytes).sum());
+        buffers.iter().try_for_each(|buffer| section.write_buffer(buffer))?;
         section.finish()
     }
 
@@ -150,8 +150,8 @@ impl SectionWriter<'_> {
         }
     }
 
-    pub fn write_tape(&mut self, tape: &Tape) -> Result<()> {
-        tape.pages::<u8>().try_for_each(|page| self.write(&page?))
+    pub fn write_buffer(&mut self, buffer: &SpillBuffer) -> Result<()> {
+        buffer.pages::<u8>().try_for_each(|page| self.write(&page?))
     }
 
     pub fn finish(mut self) -> Result<Section> {

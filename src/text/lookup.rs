@@ -3,7 +3,7 @@
 use super::Resolve;
 
 /// Words whose look-ups are under way at once.
-const MOST_PENDING: usize = 128;
+const MAX_PENDING: usize = 128;
 
 pub(crate) trait Lookup {
     type Search: Copy;
@@ -35,7 +35,7 @@ impl<L: Lookup> Resolve for Deferred<L> {
 
     #[inline(always)]
     fn push_word(&mut self, text: &[u8], length: usize, ids: &mut Vec<u32>) {
-        if self.pending.len() == MOST_PENDING {
+        if self.pending.len() == MAX_PENDING {
             self.settle(ids);
         }
         self.pending.push((self.lookup.start(text, length), ids.len()));

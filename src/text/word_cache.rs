@@ -6,7 +6,7 @@ use super::{Interner, Resolve};
 pub(super) const READ_BYTES: usize = 32;
 const KEY_BYTES: usize = 28;
 const FIRST_BITS: u32 = 8;
-const MOST_BITS: u32 = 17;
+const MAX_BITS: u32 = 17;
 
 /// A word padded with zeros, which no word contains, and its id in the last four bytes.
 #[derive(Clone, Copy, Default)]
@@ -83,7 +83,7 @@ impl WordCache {
     #[inline(never)]
     fn remember(&mut self, mut key: [u64; 4], id: u32) {
         self.misses += 1;
-        if self.misses > self.slots.len() && self.bits < MOST_BITS {
+        if self.misses > self.slots.len() && self.bits < MAX_BITS {
             *self = Self::with_bits(self.bits + 3);
         }
         let place = self.place(&key);

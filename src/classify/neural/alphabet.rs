@@ -12,8 +12,8 @@ use crate::resources::{Kit, Lens, Rewriter, outline};
 use crate::text::{BEGIN, CachedInterner, Encoder, Interner, word_key};
 
 /// Rarer traits share a row, which thereby learns to stand for those never seen.
-const LEAST_COUNT: u64 = 2;
-const MOST_ROWS: usize = 200_000;
+const MIN_COUNT: u64 = 2;
+const MAX_ROWS: usize = 200_000;
 /// The length of a frozen vector. It was not tuned.
 const FROZEN_LENGTH: f32 = 4.0;
 
@@ -70,8 +70,8 @@ impl Rows {
             hashes(shape, &String::from_utf8_lossy(symbols.symbol(symbol)))
                 .for_each(|hash| *counts.entry(hash).or_default() += count);
         }
-        let common = counts.into_iter().filter(|&(_, count)| count >= LEAST_COUNT);
-        let kept = common.sorted_unstable_by_key(|&(hash, count)| (Reverse(count), hash)).take(MOST_ROWS);
+        let common = counts.into_iter().filter(|&(_, count)| count >= MIN_COUNT);
+        let kept = common.sorted_unstable_by_key(|&(hash, count)| (Reverse(count), hash)).take(MAX_ROWS);
         Self(kept.map(|(hash, _)| hash).sorted_unstable().collect())
     }
 

@@ -14,7 +14,7 @@ use crate::resources::{Kit, Lens};
 use crate::store::{ModelFile, Section};
 
 /// A judge forgets the symbols that it has met once they are this many.
-const MOST_SYMBOLS: usize = 1 << 15;
+const MAX_SYMBOLS: usize = 1 << 15;
 
 #[derive(Serialize, Deserialize)]
 pub struct Saved {
@@ -92,7 +92,7 @@ struct NetworkJudge<'a> {
 impl Judge for NetworkJudge<'_> {
     fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, _: Option<&mut Vec<f64>>) {
         let Fitted { saved, network, kit, .. } = self.member;
-        if self.known > MOST_SYMBOLS {
+        if self.known > MAX_SYMBOLS {
             *self = self.member.new_judge();
         }
         let documents = Vec::from_iter(batch.texts().map(|text| self.reader.read(text)));

@@ -20,7 +20,7 @@ pub(super) use absent::{open, prepare};
 #[cfg(feature = "neural")]
 pub(super) use {fitted::open, learner::prepare};
 
-const LARGEST_SIZE: usize = 2048;
+const MAX_SIZE: usize = 2048;
 const HOW_TO_GET_IT: &str = "this gramlet was built without neural networks; \
     run `cargo install --path . --features neural` in its source folder, or install the Python package";
 
@@ -64,10 +64,7 @@ impl NeuralPlan {
 
     pub fn check(&self) -> Result<()> {
         ensure!(cfg!(feature = "neural"), HOW_TO_GET_IT);
-        ensure!(
-            self.sizes().iter().all(|&size| size <= LARGEST_SIZE),
-            "embedding and hidden may be at most {LARGEST_SIZE}"
-        );
+        ensure!(self.sizes().iter().all(|&size| size <= MAX_SIZE), "embedding and hidden may be at most {MAX_SIZE}");
         ensure!(
             !self.frozen_vectors || matches!(self.lens(), Lens::Word | Lens::Tweet),
             "frozen-vectors are vectors of words, so they need the view \"word\" or \"tweet\""

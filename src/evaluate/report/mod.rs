@@ -14,11 +14,11 @@ use super::{Finding, Line, Mistake, Outcome, summarise};
 use html::shade;
 
 /// With more classes a matrix is wider than the page, and each class's confusions are listed in its place.
-const MOST_MATRIX_CLASSES: usize = 20;
+const MAX_MATRIX_CLASSES: usize = 20;
 /// With more columns, their names stand upright.
 const MAX_LEVEL_HEADINGS: usize = 6;
 /// With more classes, telling n-grams are shown for those with the lowest F1.
-const MOST_TELLING_CLASSES: usize = 40;
+const MAX_TELLING_CLASSES: usize = 40;
 
 /// Writes the page, which records `command` as the way to make it again. Mistakes and telling n-grams show if the
 /// findings have insights.
@@ -134,7 +134,7 @@ fn heat_maps(findings: &[Finding]) -> Markup {
 fn confusion(outcome: &Outcome) -> Markup {
     let (cells, classes, labels) =
         (outcome.confusion(), outcome.per_class(), outcome.labels.iter().map(String::as_str).collect_vec());
-    if labels.len() <= MOST_MATRIX_CLASSES {
+    if labels.len() <= MAX_MATRIX_CLASSES {
         let cell = |truth: usize, predicted| {
             cells
                 .get(&(truth, predicted))
@@ -187,7 +187,7 @@ fn detail(outcome: &Outcome) -> Result<Markup> {
     let classes = outcome.labels.iter().zip(outcome.per_class()).filter(|(_, class)| class.documents > 0);
     let hardest = classes
         .sorted_by(|a, b| a.1.f1().total_cmp(&b.1.f1()))
-        .take(MOST_TELLING_CLASSES)
+        .take(MAX_TELLING_CLASSES)
         .map(|(label, _)| crate::text::label_key(label))
         .collect_vec();
     let telling =
@@ -199,7 +199,7 @@ fn detail(outcome: &Outcome) -> Result<Markup> {
             div { h3 { "Accuracy by document length" } (charts::by_length(outcome)) }
         }
         @if !telling.is_empty() {
-            h3 { "Most telling n-grams" @if outcome.labels.len() > MOST_TELLING_CLASSES { ", for the " (MOST_TELLING_CLASSES) " hardest classes" } }
+            h3 { "Most telling n-grams" @if outcome.labels.len() > MAX_TELLING_CLASSES { ", for the " (MAX_TELLING_CLASSES) " hardest classes" } }
             div.scroll { table {
                 @for list in telling.chunk_by(|a, b| (&a.0, &a.1.member) == (&b.0, &b.1.member)) {
                     tr { th.name { (list[0].0) } td.name { (list[0].1.member) } td.wrap { @for (_, telling) in list { code { (telling.ngram) } " " } } }

@@ -40,7 +40,7 @@ impl Moments {
     /// Moves the weights from `start` on, as far as the gradient goes.
     pub fn update(&mut self, step: Step, weights: &mut [f32], start: usize, gradient: impl Iterator<Item = f32>) {
         let [means, squares] = &mut self.0;
-        crate::cpu::widely(
+        crate::cpu::with_avx2(
             #[inline(always)]
             || {
                 for (weight, mean, square, gradient) in

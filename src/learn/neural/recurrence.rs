@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::izip;
 
 use super::tensor::{Engine, Matrix, Plain, add_scaled, tanh};
-use crate::cpu::widely;
+use crate::cpu::with_avx2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {
@@ -113,7 +113,7 @@ impl Cell {
                 state.chunks_mut(hidden)
             ) {
                 add_scaled(gates, 1.0, &table.values()[symbols[position] * width..]);
-                widely(
+                with_avx2(
                     #[inline(always)]
                     || self.forward(gates, memory, state),
                 );
@@ -139,7 +139,7 @@ impl Cell {
                     by_memory.chunks_mut(hidden)
                 ) {
                     add_scaled(by_state, 1.0, &gradient[position * hidden..]);
-                    widely(
+                    with_avx2(
                         #[inline(always)]
                         || self.backward(gates, before, by_state, by_memory),
                     );

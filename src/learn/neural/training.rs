@@ -16,7 +16,7 @@ use crate::learn::{argmax, shuffle, softmax};
 
 /// What is validated and kept is a moving average of the weights, which is taken so often.
 const AVERAGES_PER_EPOCH: usize = 8;
-const LEAST_SHARE_IN_AVERAGE: f32 = 0.15;
+const MIN_SHARE_IN_AVERAGE: f32 = 0.15;
 /// Batches are formed among so many batches' worth of sequences, so that they differ by epoch.
 const BATCHES_PER_POOL: usize = 50;
 const DOCUMENTS_PER_TASK: usize = 128;
@@ -67,7 +67,7 @@ impl Run {
 
     fn take_average(&mut self) {
         self.averages += 1.0;
-        let share = self.averages.recip().max(LEAST_SHARE_IN_AVERAGE);
+        let share = self.averages.recip().max(MIN_SHARE_IN_AVERAGE);
         let mix = |means: &mut [f32], values: &[f32]| {
             means.iter_mut().zip(values).for_each(|(mean, value)| *mean += share * (value - *mean))
         };

@@ -8,13 +8,13 @@ use anyhow::{Context, Result, bail, ensure};
 use super::lines::Block;
 use super::spelling::{self, COMMENT};
 use crate::corpus::{Lines, Options};
-use crate::lm::MOST_ORDER;
+use crate::lm::MAX_ORDER;
 use crate::lm::preprocessing::vocabulary_kind::{Appearance, WordList};
 use crate::store::foreign_format;
 use crate::text::{BEGIN, END, Interner, MARKS, UNKNOWN, View};
 
 /// A file that has this many lines other than comments before `\data\` is something else.
-const MOST_PREAMBLE_LINES: usize = 1000;
+const MAX_PREAMBLE_LINES: usize = 1000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Unigram {
@@ -91,8 +91,8 @@ impl ArpaFile {
                 let count = count.and_then(|(_, count)| count.trim().parse().ok());
                 self.ngrams.push(count.ok_or_else(|| line.bad(format_args!("this should read ngram {order}=COUNT")))?);
                 ensure!(
-                    order <= MOST_ORDER,
-                    line.bad(format_args!("the order is over {MOST_ORDER}, which is the limit"))
+                    order <= MAX_ORDER,
+                    line.bad(format_args!("the order is over {MAX_ORDER}, which is the limit"))
                 );
             }
         }
@@ -228,7 +228,7 @@ fn not_a_model(name: &str, foreign_format: Option<&str>) -> String {
 fn read_preamble(lines: &mut Lines) -> Result<Option<View>> {
     let format = foreign_format(lines.opening());
     let (mut json, mut others) = (Vec::new(), 0);
-    while others < MOST_PREAMBLE_LINES
+    while others < MAX_PREAMBLE_LINES
         && let Some(line) = lines.next()?
     {
         let text = line.bytes.trim_ascii();

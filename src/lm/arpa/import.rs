@@ -13,10 +13,10 @@ use crate::lm::pipeline::quantise::Centres;
 use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
 use crate::lm::pipeline::tree::{Follower, Node, Tree};
 use crate::parallel;
-use crate::store::{Scratch, Tape};
+use crate::store::{Scratch, SpillBuffer};
 use crate::text::{BEGIN, Deferred, Interner, Resolve, UNKNOWN, WordIndex};
 
-const MOST_SHARDS: usize = 512;
+const MAX_SHARDS: usize = 512;
 
 /// How ARPA files are read.
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ pub(crate) fn import(
         centres,
     };
     let workers = scratch.workers(32 * symbols.len() + (4 << 20));
-    let shards = Shards::new(&frequencies(&files, &walk), MOST_SHARDS, workers, scratch);
+    let shards = Shards::new(&frequencies(&files, &walk), MAX_SHARDS, workers, scratch);
     let importer = Importer { walk, shards, workers, scratch };
     let mut warnings = Vec::new();
     let tree = with_limbs!(layout.bits(), W => {
@@ -71,8 +71,8 @@ pub(crate) fn import(
             let words = words.iter().map(|&word| String::from_utf8_lossy(symbols.symbol(word))).join(" ");
             format!("{}: the n-gram {words:?} is listed twice, with different weights", names[class as usize])
         };
-        let tapes = Scatter::gather(scatters)?;
-        importer.assemble::<W>(tapes, settings, describe)?
+        let buffers = Scatter::gather(scatters)?;
+        importer.assemble::<W>(buffers, settings, describe)?
     });
     Ok((tree, symbols, warnings))
 }
@@ -215,18 +215,18 @@ impl Importer<'_> {
     /// Sorts the records, and adds the contexts and suffixes that pruning left out.
     fn assemble<const W: usize>(
         mut self,
-        mut tapes: Vec<Vec<Tape>>,
+        mut buffers: Vec<Vec<SpillBuffer>>,
         settings: &ImportSettings,
         conflict: impl Fn(&[u32], u32) -> String + Sync,
     ) -> Result<Tree<Imported>> {
         let (sorted, survey) = loop {
             let mut scatters = self.scatters::<W>();
-            let (sorted, survey) = self.survey(tapes, &mut scatters, settings.quantise.is_some(), &conflict)?;
+            let (sorted, survey) = self.survey(buffers, &mut scatters, settings.quantise.is_some(), &conflict)?;
             if !survey.has_gaps {
                 break (sorted, survey);
             }
-            tapes = Scatter::gather(scatters)?;
-            tapes.iter_mut().zip(sorted).for_each(|(implied, listed)| implied.push(listed));
+            buffers = Scatter::gather(scatters)?;
+            buffers.iter_mut().zip(sorted).for_each(|(implied, listed)| implied.push(listed));
         };
         if let Some((probability_bits, backoff_bits)) = settings.quantise {
             // Two codes are set aside for a back-off of 0.
@@ -239,7 +239,7 @@ impl Importer<'_> {
         let shards = sorted
             .into_iter()
             .enumerate()
-            .map(|(shard, tape)| (self.shards.words(shard).start.saturating_sub(1), tape))
+            .map(|(shard, buffer)| (self.shards.words(shard).start.saturating_sub(1), buffer))
             .collect();
         Ok(Tree {
             census: Census::new(self.walk.symbols, ngrams, survey.contexts)?,
@@ -252,11 +252,11 @@ impl Importer<'_> {
 
     fn survey<const W: usize>(
         &self,
-        tapes: Vec<Vec<Tape>>,
+        buffers: Vec<Vec<SpillBuffer>>,
         scatters: &mut [Scatter<W>],
         keep_weights: bool,
         conflict: &(impl Fn(&[u32], u32) -> String + Sync),
-    ) -> Result<(Vec<Tape>, Survey)> {
+    ) -> Result<(Vec<SpillBuffer>, Survey)> {
         let layout = self.walk.layout;
         let new_survey = |words: usize| Survey {
             ngrams: vec![0; layout.order - 1],
@@ -266,17 +266,17 @@ impl Importer<'_> {
         };
         let (mut all, mut sorted) = (new_survey(0), Vec::new());
         parallel::in_order(
-            tapes.into_iter().enumerate().map(Ok),
+            buffers.into_iter().enumerate().map(Ok),
             &mut scatters
                 .iter_mut()
                 .map(|scatter| (scatter, Sorter::<W>::new(self.workers, self.scratch), Path::default()))
                 .collect_vec(),
-            |(scatter, sorter, path), (shard, tapes)| {
+            |(scatter, sorter, path), (shard, buffers)| {
                 let stored = self.shards.words(shard);
                 let words = stored.start.saturating_sub(1)..stored.end - 1;
-                let (tape, mut survey, mut has_gaps, mut clash) =
-                    (sorter.sort_to_tape(&tapes)?, new_survey(words.len()), false, None);
-                drop(tapes);
+                let (buffer, mut survey, mut has_gaps, mut clash) =
+                    (sorter.sort_to_buffer(&buffers)?, new_survey(words.len()), false, None);
+                drop(buffers);
                 let visit = |length: usize, last_word: u32, node: &Node| {
                     survey.ngrams[length - 1] += distinct_words(node);
                     survey.contexts[length - 1][(last_word - words.start) as usize] += 1;
@@ -287,7 +287,7 @@ impl Importer<'_> {
                         );
                     }
                 };
-                self.walk.read::<W>(&tape, path, visit, |flaw| match flaw {
+                self.walk.read::<W>(&buffer, path, visit, |flaw| match flaw {
                     Flaw::Conflict(words, class) => clash = Some(conflict(&words, class)),
                     Flaw::Gap(words, class) => {
                         has_gaps = true;
@@ -299,10 +299,10 @@ impl Importer<'_> {
                 if let Some(message) = clash {
                     bail!(message);
                 }
-                Ok((tape, Survey { has_gaps, ..survey }))
+                Ok((buffer, Survey { has_gaps, ..survey }))
             },
-            |(tape, part)| {
-                sorted.push(tape);
+            |(buffer, part)| {
+                sorted.push(buffer);
                 all.has_gaps |= part.has_gaps;
                 all.ngrams.iter_mut().zip(part.ngrams).for_each(|(all, part)| *all += part);
                 all.contexts.iter_mut().zip(part.contexts).for_each(|(all, part)| all.extend(part));

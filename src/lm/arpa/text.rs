@@ -11,7 +11,7 @@ use crate::cpu::prefetch;
 use crate::lm::pipeline::packed::{Packed, bits_for};
 use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
 use crate::parallel;
-use crate::store::{Scratch, Tape, TapeWriter};
+use crate::store::{Scratch, SpillBuffer, SpillWriter};
 use crate::text::{END, Interner, MARKS};
 
 /// A record is an n-gram on top, and in its low bits one of these above the weight itself.
@@ -24,7 +24,7 @@ pub(super) enum Weight {
 const WEIGHT_BITS: u32 = 33;
 const RECORDS_PER_CHUNK: usize = 128;
 /// Dealing records to more shards than this costs more in cache misses than it saves in sorting.
-const MOST_SHARDS: usize = 96;
+const MAX_SHARDS: usize = 96;
 
 pub(super) struct Export<'a> {
     comment: &'a str,
@@ -60,7 +60,7 @@ impl<'a> Export<'a> {
         workers: usize,
         scratch: &'a Arc<Scratch>,
     ) -> Self {
-        let shards = Shards::new(frequencies, MOST_SHARDS.max(8 * workers), 2 * workers * ngrams.len(), scratch);
+        let shards = Shards::new(frequencies, MAX_SHARDS.max(8 * workers), 2 * workers * ngrams.len(), scratch);
         let slots = (0..symbols.len() as u32).map(|id| slot(&spell(symbols, id))).collect();
         Self {
             comment,
@@ -103,7 +103,7 @@ impl<'a> Export<'a> {
         parallel::in_order(
             shards,
             &mut (0..self.workers).map(|_| Sorter::<W>::new(self.workers, self.scratch)).collect::<Vec<_>>(),
-            |sorter, (order, (shard, tapes))| self.format(sorter, order, shard == 0, &tapes),
+            |sorter, (order, (shard, buffers))| self.format(sorter, order, shard == 0, &buffers),
             |text| text.pages().try_for_each(|page| Ok(out.write_all(&page?)?)),
         )?;
         Ok(out.write_all(b"\n\\end\\\n")?)
@@ -114,14 +114,14 @@ impl<'a> Export<'a> {
         sorter: &mut Sorter<W>,
         order: usize,
         opens_section: bool,
-        tapes: &[Tape],
-    ) -> Result<Tape> {
-        let mut text = TapeWriter::new(self.scratch);
+        buffers: &[SpillBuffer],
+    ) -> Result<SpillBuffer> {
+        let mut text = SpillWriter::new(self.scratch);
         if opens_section {
             text.extend(format!("\n\\{order}-grams:\n").as_bytes());
         }
         let mut lines = Lines::new(self, order);
-        sorter.sort(tapes, |records| {
+        sorter.sort(buffers, |records| {
             for records in records.chunks(RECORDS_PER_CHUNK) {
                 text.extend(lines.format(records));
             }

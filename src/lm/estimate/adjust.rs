@@ -13,7 +13,7 @@ use super::discounts::CountsOfCounts;
 use super::records::{Layout, Records};
 use super::settings::Settings;
 use crate::lm::pipeline::packed::Packed;
-use crate::store::{Tape, TapeWriter};
+use crate::store::{SpillBuffer, SpillWriter};
 use crate::text::{BEGIN, END, MARKS, UNKNOWN};
 
 // A context is written as a header, its first word if words are wanted, and for each follower the
@@ -126,14 +126,14 @@ pub(crate) struct Task<'a> {
 /// The contexts of one shard. Index 0 of each list is for contexts of one word.
 pub(super) struct CountedShard {
     pub first_word: u32,
-    pub tapes: Vec<Tape>,
+    pub buffers: Vec<SpillBuffer>,
     /// How many contexts end in each word of the shard.
     pub contexts: Vec<Vec<u32>>,
 }
 
 /// The empty context, and the statistics that need the whole corpus. Lists are by order.
 pub(super) struct Totals {
-    pub unigrams: Tape,
+    pub unigrams: SpillBuffer,
     pub base: Base,
     pub counts_of_counts: Vec<Vec<CountsOfCounts>>,
     pub listed: Vec<u64>,
@@ -147,7 +147,7 @@ pub(super) struct Adjuster<'a> {
     depth: usize,
     /// For a number of shared bits, the number of shared words.
     shared_words: Vec<u8>,
-    tapes: Vec<TapeWriter<u32>>,
+    buffers: Vec<SpillWriter<u32>>,
     first_word: u32,
     contexts: Vec<Vec<u32>>,
     overflowed: bool,
@@ -169,7 +169,7 @@ impl<'a> Adjuster<'a> {
             levels: (0..order).map(level).collect(),
             depth: 0,
             shared_words: (0..=11 * 64).map(|bits| (bits / word_bits).min(order as u32) as u8).collect(),
-            tapes: Vec::new(),
+            buffers: Vec::new(),
             first_word: 0,
             contexts: Vec::new(),
             overflowed: false,
@@ -178,8 +178,8 @@ impl<'a> Adjuster<'a> {
 
     pub fn start_shard(&mut self, words: &Range<u32>) {
         self.first_word = words.start;
-        self.tapes = self.levels[1..].iter().map(|_| TapeWriter::new(&self.records.scratch)).collect();
-        self.contexts = vec![vec![0; words.len()]; self.tapes.len()];
+        self.buffers = self.levels[1..].iter().map(|_| SpillWriter::new(&self.records.scratch)).collect();
+        self.contexts = vec![vec![0; words.len()]; self.buffers.len()];
     }
 
     /// Takes the next records of the shard. `previous` is the last one before them.
@@ -213,8 +213,8 @@ impl<'a> Adjuster<'a> {
 
     pub fn finish_shard(&mut self) -> Result<CountedShard> {
         self.close_down_to(0);
-        let tapes = self.tapes.drain(..).map(TapeWriter::finish).collect::<Result<_>>()?;
-        Ok(CountedShard { first_word: self.first_word, tapes, contexts: std::mem::take(&mut self.contexts) })
+        let buffers = self.buffers.drain(..).map(SpillWriter::finish).collect::<Result<_>>()?;
+        Ok(CountedShard { first_word: self.first_word, buffers, contexts: std::mem::take(&mut self.contexts) })
     }
 
     #[inline(always)]
@@ -253,13 +253,13 @@ impl<'a> Adjuster<'a> {
 
         if occurrences > level.context_threshold && !is_banned && (PLAIN || wanted > 0 || self.task.held_out.is_none())
         {
-            let tape = &mut self.tapes[depth - 1];
+            let buffer = &mut self.buffers[depth - 1];
             let flags = u32::from(!parent.has_children) * FIRST_CHILD + u32::from(level.has_children) * HAS_CHILDREN;
-            tape.push(((level.followers.len() - wanted) as u32) << FLAG_BITS | flags);
+            buffer.push(((level.followers.len() - wanted) as u32) << FLAG_BITS | flags);
             if self.task.with_words {
-                tape.push(level.word);
+                buffer.push(level.word);
             }
-            write_followers::<PLAIN>(level, tape, self.records.classes, self.task.held_out.is_some(), 0);
+            write_followers::<PLAIN>(level, buffer, self.records.classes, self.task.held_out.is_some(), 0);
             parent.has_children = true;
             let contexts = &mut self.contexts[depth - 1][(last_word - self.first_word) as usize];
             *contexts = contexts.saturating_add(1);
@@ -301,11 +301,11 @@ impl<'a> Adjuster<'a> {
             .for_each(|tally| class_sizes[tally.class() as usize] += 1);
         let base = Base::new(task.base, task.settings, records.symbols, &words, &class_sizes);
 
-        let mut tape = TapeWriter::new(&records.scratch);
-        tape.push((counted().count() as u32) << FLAG_BITS);
-        write_followers::<false>(root, &mut tape, records.classes, task.held_out.is_some(), MARKS.len() as u32);
+        let mut buffer = SpillWriter::new(&records.scratch);
+        buffer.push((counted().count() as u32) << FLAG_BITS);
+        write_followers::<false>(root, &mut buffer, records.classes, task.held_out.is_some(), MARKS.len() as u32);
         let (counts_of_counts, listed) = levels.into_iter().map(|level| (level.counts_of_counts, level.listed)).unzip();
-        Ok(Totals { unigrams: tape.finish()?, base, counts_of_counts, listed })
+        Ok(Totals { unigrams: buffer.finish()?, base, counts_of_counts, listed })
     }
 
     fn join(mut self, other: Self) -> Self {
@@ -329,7 +329,7 @@ fn pooled(word: &[Tally]) -> u64 {
 #[inline(always)]
 fn write_followers<const PLAIN: bool>(
     level: &mut Level,
-    tape: &mut TapeWriter<u32>,
+    buffer: &mut SpillWriter<u32>,
     classes: usize,
     only_wanted: bool,
     protected: u32,
@@ -342,10 +342,10 @@ fn write_followers<const PLAIN: bool>(
         level.listed += u64::from(listed);
         for tally in &word[..word.len() - usize::from(is_wanted)] {
             let pruned = !is_protected & (tally.raw <= level.follower_threshold);
-            tape.push(tally.word() << FLAG_BITS | (u32::from(listed) * LISTED) | (u32::from(pruned) * PRUNED));
-            tape.push(tally.adjusted);
+            buffer.push(tally.word() << FLAG_BITS | (u32::from(listed) * LISTED) | (u32::from(pruned) * PRUNED));
+            buffer.push(tally.adjusted);
             if !PLAIN && classes > 1 {
-                tape.push(tally.class());
+                buffer.push(tally.class());
             }
         }
     }

@@ -14,7 +14,7 @@ use crate::parallel;
 
 impl Records {
     pub fn count(mut self, task: Task) -> Result<Tree<Smoothing>> {
-        let tapes = std::mem::take(&mut self.tapes);
+        let buffers = std::mem::take(&mut self.buffers);
         // Each thread keeps some lists as long as the vocabulary.
         let workers = self.scratch.workers(48 * self.symbols + (1 << 20));
         let mut shards = Vec::new();
@@ -23,12 +23,12 @@ impl Records {
             let new = |_| (Sorter::<W>::new(workers, &self.scratch), Adjuster::new(&self, task));
             let mut states: Vec<_> = (0..workers).map(new).collect();
             parallel::in_order(
-                tapes.into_iter().enumerate().map(Ok),
+                buffers.into_iter().enumerate().map(Ok),
                 &mut states,
-                |(sorter, adjuster), (shard, tapes)| {
+                |(sorter, adjuster), (shard, buffers)| {
                     let (words, mut previous) = (self.shards.words(shard), Packed::ZERO);
                     adjuster.start_shard(&words);
-                    sorter.sort(&tapes, |sorted| {
+                    sorter.sort(&buffers, |sorted| {
                         adjuster.add(sorted, &mut previous);
                         Ok(())
                     })?;
@@ -36,7 +36,7 @@ impl Records {
                 },
                 |shard| {
                     contexts.iter_mut().zip(shard.contexts).for_each(|(all, part)| all.extend(part));
-                    shards.push((shard.first_word, shard.tapes));
+                    shards.push((shard.first_word, shard.buffers));
                     Ok(())
                 },
             )?;

@@ -7,7 +7,7 @@ use super::base::Base;
 use super::discounts::Discounts;
 use crate::lm::log10;
 use crate::lm::pipeline::tree::{Follower, Node, Walk};
-use crate::store::{Tape, TapeReader};
+use crate::store::{SpillBuffer, SpillReader};
 use crate::text::BEGIN;
 
 /// What every shard needs: the discounts and the unigrams.
@@ -58,7 +58,7 @@ impl Mass {
 #[inline(always)]
 fn interpolate<const MANY: bool>(
     node: &mut Node,
-    reader: &mut TapeReader<u32>,
+    reader: &mut SpillReader<u32>,
     followers: u32,
     discounts: &[[f32; 4]],
     masses: &mut [Mass],
@@ -111,21 +111,26 @@ fn interpolate<const MANY: bool>(
 }
 
 impl Walk for Smoothing {
-    /// A tape for each length of context, from 1.
-    type Shard = Vec<Tape>;
+    /// A buffer for each length of context, from 1.
+    type Shard = Vec<SpillBuffer>;
     type Path = (Vec<Node>, Vec<Mass>);
 
     fn root(&self) -> &Node {
         &self.root
     }
 
-    fn walk(&self, tapes: &Vec<Tape>, (path, masses): &mut Self::Path, visit: impl FnMut(usize, &Node)) -> Result<()> {
-        path.resize_with(tapes.len(), Node::default);
+    fn walk(
+        &self,
+        buffers: &Vec<SpillBuffer>,
+        (path, masses): &mut Self::Path,
+        visit: impl FnMut(usize, &Node),
+    ) -> Result<()> {
+        path.resize_with(buffers.len(), Node::default);
         masses.resize(self.amounts[0].len(), Mass::EMPTY);
         if masses.len() > 1 {
-            self.run::<true>(tapes, path, masses, visit)
+            self.run::<true>(buffers, path, masses, visit)
         } else {
-            self.run::<false>(tapes, path, masses, visit)
+            self.run::<false>(buffers, path, masses, visit)
         }
     }
 }
@@ -133,12 +138,12 @@ impl Walk for Smoothing {
 impl Smoothing {
     fn run<const MANY: bool>(
         &self,
-        tapes: &[Tape],
+        buffers: &[SpillBuffer],
         path: &mut [Node],
         masses: &mut [Mass],
         mut visit: impl FnMut(usize, &Node),
     ) -> Result<()> {
-        let mut readers: Vec<_> = tapes.iter().map(Tape::reader::<u32>).collect();
+        let mut readers: Vec<_> = buffers.iter().map(SpillBuffer::reader::<u32>).collect();
         let mut length = 1;
         while length > 1 || readers.first().is_some_and(|reader| !reader.at_end()) {
             let (shorter, rest) = path.split_at_mut(length - 1);

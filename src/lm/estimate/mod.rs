@@ -20,5 +20,5 @@ pub use discounts::Discounts;
 pub(crate) use interpolate::Smoothing;
 pub(crate) use records::Records;
 pub(crate) use settings::Order;
-pub use settings::{MOST_ORDER, Settings};
+pub use settings::{MAX_ORDER, Settings};
 pub(crate) use tokens::{Tag, Tokens};

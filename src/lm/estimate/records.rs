@@ -9,11 +9,11 @@ use crate::cpu::prefetch;
 use crate::lm::pipeline::packed::{Packed, bits_for, with_limbs};
 use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
 use crate::parallel;
-use crate::store::{Scratch, Tape};
+use crate::store::{Scratch, SpillBuffer};
 use crate::text::BEGIN;
 
-const MOST_SHARDS: usize = 512;
-const LEAST_COUNT_BITS: u32 = 7;
+const MAX_SHARDS: usize = 512;
+const MIN_COUNT_BITS: u32 = 7;
 /// The most that each thread spends on merging repeats before they are stored.
 const MERGER_BYTES: usize = 8 << 20;
 const PREFETCH_DISTANCE: usize = 24;
@@ -33,9 +33,9 @@ impl Layout {
     fn new(order: usize, symbols: usize, highest: Tag) -> Self {
         let (class_bits, fold_bits) = (bits_for(highest.class.into()), bits_for(highest.fold.into()));
         let mut layout =
-            Self { order, word_bits: bits_for(symbols), class_bits, fold_bits, count_bits: LEAST_COUNT_BITS };
+            Self { order, word_bits: bits_for(symbols), class_bits, fold_bits, count_bits: MIN_COUNT_BITS };
         let spare = with_limbs!(layout.bits(), W => 64 * W as u32) - layout.bits();
-        layout.count_bits = (LEAST_COUNT_BITS + spare).min(64 - layout.word_bits - class_bits - fold_bits).min(32);
+        layout.count_bits = (MIN_COUNT_BITS + spare).min(64 - layout.word_bits - class_bits - fold_bits).min(32);
         layout
     }
 
@@ -62,47 +62,47 @@ impl Layout {
     }
 }
 
-/// Clones share the tapes. A shard is freed when the last clone has counted it.
+/// Clones share the buffers. A shard is freed when the last clone has counted it.
 #[derive(Clone)]
 pub(crate) struct Records {
     pub(super) layout: Layout,
     pub(super) symbols: usize,
     pub(super) classes: usize,
     pub(super) shards: Arc<Shards>,
-    pub(super) tapes: Vec<Arc<Vec<Tape>>>,
+    pub(super) buffers: Vec<Arc<Vec<SpillBuffer>>>,
     pub(super) scratch: Arc<Scratch>,
 }
 
 impl Records {
-    /// Uses up the reels of `tokens`.
+    /// Uses up the chunks of `tokens`.
     pub fn gather(tokens: &mut Tokens, order: usize) -> Result<Self> {
         let (scratch, symbols) = (tokens.scratch.clone(), tokens.symbols.len());
         let layout = Layout::new(order, symbols, tokens.highest);
         let workers = scratch.workers(MERGER_BYTES / 2);
         // Without contexts, the top of a record is not a word to shard by.
-        let shards = Shards::new(&tokens.frequencies, if order == 1 { 1 } else { MOST_SHARDS }, workers, &scratch);
+        let shards = Shards::new(&tokens.frequencies, if order == 1 { 1 } else { MAX_SHARDS }, workers, &scratch);
         let total = tokens.frequencies.iter().sum::<u64>() as usize;
         let merger_bytes = MERGER_BYTES.min(scratch.working_bytes() / workers).min(2 * total);
-        let tapes = with_limbs!(layout.bits(), W => {
+        let buffers = with_limbs!(layout.bits(), W => {
             let new = |_| Merger::<W>::new(layout, merger_bytes, Scatter::new(&shards, layout.word_bits, &scratch));
             let mut mergers: Vec<_> = (0..workers).map(new).collect();
-            let reels = tokens.reels.drain(..).map(Ok);
-            parallel::in_order(reels, &mut mergers, |merger, reel| reel.read(|tag, ids| merger.add(tag, ids)), Ok)?;
+            let chunks = tokens.chunks.drain(..).map(Ok);
+            parallel::in_order(chunks, &mut mergers, |merger, chunk| chunk.read(|tag, ids| merger.add(tag, ids)), Ok)?;
             Scatter::gather(mergers.into_iter().map(Merger::finish))?
         });
-        let (classes, tapes) = (usize::from(tokens.highest.class) + 1, tapes.into_iter().map(Arc::new).collect());
-        Ok(Self { layout, symbols, classes, shards: Arc::new(shards), tapes, scratch })
+        let (classes, buffers) = (usize::from(tokens.highest.class) + 1, buffers.into_iter().map(Arc::new).collect());
+        Ok(Self { layout, symbols, classes, shards: Arc::new(shards), buffers, scratch })
     }
 
     /// Sorts the shards now, for records that will be counted more than once.
     pub fn presort(&mut self) -> Result<()> {
-        let (workers, unsorted) = (self.scratch.workers(1 << 20), std::mem::take(&mut self.tapes));
+        let (workers, unsorted) = (self.scratch.workers(1 << 20), std::mem::take(&mut self.buffers));
         with_limbs!(self.layout.bits(), W => parallel::in_order(
             unsorted.into_iter().map(Ok),
             &mut (0..workers).map(|_| Sorter::<W>::new(workers, &self.scratch)).collect::<Vec<_>>(),
-            |sorter, tapes| sorter.sort_to_tape(&tapes),
+            |sorter, buffers| sorter.sort_to_buffer(&buffers),
             |sorted| {
-                self.tapes.push(Arc::new(vec![sorted]));
+                self.buffers.push(Arc::new(vec![sorted]));
                 Ok(())
             },
         ))

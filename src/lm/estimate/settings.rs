@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::text::{Interner, MARKS};
 
 /// The highest order of a model.
-pub const MOST_ORDER: usize = 20;
+pub const MAX_ORDER: usize = 20;
 
 /// An order that is checked as it is read, so that a mistake in a recipe gets its line.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
@@ -24,7 +24,7 @@ impl TryFrom<usize> for Order {
     type Error = anyhow::Error;
 
     fn try_from(order: usize) -> Result<Self> {
-        ensure!((1..=MOST_ORDER).contains(&order), "the order is {order}; it must be from 1 to {MOST_ORDER}");
+        ensure!((1..=MAX_ORDER).contains(&order), "the order is {order}; it must be from 1 to {MAX_ORDER}");
         Ok(Self(order))
     }
 }
@@ -38,7 +38,7 @@ impl From<Order> for usize {
 /// How a language model is estimated.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    /// The length of the longest n-gram, from 1 to [`MOST_ORDER`].
+    /// The length of the longest n-gram, from 1 to [`MAX_ORDER`].
     pub order: usize,
     /// For each order, n-grams seen this often or less are dropped. The last value serves the
     /// remaining orders, and the values may not fall.

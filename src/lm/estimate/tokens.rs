@@ -7,17 +7,17 @@ use bytemuck::Pod;
 
 use crate::corpus::{Batch, Batches};
 use crate::parallel;
-use crate::store::{Scratch, Tape, TapeReader, TapeWriter};
+use crate::store::{Scratch, SpillBuffer, SpillReader, SpillWriter};
 use crate::text::{CachedInterner, Encoder, Interner, View};
 
 /// The most distinct symbols in a model. Later passes keep two flags beside an id.
-const MOST_SYMBOLS: usize = (1 << 30) - 1;
+const MAX_SYMBOLS: usize = (1 << 30) - 1;
 /// The memory that a thread needs to read text, apart from its vocabulary.
 const READER_BYTES: usize = 16 << 20;
 /// Ids that are stored, and later read, together.
 const SEGMENT_IDS: usize = 1 << 12;
 /// The size of one unit of work for the next pass.
-const REEL_BYTES: usize = 1 << 18;
+const CHUNK_BYTES: usize = 1 << 18;
 /// Shards need only rough frequencies, so one token in this many is counted.
 const SAMPLE_STEP: usize = 7;
 
@@ -45,8 +45,8 @@ struct TokenWriter {
     tag: Tag,
     highest: Tag,
     frequencies: Vec<u64>,
-    reel: TapeWriter<u8>,
-    reels: Vec<Tape>,
+    chunk: SpillWriter<u8>,
+    chunks: Vec<SpillBuffer>,
     scratch: Arc<Scratch>,
 }
 
@@ -58,15 +58,15 @@ impl TokenWriter {
             tag: Tag::default(),
             highest: Tag::default(),
             frequencies: Vec::new(),
-            reel: TapeWriter::new(scratch),
-            reels: Vec::new(),
+            chunk: SpillWriter::new(scratch),
+            chunks: Vec::new(),
             scratch: scratch.clone(),
         }
     }
 
     fn add(&mut self, document: &[u8], tag: Tag) -> Result<()> {
         if tag != self.tag || self.pending.len() >= SEGMENT_IDS {
-            self.flush(REEL_BYTES)?;
+            self.flush(CHUNK_BYTES)?;
         }
         self.tag = tag;
         self.highest = Tag { class: self.highest.class.max(tag.class), fold: self.highest.fold.max(tag.fold) };
@@ -74,8 +74,8 @@ impl TokenWriter {
         Ok(())
     }
 
-    /// Stores the pending ids, and starts a new reel if this one has reached `reel_bytes`.
-    fn flush(&mut self, reel_bytes: usize) -> Result<()> {
+    /// Stores the pending ids, and starts a new chunk if this one has reached `chunk_bytes`.
+    fn flush(&mut self, chunk_bytes: usize) -> Result<()> {
         let symbols = self.encoder.resolver.interner.len();
         check_symbols(symbols)?;
         self.frequencies.resize(symbols, 0);
@@ -84,27 +84,31 @@ impl TokenWriter {
         }
         for ids in self.pending.chunks(SEGMENT_IDS) {
             match symbols - 1 {
-                0..=0xFF => write_segment(&mut self.reel, self.tag, ids, |id| id as u8),
-                0x100..=0xFFFF => write_segment(&mut self.reel, self.tag, ids, |id| id as u16),
-                _ => write_segment(&mut self.reel, self.tag, ids, |id| id),
+                0..=0xFF => write_segment(&mut self.chunk, self.tag, ids, |id| id as u8),
+                0x100..=0xFFFF => write_segment(&mut self.chunk, self.tag, ids, |id| id as u16),
+                _ => write_segment(&mut self.chunk, self.tag, ids, |id| id),
             }
         }
         self.pending.clear();
-        if self.reel.len() >= reel_bytes {
-            self.reels.push(std::mem::replace(&mut self.reel, TapeWriter::new(&self.scratch)).finish()?);
+        if self.chunk.len() >= chunk_bytes {
+            self.chunks.push(std::mem::replace(&mut self.chunk, SpillWriter::new(&self.scratch)).finish()?);
         }
         Ok(())
     }
 }
 
 fn check_symbols(symbols: usize) -> Result<()> {
-    ensure!(symbols <= MOST_SYMBOLS, "the text has more than {MOST_SYMBOLS} distinct words, the most a model holds");
+    ensure!(symbols <= MAX_SYMBOLS, "the text has more than {MAX_SYMBOLS} distinct words, the most a model holds");
     Ok(())
 }
 
-fn write_segment<T: Pod>(reel: &mut TapeWriter<u8>, tag: Tag, ids: &[u32], narrow: impl Fn(u32) -> T) {
-    reel.extend(bytemuck::bytes_of(&SegmentHeader { tag, ids: ids.len() as u16, bytes_per_id: size_of::<T>() as u16 }));
-    reel.extend(bytemuck::cast_slice(&ids.iter().map(|&id| narrow(id)).collect::<Vec<_>>()));
+fn write_segment<T: Pod>(chunk: &mut SpillWriter<u8>, tag: Tag, ids: &[u32], narrow: impl Fn(u32) -> T) {
+    chunk.extend(bytemuck::bytes_of(&SegmentHeader {
+        tag,
+        ids: ids.len() as u16,
+        bytes_per_id: size_of::<T>() as u16,
+    }));
+    chunk.extend(bytemuck::cast_slice(&ids.iter().map(|&id| narrow(id)).collect::<Vec<_>>()));
 }
 
 /// A whole corpus, in no particular order of sentences.
@@ -113,13 +117,13 @@ pub(crate) struct Tokens {
     /// Roughly how often each symbol occurs.
     pub(crate) frequencies: Vec<u64>,
     pub(super) highest: Tag,
-    pub(super) reels: Vec<Reel>,
+    pub(super) chunks: Vec<Chunk>,
     pub(crate) scratch: Arc<Scratch>,
 }
 
 /// Whole sentences, in the ids of the thread that wrote them.
-pub(super) struct Reel {
-    tape: Tape,
+pub(super) struct Chunk {
+    buffer: SpillBuffer,
     renumbering: Arc<Vec<u32>>,
 }
 
@@ -137,31 +141,31 @@ impl Tokens {
         };
         parallel::in_order(corpus, &mut writers, add, Ok)?;
         writers.iter_mut().try_for_each(|writer| writer.flush(1))?;
-        ensure!(writers.iter().any(|writer| !writer.reels.is_empty()), "there is no text to build a model from");
+        ensure!(writers.iter().any(|writer| !writer.chunks.is_empty()), "there is no text to build a model from");
         let (interners, parts): (_, Vec<_>) = writers
             .into_iter()
-            .map(|writer| (writer.encoder.resolver.interner, (writer.frequencies, writer.highest, writer.reels)))
+            .map(|writer| (writer.encoder.resolver.interner, (writer.frequencies, writer.highest, writer.chunks)))
             .unzip();
         let (symbols, renumberings) = Interner::merge(interners);
         check_symbols(symbols.len())?;
         let frequencies = vec![0; symbols.len()];
         let mut tokens =
-            Self { symbols, frequencies, highest: Tag::default(), reels: Vec::new(), scratch: scratch.clone() };
-        for ((frequencies, highest, tapes), renumbering) in parts.into_iter().zip(renumberings) {
+            Self { symbols, frequencies, highest: Tag::default(), chunks: Vec::new(), scratch: scratch.clone() };
+        for ((frequencies, highest, buffers), renumbering) in parts.into_iter().zip(renumberings) {
             renumbering.iter().zip(frequencies).for_each(|(&id, count)| tokens.frequencies[id as usize] += count);
             tokens.highest =
                 Tag { class: tokens.highest.class.max(highest.class), fold: tokens.highest.fold.max(highest.fold) };
             let renumbering = Arc::new(renumbering);
-            tokens.reels.extend(tapes.into_iter().map(|tape| Reel { tape, renumbering: renumbering.clone() }));
+            tokens.chunks.extend(buffers.into_iter().map(|buffer| Chunk { buffer, renumbering: renumbering.clone() }));
         }
         Ok(tokens)
     }
 }
 
-impl Reel {
+impl Chunk {
     /// Gives the ids to `consume` a few thousand at a time. A sentence may span two calls.
     pub fn read(&self, mut consume: impl FnMut(Tag, &[u32])) -> Result<()> {
-        let (mut reader, mut ids) = (self.tape.reader(), Vec::new());
+        let (mut reader, mut ids) = (self.buffer.reader(), Vec::new());
         while !reader.at_end() {
             let mut header = SegmentHeader::default();
             reader.read_into(bytemuck::bytes_of_mut(&mut header))?;
@@ -178,7 +182,7 @@ impl Reel {
 
     fn read_segment<T: Pod + Into<u32>>(
         &self,
-        reader: &mut TapeReader<u8>,
+        reader: &mut SpillReader<u8>,
         count: u16,
         ids: &mut Vec<u32>,
     ) -> Result<()> {

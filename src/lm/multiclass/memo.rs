@@ -8,10 +8,10 @@ use crate::lm::storage::window::{BREAK, PREFETCH_DISTANCE};
 use crate::text::UNKNOWN;
 
 /// A token's weights depend on this many symbols at most: itself and those before it.
-pub(super) const MOST_ORDER: usize = 3;
+pub(super) const MAX_ORDER: usize = 3;
 const SYMBOL_BITS: usize = 11;
 /// Larger alphabets have too many trigrams to repeat them often.
-pub(super) const MOST_SYMBOLS: usize = 1 << SYMBOL_BITS;
+pub(super) const MAX_SYMBOLS: usize = 1 << SYMBOL_BITS;
 const SLOT_BITS: u32 = 17;
 /// Positions between checks that the table has room.
 const STRETCH: usize = 1 << 13;
@@ -75,8 +75,8 @@ impl Memo {
         let slots = &mut slots[..1 << SLOT_BITS];
         ngrams.resize(stretch.len(), 0);
         for (place, &id) in ngrams.iter_mut().zip(stretch) {
-            ngram = ngram << SYMBOL_BITS | u64::from(if (id as usize) < MOST_SYMBOLS { id } else { UNKNOWN });
-            *place = ngram % (1 << (MOST_ORDER * SYMBOL_BITS));
+            ngram = ngram << SYMBOL_BITS | u64::from(if (id as usize) < MAX_SYMBOLS { id } else { UNKNOWN });
+            *place = ngram % (1 << (MAX_ORDER * SYMBOL_BITS));
         }
         new.ids.clear();
         new.ends.clear();
@@ -100,6 +100,6 @@ impl Memo {
 #[cold]
 fn add_question(new: &mut Encoded, ngram: u64) {
     new.ids.push(BREAK);
-    new.ids.extend((0..MOST_ORDER).rev().map(|back| (ngram >> (back * SYMBOL_BITS)) as u32 % MOST_SYMBOLS as u32));
+    new.ids.extend((0..MAX_ORDER).rev().map(|back| (ngram >> (back * SYMBOL_BITS)) as u32 % MAX_SYMBOLS as u32));
     new.ends.extend([new.ids.len() - 1, new.ids.len()]);
 }

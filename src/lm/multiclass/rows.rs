@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use crate::store::{Scratch, Tape, TapeWriter};
+use crate::store::{Scratch, SpillBuffer, SpillWriter};
 
 /// With this many classes or fewer, a row fits a cache line and all rows are dense.
 const FEW_CLASSES: usize = 16;
@@ -74,11 +74,11 @@ impl<'a> Row<'a> {
 }
 
 /// Writes rows and gives their values, which count from its own first row.
-pub(super) struct RowWriter(TapeWriter<u32>);
+pub(super) struct RowWriter(SpillWriter<u32>);
 
 impl RowWriter {
     pub fn new(scratch: &Arc<Scratch>) -> Self {
-        Self(TapeWriter::new(scratch))
+        Self(SpillWriter::new(scratch))
     }
 
     #[inline(always)]
@@ -95,7 +95,7 @@ impl RowWriter {
         value
     }
 
-    pub fn finish(self) -> Result<Tape> {
+    pub fn finish(self) -> Result<SpillBuffer> {
         self.0.finish()
     }
 }
@@ -103,20 +103,20 @@ impl RowWriter {
 /// The rows of one order, as they come in from the shards.
 #[derive(Default)]
 pub(super) struct RowStore {
-    pub tapes: Vec<Tape>,
+    pub buffers: Vec<SpillBuffer>,
     bytes: u64,
 }
 
 impl RowStore {
     /// Returns what must be added to the values that point into `rows`.
-    pub fn append(&mut self, rows: Tape) -> Result<u32> {
+    pub fn append(&mut self, rows: SpillBuffer) -> Result<u32> {
         let base = self.bytes / 2;
         self.bytes += rows.bytes() as u64;
         ensure!(
             self.bytes < 1 << 33,
             "the weights of one order take more than 8 GiB, the most a classifier holds; use a lower order or prune"
         );
-        self.tapes.push(rows);
+        self.buffers.push(rows);
         Ok(base as u32)
     }
 }

@@ -28,7 +28,7 @@ impl<'a> ClassScorer<'a> {
     /// The description must have passed its check.
     pub fn new(file: &'a ModelFile, description: &ClassDescription) -> Self {
         let (vocabulary, table, rows) = description.open(file).expect("the models opened before");
-        let is_small = table.order() <= memo::MOST_ORDER && table.symbols() <= memo::MOST_SYMBOLS;
+        let is_small = table.order() <= memo::MAX_ORDER && table.symbols() <= memo::MAX_SYMBOLS;
         Self {
             encoder: Encoder::new(&description.view, vocabulary),
             encoded: Encoded::default(),

@@ -3,7 +3,7 @@
 use itertools::izip;
 
 use super::rows::Row;
-use crate::cpu::{prefetch, widely};
+use crate::cpu::{prefetch, with_avx2};
 
 /// Dense rows are added so many at a time, so that their cache misses overlap and the sums are stored less often.
 const GROUP: usize = 8;
@@ -45,7 +45,7 @@ impl<'a> RowSum<'a> {
     pub fn move_to(&mut self, totals: &mut [f64]) {
         let Self { sums, waiting } = self;
         let (groups, rest) = waiting.as_chunks::<GROUP>();
-        widely(
+        with_avx2(
             #[inline(always)]
             || {
                 for &[a, b, c, d, e, f, g, h] in groups {

@@ -9,7 +9,7 @@ use super::rows::{Format, RowStore, RowWriter};
 use crate::lm::pipeline::tree::{self, Follower, Node, Tree, Walk};
 use crate::lm::storage::hash::TableWriter;
 use crate::lm::storage::hash::stripe::{Stripe, StripeWriter};
-use crate::store::{ModelWriter, Scratch, Tape};
+use crate::store::{ModelWriter, Scratch, SpillBuffer};
 use crate::text::{Interner, SavedVocabulary, View};
 
 /// What is saved besides the tree.
@@ -74,7 +74,7 @@ pub(super) fn write<T: Walk>(
             let finish = |(stripe, contexts, ngrams): (StripeWriter, RowWriter, RowWriter)| {
                 Ok((stripe.finish()?, contexts.finish()?, ngrams.finish()?))
             };
-            levels.into_iter().map(finish).collect::<Result<Vec<(Stripe, Tape, Tape)>>>()
+            levels.into_iter().map(finish).collect::<Result<Vec<(Stripe, SpillBuffer, SpillBuffer)>>>()
         },
         |levels| {
             levels.into_iter().enumerate().try_for_each(|(level, (stripe, contexts, ngrams))| {
@@ -87,7 +87,7 @@ pub(super) fn write<T: Walk>(
         },
     )?;
     let write = |stores: Vec<RowStore>| {
-        stores.into_iter().map(|store| file.section_of_tapes(&store.tapes)).collect::<Result<_>>()
+        stores.into_iter().map(|store| file.section_of_buffers(&store.buffers)).collect::<Result<_>>()
     };
     Ok(ClassDescription {
         view: subject.view,

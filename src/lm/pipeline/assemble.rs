@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::quantise::Centres;
 use crate::lm::pipeline::packed::{Packed, with_limbs};
 use crate::lm::pipeline::tree::{Follower, Node, Walk};
-use crate::store::Tape;
+use crate::store::SpillBuffer;
 
 /// In place of a weight: the n-gram is implied by a longer one. It sorts after any real weight.
 pub(crate) const IMPLIED: u32 = u32::MAX;
@@ -92,7 +92,7 @@ impl Imported {
     #[inline(always)]
     pub(crate) fn read<const W: usize>(
         &self,
-        sorted: &Tape,
+        sorted: &SpillBuffer,
         path: &mut Path,
         mut visit: impl FnMut(usize, u32, &Node),
         mut report: impl FnMut(Flaw),
@@ -168,14 +168,14 @@ impl Imported {
 }
 
 impl Walk for Imported {
-    type Shard = Tape;
+    type Shard = SpillBuffer;
     type Path = Path;
 
     fn root(&self) -> &Node {
         &self.root
     }
 
-    fn walk(&self, sorted: &Tape, path: &mut Path, mut visit: impl FnMut(usize, &Node)) -> Result<()> {
+    fn walk(&self, sorted: &SpillBuffer, path: &mut Path, mut visit: impl FnMut(usize, &Node)) -> Result<()> {
         let mut visit = |length, _, node: &Node| visit(length, node);
         with_limbs!(self.layout.bits(), W => self.read::<W>(sorted, path, &mut visit, |_| unreachable!("flaws were mended")))
     }

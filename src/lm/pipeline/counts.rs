@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 /// The most n-grams of one order.
-const MOST_NGRAMS: u64 = 4_000_000_000;
+const MAX_NGRAMS: u64 = 4_000_000_000;
 
 pub(crate) struct Census {
     pub symbols: usize,
@@ -19,8 +19,8 @@ impl Census {
     pub fn new(symbols: usize, ngrams: Vec<u64>, mut contexts: Vec<Vec<u32>>) -> Result<Self> {
         for (count, order) in ngrams.iter().zip(1..) {
             ensure!(
-                *count <= MOST_NGRAMS,
-                "there are {count} n-grams of order {order}, and a model holds {MOST_NGRAMS}; use --prune to drop the rare ones"
+                *count <= MAX_NGRAMS,
+                "there are {count} n-grams of order {order}, and a model holds {MAX_NGRAMS}; use --prune to drop the rare ones"
             );
         }
         for counts in &mut contexts {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::packed::Packed;
-use crate::store::{PAGE_BYTES, Scratch, Tape, TapeWriter};
+use crate::store::{PAGE_BYTES, Scratch, SpillBuffer, SpillWriter};
 
 /// Records per shard that a core's cache holds.
 const SHARD_RECORDS: u64 = 1 << 15;
@@ -51,28 +51,28 @@ impl Shards {
 pub(crate) struct Scatter<'a, const W: usize> {
     shards: &'a Shards,
     bits: u32,
-    tapes: Vec<TapeWriter<Packed<W>>>,
+    buffers: Vec<SpillWriter<Packed<W>>>,
 }
 
 impl<'a, const W: usize> Scatter<'a, W> {
     pub fn new(shards: &'a Shards, bits: u32, scratch: &Arc<Scratch>) -> Self {
-        Self { shards, bits, tapes: (0..shards.len()).map(|_| TapeWriter::new(scratch)).collect() }
+        Self { shards, bits, buffers: (0..shards.len()).map(|_| SpillWriter::new(scratch)).collect() }
     }
 
     #[inline(always)]
     pub fn push(&mut self, record: Packed<W>) {
         // A record with no context has other data on top, and any one shard will do for it.
         let shard = self.shards.of_word.get(record.word(0, self.bits) as usize).copied().unwrap_or(0);
-        self.tapes[usize::from(shard)].push(record);
+        self.buffers[usize::from(shard)].push(record);
     }
 
-    /// The tapes of all threads, by shard.
-    pub fn gather(scatters: impl IntoIterator<Item = Self>) -> Result<Vec<Vec<Tape>>> {
-        let mut shards: Vec<Vec<Tape>> = Vec::new();
+    /// The buffers of all threads, by shard.
+    pub fn gather(scatters: impl IntoIterator<Item = Self>) -> Result<Vec<Vec<SpillBuffer>>> {
+        let mut shards: Vec<Vec<SpillBuffer>> = Vec::new();
         for scatter in scatters {
-            shards.resize_with(scatter.tapes.len(), Vec::new);
-            for (shard, tape) in shards.iter_mut().zip(scatter.tapes) {
-                shard.push(tape.finish()?);
+            shards.resize_with(scatter.buffers.len(), Vec::new);
+            for (shard, buffer) in shards.iter_mut().zip(scatter.buffers) {
+                shard.push(buffer.finish()?);
             }
         }
         Ok(shards)
@@ -81,7 +81,7 @@ impl<'a, const W: usize> Scatter<'a, W> {
 
 /// Sorts shards, one after another, in a buffer of bounded size.
 pub(crate) struct Sorter<const W: usize> {
-    buffer: Vec<Packed<W>>,
+    records: Vec<Packed<W>>,
     most_records: usize,
     scratch: Arc<Scratch>,
 }
@@ -90,25 +90,25 @@ impl<const W: usize> Sorter<W> {
     /// `workers` sorters share half of the working memory.
     pub fn new(workers: usize, scratch: &Arc<Scratch>) -> Self {
         let bytes = (scratch.working_bytes() / 2 / workers).max(4 * PAGE_BYTES);
-        Self { buffer: Vec::new(), most_records: bytes / size_of::<Packed<W>>(), scratch: scratch.clone() }
+        Self { records: Vec::new(), most_records: bytes / size_of::<Packed<W>>(), scratch: scratch.clone() }
     }
 
-    /// Gives the records of `tapes` to `consume` in rising order, a slice at a time.
-    pub fn sort(&mut self, tapes: &[Tape], mut consume: impl FnMut(&[Packed<W>]) -> Result<()>) -> Result<()> {
-        let records = tapes.iter().map(Tape::bytes).sum::<usize>() / size_of::<Packed<W>>();
+    /// Gives the records of `buffers` to `consume` in rising order, a slice at a time.
+    pub fn sort(&mut self, buffers: &[SpillBuffer], mut consume: impl FnMut(&[Packed<W>]) -> Result<()>) -> Result<()> {
+        let records = buffers.iter().map(SpillBuffer::bytes).sum::<usize>() / size_of::<Packed<W>>();
         let mut runs = Vec::new();
-        self.buffer.clear();
-        self.buffer.reserve_exact(records.min(self.most_records));
-        for page in tapes.iter().flat_map(Tape::pages::<Packed<W>>) {
+        self.records.clear();
+        self.records.reserve_exact(records.min(self.most_records));
+        for page in buffers.iter().flat_map(SpillBuffer::pages::<Packed<W>>) {
             let page = page?;
-            if self.buffer.len() + page.len() > self.most_records {
+            if self.records.len() + page.len() > self.most_records {
                 runs.push(self.sorted_run()?);
             }
-            self.buffer.extend_from_slice(&page);
+            self.records.extend_from_slice(&page);
         }
         if runs.is_empty() {
-            self.buffer.sort_unstable();
-            return consume(&self.buffer);
+            self.records.sort_unstable();
+            return consume(&self.records);
         }
         runs.push(self.sorted_run()?);
         let readers = runs.iter().map(|run| {
@@ -117,29 +117,29 @@ impl<const W: usize> Sorter<W> {
         });
         // An error sorts first, so it ends the merge at once.
         for record in readers.kmerge_by(|a, b| a.as_ref().ok() < b.as_ref().ok()) {
-            self.buffer.push(record?);
-            if self.buffer.len() == 1024 {
-                consume(&self.buffer)?;
-                self.buffer.clear();
+            self.records.push(record?);
+            if self.records.len() == 1024 {
+                consume(&self.records)?;
+                self.records.clear();
             }
         }
-        consume(&self.buffer)
+        consume(&self.records)
     }
 
-    pub fn sort_to_tape(&mut self, tapes: &[Tape]) -> Result<Tape> {
-        let mut sorted = TapeWriter::new(&self.scratch);
-        self.sort(tapes, |records| {
+    pub fn sort_to_buffer(&mut self, buffers: &[SpillBuffer]) -> Result<SpillBuffer> {
+        let mut sorted = SpillWriter::new(&self.scratch);
+        self.sort(buffers, |records| {
             sorted.extend(records);
             Ok(())
         })?;
         sorted.finish()
     }
 
-    fn sorted_run(&mut self) -> Result<Tape> {
-        self.buffer.sort_unstable();
-        let mut run = TapeWriter::new(&self.scratch);
-        run.extend(&self.buffer);
-        self.buffer.clear();
+    fn sorted_run(&mut self) -> Result<SpillBuffer> {
+        self.records.sort_unstable();
+        let mut run = SpillWriter::new(&self.scratch);
+        run.extend(&self.records);
+        self.records.clear();
         run.finish()
     }
 }

@@ -9,7 +9,7 @@ use crate::text::PIECE_GAP;
 /// The symbols that character models use for the gap between words, likeliest first.
 const GAPS: [&str; 5] = ["<sp>", "<space>", PIECE_GAP, "|", "_"];
 /// A few single letters with no gap symbol are just a tiny vocabulary of words.
-const LEAST_ALPHABET: usize = 8;
+const MIN_ALPHABET: usize = 8;
 /// In a larger alphabet, `|` and `_` are likely to be themselves.
 const SMALL_ALPHABET: usize = 500;
 
@@ -80,7 +80,7 @@ impl Survey {
         let is_alphabet = self.characters * 20 >= self.words * 19;
         if self.is_of_pieces() {
             Appearance::Pieces
-        } else if is_alphabet && (self.words >= LEAST_ALPHABET || !self.gap().is_empty()) {
+        } else if is_alphabet && (self.words >= MIN_ALPHABET || !self.gap().is_empty()) {
             Appearance::Characters(self.gap().into())
         } else {
             Appearance::Words

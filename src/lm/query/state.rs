@@ -1,16 +1,16 @@
 //! Scoring one word at a time, for callers that choose the next word from the last score.
 
 use crate::lm::storage::window::Found;
-use crate::lm::{MOST_ORDER, Token};
+use crate::lm::{MAX_ORDER, Token};
 
 /// The words before the next one, as far as they can matter to a model.
 #[derive(Clone, Default, PartialEq, PartialOrd, Hash)]
 pub(crate) struct Context {
     length: usize,
     /// The latest first, and zero past the length.
-    words: [u32; MOST_ORDER],
+    words: [u32; MAX_ORDER],
     /// The [`Found::id`] of the context of each length from 1, and zero past the length.
-    ids: [u32; MOST_ORDER],
+    ids: [u32; MAX_ORDER],
 }
 
 impl Context {
@@ -34,7 +34,7 @@ impl Context {
         backoff: impl Fn(usize, u32) -> f32,
         (order, idle): (usize, u32),
     ) -> Token {
-        let (mut ids, mut length, mut log10) = ([0; MOST_ORDER], 0, 0.0);
+        let (mut ids, mut length, mut log10) = ([0; MAX_ORDER], 0, 0.0);
         for (id, ngram) in ids.iter_mut().zip(ngrams) {
             (*id, length, log10) = (ngram.id, length + 1, f32::from_bits(ngram.value));
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bucket::{Bucket, Shape};
 use super::{ABSENT, Found};
-use crate::lm::MOST_ORDER;
+use crate::lm::MAX_ORDER;
 use crate::lm::pipeline::packed::Packed;
 use crate::store::{ModelFile, Section};
 use crate::text::MARKS;
@@ -32,7 +32,7 @@ impl Description {
     pub fn check(&self, file: &ModelFile) -> Result<()> {
         self.levels.iter().try_for_each(|level| file.checked::<u32>(level.directory).map(drop))?;
         let table = Table::open(file, self)?;
-        let sound = table.order() <= MOST_ORDER
+        let sound = table.order() <= MAX_ORDER
             && table.order() == self.ngrams.len()
             && table.unigrams.len() >= MARKS.len()
             && table.levels.iter().all(Level::is_sound);

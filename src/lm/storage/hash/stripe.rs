@@ -6,18 +6,18 @@ use anyhow::Result;
 
 use super::{Entry, TableWriter};
 use crate::lm::pipeline::counts::Census;
-use crate::store::{Scratch, Tape, TapeWriter};
+use crate::store::{Scratch, SpillBuffer, SpillWriter};
 
 pub(crate) struct StripeWriter {
     /// The id of the context in hand.
     context: u32,
-    contexts: TapeWriter<u32>,
-    entries: TapeWriter<Entry>,
+    contexts: SpillWriter<u32>,
+    entries: SpillWriter<Entry>,
 }
 
 pub(crate) struct Stripe {
-    contexts: Tape,
-    entries: Tape,
+    contexts: SpillBuffer,
+    entries: SpillBuffer,
 }
 
 impl StripeWriter {
@@ -25,8 +25,8 @@ impl StripeWriter {
     pub fn for_shard(census: &Census, first_word: u32, scratch: &Arc<Scratch>) -> Vec<Self> {
         let new = |length| Self {
             context: census.first_id(length, first_word) - 1,
-            contexts: TapeWriter::new(scratch),
-            entries: TapeWriter::new(scratch),
+            contexts: SpillWriter::new(scratch),
+            entries: SpillWriter::new(scratch),
         };
         (1..census.order()).map(new).collect()
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::lm::MOST_ORDER;
+use crate::lm::MAX_ORDER;
 use crate::lm::preprocessing::vocabulary_kind::{Appearance, WordList};
 use crate::store::Mapping;
 use crate::text::MARKS;
@@ -59,7 +59,7 @@ impl Header {
         let four = |offset: usize| u32::from_le_bytes(*map[offset..].first_chunk().expect("the counts lie further on"));
         let (layout, multiplier) = (four(LAYOUT) as usize, f32::from_bits(four(MULTIPLIER)));
         let sound = (four(ONE), four(ONE + 4)) == (1, 0)
-            && (2..=MOST_ORDER).contains(&order)
+            && (2..=MAX_ORDER).contains(&order)
             && layout < LAYOUTS.len()
             && multiplier >= 1.0;
         ensure!(sound, "{name} is damaged, or was built on a machine of another kind: its header makes no sense");

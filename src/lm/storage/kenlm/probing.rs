@@ -199,7 +199,7 @@ impl Weigh for Scoring<'_> {
         let (model, order) = (self.model, self.model.header.ngrams.len());
         let (word, unigram) =
             model.unigram(word).map_or((0, model.unigram(0).unwrap_or_default()), |found| (word, found));
-        let (mut searches, mut key) = ([(0, 0); crate::lm::MOST_ORDER], model.numbering.theirs(word).into());
+        let (mut searches, mut key) = ([(0, 0); crate::lm::MAX_ORDER], model.numbering.theirs(word).into());
         let (level, count) = (|index: usize| &model.header.map[model.levels[index].clone()], context.words().len());
         let (short, long) = (|index| Slots::<SHORT>::new(level(index)), |index| Slots::<LONG>::new(level(index)));
         for (index, &earlier) in context.words().iter().enumerate().take(order - 1) {

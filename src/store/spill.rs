@@ -15,13 +15,13 @@ enum Place {
 }
 
 /// A finished sequence. It must be read as the type that it was written as.
-pub(crate) struct Tape {
+pub(crate) struct SpillBuffer {
     scratch: Arc<Scratch>,
     /// Each page with the number of its bytes in use.
     pages: Vec<(Place, usize)>,
 }
 
-impl Tape {
+impl SpillBuffer {
     pub fn bytes(&self) -> usize {
         self.pages.iter().map(|(_, used)| used).sum()
     }
@@ -30,8 +30,8 @@ impl Tape {
         (0..self.pages.len()).map(|index| self.page(index))
     }
 
-    pub fn reader<T: Pod>(&self) -> TapeReader<'_, T> {
-        TapeReader { tape: self, page: Cow::Borrowed(&[]), position: 0, next_page: 0 }
+    pub fn reader<T: Pod>(&self) -> SpillReader<'_, T> {
+        SpillReader { buffer: self, page: Cow::Borrowed(&[]), position: 0, next_page: 0 }
     }
 
     fn page<T: Pod>(&self, index: usize) -> Result<Cow<'_, [T]>> {
@@ -47,7 +47,7 @@ impl Tape {
     }
 }
 
-impl Drop for Tape {
+impl Drop for SpillBuffer {
     fn drop(&mut self) {
         for (place, _) in self.pages.drain(..) {
             match place {
@@ -58,10 +58,10 @@ impl Drop for Tape {
     }
 }
 
-/// Appends to a tape. A failure to spill is held until [`finish`](Self::finish), which keeps
+/// Appends to a buffer. A failure to spill is held until [`finish`](Self::finish), which keeps
 /// error handling out of hot loops.
-pub(crate) struct TapeWriter<T> {
-    tape: Tape,
+pub(crate) struct SpillWriter<T> {
+    buffer: SpillBuffer,
     /// Empty until the first item, so that an unused writer costs no page.
     page: Page,
     used: usize,
@@ -70,10 +70,10 @@ pub(crate) struct TapeWriter<T> {
     item: PhantomData<T>,
 }
 
-impl<T: Pod> TapeWriter<T> {
+impl<T: Pod> SpillWriter<T> {
     pub fn new(scratch: &Arc<Scratch>) -> Self {
-        let tape = Tape { scratch: scratch.clone(), pages: Vec::new() };
-        Self { tape, page: Page::default(), used: 0, sealed_items: 0, outcome: Ok(()), item: PhantomData }
+        let buffer = SpillBuffer { scratch: scratch.clone(), pages: Vec::new() };
+        Self { buffer, page: Page::default(), used: 0, sealed_items: 0, outcome: Ok(()), item: PhantomData }
     }
 
     pub fn len(&self) -> usize {
@@ -101,9 +101,9 @@ impl<T: Pod> TapeWriter<T> {
         }
     }
 
-    pub fn finish(mut self) -> Result<Tape> {
+    pub fn finish(mut self) -> Result<SpillBuffer> {
         self.seal();
-        self.outcome.map(|()| self.tape)
+        self.outcome.map(|()| self.buffer)
     }
 
     #[inline(always)]
@@ -117,7 +117,7 @@ impl<T: Pod> TapeWriter<T> {
     fn turn_page(&mut self) {
         const { assert!(size_of::<T>() <= PAGE_BYTES) };
         self.seal();
-        self.page = self.tape.scratch.lend();
+        self.page = self.buffer.scratch.lend();
     }
 
     fn seal(&mut self) {
@@ -126,7 +126,7 @@ impl<T: Pod> TapeWriter<T> {
             return;
         }
         self.sealed_items += used / size_of::<T>();
-        let Tape { scratch, pages } = &mut self.tape;
+        let SpillBuffer { scratch, pages } = &mut self.buffer;
         if !scratch.is_full() {
             return pages.push((Place::Memory(page), used));
         }
@@ -138,17 +138,17 @@ impl<T: Pod> TapeWriter<T> {
     }
 }
 
-pub(crate) struct TapeReader<'a, T: Pod> {
-    tape: &'a Tape,
+pub(crate) struct SpillReader<'a, T: Pod> {
+    buffer: &'a SpillBuffer,
     page: Cow<'a, [T]>,
     position: usize,
     next_page: usize,
 }
 
-impl<T: Pod> TapeReader<'_, T> {
+impl<T: Pod> SpillReader<'_, T> {
     #[inline(always)]
     pub fn at_end(&self) -> bool {
-        self.position >= self.page.len() && self.next_page == self.tape.pages.len()
+        self.position >= self.page.len() && self.next_page == self.buffer.pages.len()
     }
 
     #[inline(always)]
@@ -180,7 +180,7 @@ impl<T: Pod> TapeReader<'_, T> {
 
     #[cold]
     fn turn_page(&mut self) -> Result<()> {
-        self.page = self.tape.page(self.next_page)?;
+        self.page = self.buffer.page(self.next_page)?;
         (self.position, self.next_page) = (0, self.next_page + 1);
         Ok(())
     }
