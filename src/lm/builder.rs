@@ -8,7 +8,7 @@ use super::arpa;
 use super::estimate::{BaseKind, Records, Settings, Smoothing, Tag, Task, Tokens};
 use super::model::Model;
 use super::pipeline::tree::Tree;
-use super::preprocessing::vocabulary_kind::Appearance;
+use super::preprocessing::vocabulary_kind::VocabularyKind;
 use super::storage::gram::{self, Origin};
 use crate::corpus::Batches;
 use crate::store::{Limits, Output, Scratch};
@@ -43,9 +43,9 @@ impl Builder {
     /// of n-grams of each order.
     pub fn write_arpa(&self, corpus: impl Batches, out: &mut (impl Write + Send)) -> Result<Vec<u64>> {
         let (tokens, tree) = self.count(corpus, true)?;
-        let ngrams = tree.census.ngrams.clone();
+        let ngrams = tree.counts.ngrams.clone();
         arpa::write_tree(
-            &arpa::comment(Some(&self.view), &Appearance::of(tokens.symbols.ordinary())),
+            &arpa::comment(Some(&self.view), &VocabularyKind::of(tokens.symbols.ordinary())),
             &tokens,
             tree,
             out,

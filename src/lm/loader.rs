@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::arpa::{ArpaFile, ImportSettings, import};
 use super::model::{Backend, Model};
-use super::preprocessing::vocabulary_kind::{Appearance, WordList};
+use super::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use super::storage::gram::{self, Native, Origin};
 use super::storage::kenlm::header::{self, Header};
 use super::storage::kenlm::probing::Probing;
@@ -208,13 +208,13 @@ impl Loader {
         let mut view =
             View { unit: unit.unwrap_or_default(), pieces: pieces.clone(), normalise: *normalise, ..View::default() };
         view.validate()?;
-        if let Some(appearance) = words.appearance() {
+        if let Some(vocabulary_kind) = words.vocabulary_kind() {
             if let Some(pieces) = pieces {
                 check_pieces(name, pieces, words)?;
             } else if view.unit == Unit::Char {
                 view.gap = Some(character_gap(name, words)?.into());
             } else if !is_stated && (to_score || normalise.is_some()) {
-                check_takes_words(name, &appearance)?;
+                check_takes_words(name, &vocabulary_kind)?;
             }
         }
         Ok((is_stated || normalise.is_some()).then_some(view))
@@ -257,15 +257,15 @@ fn character_gap(name: &str, words: &dyn WordList) -> Result<&'static str> {
     Ok(survey.gap())
 }
 
-fn check_takes_words(name: &str, appearance: &Appearance) -> Result<()> {
-    let (symbols, flags) = match appearance {
-        Appearance::Words => return Ok(()),
-        Appearance::Pieces => (
+fn check_takes_words(name: &str, vocabulary_kind: &VocabularyKind) -> Result<()> {
+    let (symbols, flags) = match vocabulary_kind {
+        VocabularyKind::Words => return Ok(()),
+        VocabularyKind::Pieces => (
             "SentencePiece pieces",
             "--pieces FILE (with --normalise ccnet, edugp or datatrove for those projects' models)",
         ),
-        Appearance::Characters(gap) if gap == PIECE_GAP => ("single characters", "--unit char or --pieces FILE"),
-        Appearance::Characters(_) => ("single characters", "--unit char"),
+        VocabularyKind::Characters(gap) if gap == PIECE_GAP => ("single characters", "--unit char or --pieces FILE"),
+        VocabularyKind::Characters(_) => ("single characters", "--unit char"),
     };
     bail!("the vocabulary of {name} is of {symbols}; give {flags}, or --unit word if the text is already split")
 }

@@ -19,12 +19,12 @@ pub(crate) fn write_tree(
     tree: Tree<Smoothing>,
     out: &mut (impl Write + Send),
 ) -> Result<()> {
-    let Tree { census, walk: smoothing, shards, workers, .. } = tree;
+    let Tree { counts, walk: smoothing, shards, workers, .. } = tree;
     let mut export =
-        Export::new(comment, &tokens.symbols, &census.ngrams, &tokens.frequencies, workers, &tokens.scratch);
+        Export::new(comment, &tokens.symbols, &counts.ngrams, &tokens.frequencies, workers, &tokens.scratch);
     let bits = export.word_bits;
     // Above the unigrams, every n-gram that does not end a sentence is a context.
-    for length in 2..census.order() {
+    for length in 2..counts.order() {
         export.usual_backoffs[length - 1] = log10(smoothing.discounts[length][0].amounts[0]);
     }
     with_limbs!(export.record_bits(), W => {
@@ -37,7 +37,7 @@ pub(crate) fn write_tree(
             shards,
             &mut collectors,
             |collector, branch| {
-                let mut contexts = vec![Packed::ZERO; census.order()];
+                let mut contexts = vec![Packed::ZERO; counts.order()];
                 branch.for_each(|length, node| {
                     let context = contexts[length - 1].prepend(node.word, bits);
                     contexts[length] = context;

@@ -9,7 +9,7 @@ use super::lines::Block;
 use super::spelling::{self, COMMENT};
 use crate::corpus::{Lines, Options};
 use crate::lm::MAX_ORDER;
-use crate::lm::preprocessing::vocabulary_kind::{Appearance, WordList};
+use crate::lm::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use crate::store::foreign_format;
 use crate::text::{BEGIN, END, Interner, MARKS, UNKNOWN, View};
 
@@ -209,8 +209,8 @@ impl ArpaFile {
 }
 
 impl WordList for ArpaFile {
-    fn appearance(&self) -> Option<Appearance> {
-        Some(Appearance::of(self.symbols.ordinary()))
+    fn vocabulary_kind(&self) -> Option<VocabularyKind> {
+        Some(VocabularyKind::of(self.symbols.ordinary()))
     }
 
     fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()> {

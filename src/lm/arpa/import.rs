@@ -7,11 +7,11 @@ use itertools::Itertools;
 
 use super::file::{ArpaFile, Unigram};
 use crate::lm::pipeline::assemble::{Flaw, IMPLIED, Imported, LOWEST_CLASS_WEIGHT, Layout, Path};
-use crate::lm::pipeline::counts::Census;
+use crate::lm::pipeline::counts::NgramCounts;
 use crate::lm::pipeline::packed::{bits_for, with_limbs};
 use crate::lm::pipeline::quantise::Centres;
 use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
-use crate::lm::pipeline::tree::{Follower, Node, Tree};
+use crate::lm::pipeline::tree::{Node, Successor, Tree};
 use crate::parallel;
 use crate::store::{Scratch, SpillBuffer};
 use crate::text::{BEGIN, Deferred, Interner, Resolve, UNKNOWN, WordIndex};
@@ -89,7 +89,7 @@ fn root(files: &[ArpaFile], renumberings: &[Vec<u32>], symbols: usize) -> Node {
         for (probability, &word) in
             file.unigrams.iter().zip(ids).filter_map(|(unigram, word)| Some((bounded(unigram.as_ref()?), word)))
         {
-            root.followers.push(Follower {
+            root.successors.push(Successor {
                 word,
                 class,
                 weight: probability - unseen,
@@ -99,8 +99,8 @@ fn root(files: &[ArpaFile], renumberings: &[Vec<u32>], symbols: usize) -> Node {
             });
         }
     }
-    root.followers.sort_unstable_by_key(|follower| (follower.word, follower.class));
-    root.index_followers(symbols);
+    root.successors.sort_unstable_by_key(|successor| (successor.word, successor.class));
+    root.index_successors(symbols);
     root
 }
 
@@ -109,9 +109,9 @@ fn frequencies(files: &[ArpaFile], walk: &Imported) -> Vec<u64> {
     let records = 2.0 * files.iter().flat_map(|file| &file.ngrams).map(|&count| count as f64).sum::<f64>().min(1e15)
         / files.len() as f64;
     let mut frequencies = vec![0; walk.symbols + 1];
-    for follower in walk.root.followers.iter().filter(|follower| follower.word != BEGIN) {
-        frequencies[follower.word as usize + 1] +=
-            1 + (records * 10_f64.powf(follower.probability.into())).min(1e9) as u64;
+    for successor in walk.root.successors.iter().filter(|successor| successor.word != BEGIN) {
+        frequencies[successor.word as usize + 1] +=
+            1 + (records * 10_f64.powf(successor.probability.into())).min(1e9) as u64;
     }
     frequencies
 }
@@ -242,7 +242,7 @@ impl Importer<'_> {
             .map(|(shard, buffer)| (self.shards.words(shard).start.saturating_sub(1), buffer))
             .collect();
         Ok(Tree {
-            census: Census::new(self.walk.symbols, ngrams, survey.contexts)?,
+            counts: NgramCounts::new(self.walk.symbols, ngrams, survey.contexts)?,
             classes: self.walk.classes,
             walk: self.walk,
             shards,
@@ -281,7 +281,7 @@ impl Importer<'_> {
                     survey.ngrams[length - 1] += distinct_words(node);
                     survey.contexts[length - 1][(last_word - words.start) as usize] += 1;
                     if keep_weights {
-                        survey.weights[length][0].extend(node.followers.iter().map(|follower| follower.probability));
+                        survey.weights[length][0].extend(node.successors.iter().map(|successor| successor.probability));
                         survey.weights[length - 1][1].extend(
                             node.backoffs.iter().map(|&(_, backoff)| backoff).filter(|&backoff| backoff != 0.0),
                         );
@@ -319,5 +319,5 @@ impl Importer<'_> {
 }
 
 fn distinct_words(node: &Node) -> u64 {
-    node.followers.chunk_by(|a, b| a.word == b.word).count() as u64
+    node.successors.chunk_by(|a, b| a.word == b.word).count() as u64
 }

@@ -1,6 +1,6 @@
 //! How a model's preprocessing, and words that look like marks, are written in ARPA.
 
-use crate::lm::preprocessing::vocabulary_kind::Appearance;
+use crate::lm::preprocessing::vocabulary_kind::VocabularyKind;
 use crate::text::View;
 
 /// Ordinary words that other toolkits would take for marks. They are written with a backslash in
@@ -21,8 +21,8 @@ pub(super) fn unescape(spelling: &[u8]) -> &[u8] {
 }
 
 /// The lines before `\data\` that record a view. There are none if a reader would assume it anyway.
-pub(crate) fn comment(view: Option<&View>, appearance: &Appearance) -> String {
-    let Some(view) = view.filter(|&view| *view != View::default() || *appearance != Appearance::Words) else {
+pub(crate) fn comment(view: Option<&View>, vocabulary_kind: &VocabularyKind) -> String {
+    let Some(view) = view.filter(|&view| *view != View::default() || *vocabulary_kind != VocabularyKind::Words) else {
         return String::new();
     };
     let json: Vec<_> = serde_json::to_string(view).expect("a view is plain data").chars().collect();

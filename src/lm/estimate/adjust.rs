@@ -2,7 +2,7 @@
 //!
 //! The records are the leaves of a tree of contexts, in which a context's parent is its suffix.
 //! When a context is complete it is written out, and counts once for its parent with each of its
-//! followers, which is Kneser-Ney's count of distinct words before an n-gram.
+//! successors, which is Kneser-Ney's count of distinct words before an n-gram.
 
 use std::ops::Range;
 
@@ -16,22 +16,22 @@ use crate::lm::pipeline::packed::Packed;
 use crate::store::{SpillBuffer, SpillWriter};
 use crate::text::{BEGIN, END, MARKS, UNKNOWN};
 
-// A context is written as a header, its first word if words are wanted, and for each follower the
+// A context is written as a header, its first word if words are wanted, and for each successor the
 // word, the count, and the class if there are several. Flags take the two low bits of a header and
-// of a follower's word.
+// of a successor's word.
 pub(super) const FLAG_BITS: u32 = 2;
 /// In a header: the context is the first child of its parent.
 pub(super) const FIRST_CHILD: u32 = 1;
 /// In a header: some longer context ends in this one.
 pub(super) const HAS_CHILDREN: u32 = 2;
-/// In a follower: the n-gram goes into the model.
+/// In a successor: the n-gram goes into the model.
 pub(super) const LISTED: u32 = 1;
-/// In a follower: its class gives the whole count to the back-off.
+/// In a successor: its class gives the whole count to the back-off.
 pub(super) const PRUNED: u32 = 2;
 
 /// In place of a class: the n-gram occurs in the held-out fold.
 const WANTED: u32 = u32::MAX;
-/// A list of followers is merged when it has doubled, or first at this length.
+/// A list of successors is merged when it has doubled, or first at this length.
 const LONG_LIST: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
@@ -71,13 +71,13 @@ impl Tally {
 #[derive(Default)]
 struct Level {
     word: u32,
-    followers: Vec<Tally>,
-    /// How many sorted lists `followers` is made of.
+    successors: Vec<Tally>,
+    /// How many sorted lists `successors` is made of.
     runs: usize,
     merge_at: usize,
     has_children: bool,
     context_threshold: u64,
-    follower_threshold: u32,
+    successor_threshold: u32,
     /// By class.
     counts_of_counts: Vec<CountsOfCounts>,
     listed: u64,
@@ -87,25 +87,25 @@ impl Level {
     #[inline(always)]
     fn merge(&mut self) {
         if self.runs > 1 {
-            self.followers.sort_unstable_by_key(|tally| tally.key);
-            self.followers.dedup_by(|later, earlier| earlier.absorb(later));
+            self.successors.sort_unstable_by_key(|tally| tally.key);
+            self.successors.dedup_by(|later, earlier| earlier.absorb(later));
             self.runs = 1;
         }
     }
 
-    /// Gives banned followers a raw count that every threshold prunes.
+    /// Gives banned successors a raw count that every threshold prunes.
     #[inline(always)]
     fn forget(&mut self, banned: &[bool]) {
         if !banned.is_empty() {
-            self.followers.iter_mut().filter(|tally| banned[tally.word() as usize]).for_each(|tally| tally.raw = 0);
+            self.successors.iter_mut().filter(|tally| banned[tally.word() as usize]).for_each(|tally| tally.raw = 0);
         }
     }
 
     #[inline(always)]
     fn bound_length(&mut self) {
-        if self.followers.len() > self.merge_at {
+        if self.successors.len() > self.merge_at {
             self.merge();
-            self.merge_at = LONG_LIST.max(2 * self.followers.len());
+            self.merge_at = LONG_LIST.max(2 * self.successors.len());
         }
     }
 }
@@ -159,7 +159,7 @@ impl<'a> Adjuster<'a> {
         let level = |depth| Level {
             merge_at: LONG_LIST,
             context_threshold: task.settings.threshold(depth).into(),
-            follower_threshold: task.settings.threshold(depth + 1),
+            successor_threshold: task.settings.threshold(depth + 1),
             counts_of_counts: vec![CountsOfCounts::default(); records.classes],
             ..Level::default()
         };
@@ -201,13 +201,13 @@ impl<'a> Adjuster<'a> {
                 Some(fold) if fold == tag.fold => Tally::new(word, WANTED, 0),
                 _ => Tally::new(word, tag.class.into(), count),
             };
-            if let Some(last) = leaf.followers.last_mut() {
+            if let Some(last) = leaf.successors.last_mut() {
                 if last.absorb(&tally) {
                     continue;
                 }
                 leaf.runs += 2 * usize::from(last.key > tally.key);
             }
-            leaf.followers.push(tally);
+            leaf.successors.push(tally);
         }
     }
 
@@ -237,8 +237,8 @@ impl<'a> Adjuster<'a> {
         let [parent, level] = &mut self.levels[depth - 1..=depth] else { unreachable!("the range has two levels") };
         level.merge();
         let (mut occurrences, mut wanted) = (0, 0);
-        for tally in &level.followers {
-            parent.followers.push(Tally { adjusted: 1, ..*tally });
+        for tally in &level.successors {
+            parent.successors.push(Tally { adjusted: 1, ..*tally });
             if !PLAIN && tally.class() == WANTED {
                 wanted += 1;
                 continue;
@@ -255,16 +255,16 @@ impl<'a> Adjuster<'a> {
         {
             let buffer = &mut self.buffers[depth - 1];
             let flags = u32::from(!parent.has_children) * FIRST_CHILD + u32::from(level.has_children) * HAS_CHILDREN;
-            buffer.push(((level.followers.len() - wanted) as u32) << FLAG_BITS | flags);
+            buffer.push(((level.successors.len() - wanted) as u32) << FLAG_BITS | flags);
             if self.task.with_words {
                 buffer.push(level.word);
             }
-            write_followers::<PLAIN>(level, buffer, self.records.classes, self.task.held_out.is_some(), 0);
+            write_successors::<PLAIN>(level, buffer, self.records.classes, self.task.held_out.is_some(), 0);
             parent.has_children = true;
             let contexts = &mut self.contexts[depth - 1][(last_word - self.first_word) as usize];
             *contexts = contexts.saturating_add(1);
         }
-        level.followers.clear();
+        level.successors.clear();
         (level.runs, level.has_children, level.merge_at) = (0, false, LONG_LIST);
     }
 
@@ -274,20 +274,20 @@ impl<'a> Adjuster<'a> {
             adjusters.into_iter().reduce(Self::join).expect("there is a thread");
         let root = &mut levels[0];
         // The marks are in every model, whether or not they were seen.
-        root.followers.extend((0..records.classes as u32).map(|class| Tally::new(UNKNOWN, class, 0)));
-        root.followers.extend([BEGIN, END].map(|mark| Tally::new(mark, 0, 0)));
+        root.successors.extend((0..records.classes as u32).map(|class| Tally::new(UNKNOWN, class, 0)));
+        root.successors.extend([BEGIN, END].map(|mark| Tally::new(mark, 0, 0)));
         root.runs = 2;
         root.merge();
         root.forget(task.banned);
-        let counted = || root.followers.iter().filter(|tally| tally.class() != WANTED);
+        let counted = || root.successors.iter().filter(|tally| tally.class() != WANTED);
         ensure!(
             !overflowed && counted().all(|tally| tally.adjusted < u32::MAX),
             "one n-gram occurs {} times or more, which is past the limit; use a higher order",
             u32::MAX
         );
         counted().for_each(|tally| root.counts_of_counts[tally.class() as usize][tally.adjusted.min(5) as usize] += 1);
-        let threshold = root.follower_threshold;
-        let words = root.followers.chunk_by(|a, b| a.word() == b.word());
+        let threshold = root.successor_threshold;
+        let words = root.successors.chunk_by(|a, b| a.word() == b.word());
         // `<unk>` and `</s>` can be predicted, and `<s>` cannot.
         let words =
             words.filter(|word| word[0].word() != BEGIN && (word[0].word() <= END || pooled(word) > threshold.into()));
@@ -303,7 +303,7 @@ impl<'a> Adjuster<'a> {
 
         let mut buffer = SpillWriter::new(&records.scratch);
         buffer.push((counted().count() as u32) << FLAG_BITS);
-        write_followers::<false>(root, &mut buffer, records.classes, task.held_out.is_some(), MARKS.len() as u32);
+        write_successors::<false>(root, &mut buffer, records.classes, task.held_out.is_some(), MARKS.len() as u32);
         let (counts_of_counts, listed) = levels.into_iter().map(|level| (level.counts_of_counts, level.listed)).unzip();
         Ok(Totals { unigrams: buffer.finish()?, base, counts_of_counts, listed })
     }
@@ -311,7 +311,7 @@ impl<'a> Adjuster<'a> {
     fn join(mut self, other: Self) -> Self {
         self.overflowed |= other.overflowed;
         for (ours, theirs) in self.levels.iter_mut().zip(other.levels) {
-            ours.followers.extend(theirs.followers);
+            ours.successors.extend(theirs.successors);
             ours.listed += theirs.listed;
             let counts = ours.counts_of_counts.as_flattened_mut().iter_mut();
             counts.zip(theirs.counts_of_counts.as_flattened()).for_each(|(ours, theirs)| *ours += theirs);
@@ -327,21 +327,21 @@ fn pooled(word: &[Tally]) -> u64 {
 
 /// Words below `protected` are listed whatever their counts.
 #[inline(always)]
-fn write_followers<const PLAIN: bool>(
+fn write_successors<const PLAIN: bool>(
     level: &mut Level,
     buffer: &mut SpillWriter<u32>,
     classes: usize,
     only_wanted: bool,
     protected: u32,
 ) {
-    for word in level.followers.chunk_by(|a, b| !PLAIN && a.word() == b.word()) {
+    for word in level.successors.chunk_by(|a, b| !PLAIN && a.word() == b.word()) {
         let is_wanted = !PLAIN && word[word.len() - 1].class() == WANTED;
         let is_protected = word[0].word() < protected;
         let listed =
-            is_protected | (pooled(word) > level.follower_threshold.into()) & (PLAIN || is_wanted || !only_wanted);
+            is_protected | (pooled(word) > level.successor_threshold.into()) & (PLAIN || is_wanted || !only_wanted);
         level.listed += u64::from(listed);
         for tally in &word[..word.len() - usize::from(is_wanted)] {
-            let pruned = !is_protected & (tally.raw <= level.follower_threshold);
+            let pruned = !is_protected & (tally.raw <= level.successor_threshold);
             buffer.push(tally.word() << FLAG_BITS | (u32::from(listed) * LISTED) | (u32::from(pruned) * PRUNED));
             buffer.push(tally.adjusted);
             if !PLAIN && classes > 1 {

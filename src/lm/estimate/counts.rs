@@ -6,7 +6,7 @@ use super::adjust::{Adjuster, Task};
 use super::discounts::Discounts;
 use super::interpolate::Smoothing;
 use super::records::Records;
-use crate::lm::pipeline::counts::Census;
+use crate::lm::pipeline::counts::NgramCounts;
 use crate::lm::pipeline::packed::{Packed, with_limbs};
 use crate::lm::pipeline::sort::Sorter;
 use crate::lm::pipeline::tree::Tree;
@@ -45,9 +45,9 @@ impl Records {
         let totals = Adjuster::totals(adjusters)?;
         let estimate = |counts| Discounts::estimate(counts, task.settings.fallback_discounts);
         let discounts = totals.counts_of_counts.iter().map(|order| order.iter().map(estimate).collect()).collect();
-        let census = Census::new(self.symbols, totals.listed.clone(), contexts)?;
+        let counts = NgramCounts::new(self.symbols, totals.listed.clone(), contexts)?;
         Ok(Tree {
-            census,
+            counts,
             classes: self.classes,
             walk: Smoothing::new(totals, discounts, task.with_words)?,
             shards,

@@ -6,7 +6,7 @@ use super::adjust::{FIRST_CHILD, FLAG_BITS, HAS_CHILDREN, LISTED, PRUNED, Totals
 use super::base::Base;
 use super::discounts::Discounts;
 use crate::lm::log10;
-use crate::lm::pipeline::tree::{Follower, Node, Walk};
+use crate::lm::pipeline::tree::{Node, Successor, Walk};
 use crate::store::{SpillBuffer, SpillReader};
 use crate::text::BEGIN;
 
@@ -27,15 +27,15 @@ impl Smoothing {
         let amounts: Vec<Vec<_>> =
             discounts.iter().map(|order| order.iter().map(Discounts::by_count).collect()).collect();
         let (mut root, mut reader) = (Node::default(), unigrams.reader::<u32>());
-        let followers = reader.read()? >> FLAG_BITS;
+        let successors = reader.read()? >> FLAG_BITS;
         let mut masses = vec![Mass::EMPTY; discounts[0].len()];
         let interpolate = if masses.len() > 1 { interpolate::<true> } else { interpolate::<false> };
         let lower = |word, class| (0, base.by_word[word as usize] * base.by_class[class as usize]);
-        interpolate(&mut root, &mut reader, followers, &amounts[0], &mut masses, lower)?;
+        interpolate(&mut root, &mut reader, successors, &amounts[0], &mut masses, lower)?;
         root.backoffs.iter_mut().for_each(|(class, backoff)| *backoff += log10(base.by_class[*class as usize]));
         // `<s>` is never predicted, and gets 0 as in KenLM.
-        root.followers.iter_mut().filter(|follower| follower.word == BEGIN).for_each(|begin| begin.weight = 0.0);
-        root.index_followers(base.by_word.len());
+        root.successors.iter_mut().filter(|successor| successor.word == BEGIN).for_each(|begin| begin.weight = 0.0);
+        root.index_successors(base.by_word.len());
         Ok(Self { root, base, discounts, amounts, with_words })
     }
 }
@@ -54,22 +54,22 @@ impl Mass {
     const EMPTY: Self = Self { total: 0.0, freed: 0.0, backoff: 1.0, per_count: 0.0 };
 }
 
-/// Reads a context's followers and gives each `(count - discount) / total + backoff * lower`.
+/// Reads a context's successors and gives each `(count - discount) / total + backoff * lower`.
 #[inline(always)]
 fn interpolate<const MANY: bool>(
     node: &mut Node,
     reader: &mut SpillReader<u32>,
-    followers: u32,
+    successors: u32,
     discounts: &[[f32; 4]],
     masses: &mut [Mass],
     lower: impl Fn(u32, u32) -> (u32, f32),
 ) -> Result<()> {
-    node.followers.clear();
+    node.successors.clear();
     node.backoffs.clear();
     // A single class keeps its sums in registers.
     let mut single = [Mass::EMPTY];
     let masses = if MANY { masses } else { &mut single };
-    for _ in 0..followers {
+    for _ in 0..successors {
         let (flagged, count) = (reader.read()?, reader.read()?);
         let (word, class) = (flagged >> FLAG_BITS, if MANY { reader.read()? } else { 0 });
         let taken = if flagged & PRUNED != 0 {
@@ -85,7 +85,7 @@ fn interpolate<const MANY: bool>(
         mass.freed += taken;
         // Until the sums are known, the two numbers are what is kept of the count and the lower probability.
         let ((suffix, probability), weight) = (lower(word, class), (f64::from(count) - taken) as f32);
-        node.followers.push(Follower { word, class, weight, probability, suffix, listed: flagged & LISTED != 0 });
+        node.successors.push(Successor { word, class, weight, probability, suffix, listed: flagged & LISTED != 0 });
     }
     if !MANY {
         node.backoffs.push((0, 0.0));
@@ -96,12 +96,12 @@ fn interpolate<const MANY: bool>(
         (mass.backoff, mass.per_count) = ((mass.freed * per_count) as f32, per_count as f32);
         *backoff = log10(mass.backoff);
     }
-    for follower in &mut node.followers {
-        let mass = &masses[if MANY { follower.class as usize } else { 0 }];
-        let inherited = follower.probability * mass.backoff;
-        follower.probability = (follower.weight * mass.per_count + inherited).min(1.0);
-        if follower.listed {
-            follower.weight = log10(if MANY { follower.probability / inherited } else { follower.probability });
+    for successor in &mut node.successors {
+        let mass = &masses[if MANY { successor.class as usize } else { 0 }];
+        let inherited = successor.probability * mass.backoff;
+        successor.probability = (successor.weight * mass.per_count + inherited).min(1.0);
+        if successor.listed {
+            successor.weight = log10(if MANY { successor.probability / inherited } else { successor.probability });
         }
     }
     if MANY {
@@ -156,7 +156,7 @@ impl Smoothing {
             interpolate::<MANY>(node, reader, header >> FLAG_BITS, &self.amounts[length], masses, lower)?;
             visit(length, node);
             if header & HAS_CHILDREN != 0 {
-                node.index_followers(self.base.by_word.len());
+                node.index_successors(self.base.by_word.len());
                 length += 1;
                 continue;
             }

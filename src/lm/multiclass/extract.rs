@@ -8,7 +8,7 @@ use super::ClassDescription;
 use super::rows::Row;
 use crate::lm::arpa::{self, Listing};
 use crate::lm::pipeline::packed::{Packed, bits_for, with_limbs};
-use crate::lm::preprocessing::vocabulary_kind::Appearance;
+use crate::lm::preprocessing::vocabulary_kind::VocabularyKind;
 use crate::lm::storage::window::Found;
 use crate::store::{Limits, ModelFile};
 use crate::text::{BEGIN, END, UNKNOWN};
@@ -50,7 +50,7 @@ impl ClassDescription {
             };
             Row::at(rows.contexts[length - 1], value.unwrap_or(0), format)
         };
-        let comment = arpa::comment(Some(&self.view), &Appearance::of(symbols.ordinary()));
+        let comment = arpa::comment(Some(&self.view), &VocabularyKind::of(symbols.ordinary()));
         with_limbs!(order as u32 * bits + 33, W => {
             // By length. The empty n-gram holds the weight of a word that the class has not seen.
             let mut levels = vec![foldhash::HashMap::<[u64; W], Sums>::default(); order + 1];

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::ClassDescription;
 use super::rows::{Format, RowStore, RowWriter};
-use crate::lm::pipeline::tree::{self, Follower, Node, Tree, Walk};
+use crate::lm::pipeline::tree::{self, Node, Successor, Tree, Walk};
 use crate::lm::storage::hash::TableWriter;
 use crate::lm::storage::hash::stripe::{Stripe, StripeWriter};
 use crate::store::{ModelWriter, Scratch, SpillBuffer};
@@ -28,8 +28,8 @@ pub(super) fn write<T: Walk>(
     file: &ModelWriter,
     scratch: &Arc<Scratch>,
 ) -> Result<ClassDescription> {
-    let Tree { census, classes, walk, shards, workers } = tree;
-    let (format, order) = (Format::new(classes), census.order());
+    let Tree { counts, classes, walk, shards, workers } = tree;
+    let (format, order) = (Format::new(classes), counts.order());
     let new_stores = |count| (0..count).map(|_| RowStore::default()).collect::<Vec<_>>();
     let (mut ngram_rows, mut context_rows) = (new_stores(order), new_stores(order - 1));
     for store in &mut context_rows {
@@ -46,7 +46,7 @@ pub(super) fn write<T: Walk>(
     root.write_ngrams(format, walk.root(), |_| &unseen, &mut rows, |word, value| unigrams.push((word, value)));
     ngram_rows[0].append(rows.finish()?)?;
     let vocabulary = SavedVocabulary::write(subject.symbols, unigrams.iter().map(|&(word, _)| word), file)?;
-    let mut table = TableWriter::new(file, &census, unigrams.into_iter(), !format.all_dense())?;
+    let mut table = TableWriter::new(file, &counts, unigrams.into_iter(), !format.all_dense())?;
 
     let mut paths = vec![vec![DenseRows::default(); order - 1]; workers];
     tree::walk_shards(
@@ -54,7 +54,7 @@ pub(super) fn write<T: Walk>(
         shards,
         &mut paths,
         |path, branch| {
-            let stripes = StripeWriter::for_shard(&census, branch.first_word, scratch).into_iter();
+            let stripes = StripeWriter::for_shard(&counts, branch.first_word, scratch).into_iter();
             let mut levels: Vec<_> =
                 stripes.map(|stripe| (stripe, RowWriter::new(scratch), RowWriter::new(scratch))).collect();
             branch.for_each(|length, node| {
@@ -107,14 +107,14 @@ pub(super) fn write<T: Walk>(
 struct DenseRows {
     context: Vec<f32>,
     ngrams: Vec<f32>,
-    /// For the first follower of each word with a dense row, where that row starts.
+    /// For the first successor of each word with a dense row, where that row starts.
     starts: Vec<usize>,
 }
 
 impl DenseRows {
     #[inline(always)]
-    fn ngram(&self, follower: u32, format: Format) -> &[f32] {
-        &self.ngrams[self.starts[follower as usize]..][..format.stride()]
+    fn ngram(&self, successor: u32, format: Format) -> &[f32] {
+        &self.ngrams[self.starts[successor as usize]..][..format.stride()]
     }
 
     #[inline(always)]
@@ -137,11 +137,11 @@ impl DenseRows {
         rows: &mut RowWriter,
         mut entry: impl FnMut(u32, u32),
     ) {
-        let gain = |follower: &Follower| (follower.class, follower.weight);
+        let gain = |successor: &Successor| (successor.class, successor.weight);
         self.ngrams.clear();
-        self.starts.resize(self.starts.len().max(node.followers.len()), 0);
+        self.starts.resize(self.starts.len().max(node.successors.len()), 0);
         let mut next = 0;
-        for classes in node.followers.chunk_by(|a, b| a.word == b.word) {
+        for classes in node.successors.chunk_by(|a, b| a.word == b.word) {
             let (first, index) = (&classes[0], next);
             next += classes.len();
             if !first.listed {

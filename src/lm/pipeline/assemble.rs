@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::quantise::Centres;
 use crate::lm::pipeline::packed::{Packed, with_limbs};
-use crate::lm::pipeline::tree::{Follower, Node, Walk};
+use crate::lm::pipeline::tree::{Node, Successor, Walk};
 use crate::store::SpillBuffer;
 
 /// In place of a weight: the n-gram is implied by a longer one. It sorts after any real weight.
@@ -112,13 +112,13 @@ impl Imported {
             if length > last_length
                 && let Some(parent) = shorter.last_mut()
             {
-                parent.index_followers(self.symbols);
+                parent.index_successors(self.symbols);
             }
             let parent =
                 (contexts[length - 1] == context.and(&masks[length - 1])).then(|| shorter.last().unwrap_or(&self.root));
             let node = &mut rest[0];
             node.backoffs.clear();
-            node.followers.clear();
+            node.successors.clear();
             while !reader.at_end() && reader.peek()?.and(&context_mask) == context {
                 let record = reader.read()?;
                 let (word, class, bits) = self.layout.split(&record);
@@ -157,7 +157,7 @@ impl Imported {
                 };
                 let probability = weight.map_or(backoff + lower, |weight| self.centres[length][0].round(weight));
                 let weight = if self.classes > 1 { probability - (backoff + lower) } else { probability };
-                node.followers.push(Follower { word, class, weight, probability, suffix, listed: true });
+                node.successors.push(Successor { word, class, weight, probability, suffix, listed: true });
             }
             node.backoffs.iter().for_each(|&(class, _)| path.backoffs[class as usize] = None);
             (contexts[length], last_length) = (context, length);

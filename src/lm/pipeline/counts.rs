@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 /// The most n-grams of one order.
 const MAX_NGRAMS: u64 = 4_000_000_000;
 
-pub(crate) struct Census {
+pub(crate) struct NgramCounts {
     pub symbols: usize,
     /// By order.
     pub ngrams: Vec<u64>,
@@ -14,7 +14,7 @@ pub(crate) struct Census {
     first_ids: Vec<Vec<u32>>,
 }
 
-impl Census {
+impl NgramCounts {
     /// `contexts` says, for each length, how many contexts end in each word.
     pub fn new(symbols: usize, ngrams: Vec<u64>, mut contexts: Vec<Vec<u32>>) -> Result<Self> {
         for (count, order) in ngrams.iter().zip(1..) {

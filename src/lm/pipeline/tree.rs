@@ -3,12 +3,12 @@
 
 use anyhow::Result;
 
-use crate::lm::pipeline::counts::Census;
+use crate::lm::pipeline::counts::NgramCounts;
 use crate::parallel;
 
 /// A word after a context, in one class.
 #[derive(Clone, Copy)]
-pub(crate) struct Follower {
+pub(crate) struct Successor {
     pub word: u32,
     pub class: u32,
     /// What a model stores. With one class that is the log probability; with several, what the
@@ -16,7 +16,7 @@ pub(crate) struct Follower {
     pub weight: f32,
     /// For longer contexts to build on, on whatever scale the tree's maker likes.
     pub probability: f32,
-    /// Where this word's followers start in the parent context.
+    /// Where this word's successors start in the parent context.
     pub suffix: u32,
     /// Whether the n-gram goes into the model. The same for all classes of a word.
     pub listed: bool,
@@ -30,27 +30,27 @@ pub(crate) struct Node {
     /// Class and log weight, in no particular order.
     pub backoffs: Vec<(u32, f32)>,
     /// Sorted by word, then by class.
-    pub followers: Vec<Follower>,
-    /// For each word that follows, where its followers start. Other places hold stale values.
+    pub successors: Vec<Successor>,
+    /// For each word that follows, where its successors start. Other places hold stale values.
     starts: Vec<u32>,
 }
 
 impl Node {
     /// Must be called before [`find`](Self::find).
-    pub fn index_followers(&mut self, symbols: usize) {
+    pub fn index_successors(&mut self, symbols: usize) {
         if self.starts.is_empty() {
             self.starts = vec![0; symbols];
         }
-        for (index, follower) in self.followers.iter().enumerate().rev() {
-            self.starts[follower.word as usize] = index as u32;
+        for (index, successor) in self.successors.iter().enumerate().rev() {
+            self.starts[successor.word as usize] = index as u32;
         }
     }
 
-    /// Where the word's followers start, and its probability in the class.
+    /// Where the word's successors start, and its probability in the class.
     #[inline(always)]
     pub fn find<const MANY: bool>(&self, word: u32, class: u32) -> Option<(u32, f32)> {
         let start = *self.starts.get(word as usize)?;
-        let mut candidates = self.followers.get(start as usize..)?;
+        let mut candidates = self.successors.get(start as usize..)?;
         if MANY {
             candidates = &candidates[..candidates.len().min(class as usize + 1)];
             candidates =
@@ -62,10 +62,10 @@ impl Node {
             .map(|found| (start, found.probability))
     }
 
-    /// The word and log probability of each follower that a model of one class lists.
+    /// The word and log probability of each successor that a model of one class lists.
     #[inline(always)]
     pub fn listed(&self) -> impl Iterator<Item = (u32, f32)> + Clone {
-        self.followers.iter().filter(|follower| follower.listed).map(|follower| (follower.word, follower.weight))
+        self.successors.iter().filter(|successor| successor.listed).map(|successor| (successor.word, successor.weight))
     }
 }
 
@@ -84,7 +84,7 @@ pub(crate) trait Walk: Sync {
 }
 
 pub(crate) struct Tree<T: Walk> {
-    pub census: Census,
+    pub counts: NgramCounts,
     pub classes: usize,
     pub walk: T,
     /// The contexts that end in consecutive ranges of words, each with its first word.

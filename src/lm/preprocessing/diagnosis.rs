@@ -1,6 +1,6 @@
 //! Finds out why a model does not suit a text, by scoring a sample of it in other ways.
 
-use super::vocabulary_kind::Appearance;
+use super::vocabulary_kind::VocabularyKind;
 use crate::corpus::Batch;
 use crate::lm::{Model, Score};
 use crate::text::{Normalisation, PIECE_GAP, Unit, View};
@@ -107,10 +107,10 @@ impl Model {
         let takes_flags = View { normalise: None, ..self.view.clone() } == View::default();
         let word_list = self.word_list().filter(|_| takes_flags);
         let survey = word_list.and_then(|words| words.survey().ok()).unwrap_or_default();
-        let appearance = survey.appearance();
-        if appearance == Appearance::Pieces {
+        let vocabulary_kind = survey.vocabulary_kind();
+        if vocabulary_kind == VocabularyKind::Pieces {
             "the model is of SentencePiece pieces, so give --pieces FILE"
-        } else if matches!(appearance, Appearance::Characters(_)) {
+        } else if matches!(vocabulary_kind, VocabularyKind::Characters(_)) {
             "the model is of single characters, so give --unit char"
         } else if survey.has_piece_gap() {
             "the model may be of SentencePiece pieces; if so, give --pieces FILE"

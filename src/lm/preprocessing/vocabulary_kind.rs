@@ -15,28 +15,28 @@ const SMALL_ALPHABET: usize = 500;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Appearance {
+pub(crate) enum VocabularyKind {
     Words,
     Pieces,
     /// With the symbol for a gap, which is empty if there is none.
     Characters(String),
 }
 
-impl Appearance {
+impl VocabularyKind {
     /// Judges a vocabulary without its marks, or a large sample of it.
     pub fn of<'a>(words: impl Iterator<Item = &'a [u8]>) -> Self {
         let mut survey = Survey::default();
         for word in words {
             survey.add(word);
         }
-        survey.appearance()
+        survey.vocabulary_kind()
     }
 }
 
 /// A model, as far as it shows its vocabulary.
 pub(crate) trait WordList {
     /// A quick judgement, perhaps from a sample. Nothing if the model lacks its words.
-    fn appearance(&self) -> Option<Appearance>;
+    fn vocabulary_kind(&self) -> Option<VocabularyKind>;
 
     /// Visits every word but the marks.
     fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()>;
@@ -76,14 +76,14 @@ impl Survey {
         }
     }
 
-    pub fn appearance(&self) -> Appearance {
+    pub fn vocabulary_kind(&self) -> VocabularyKind {
         let is_alphabet = self.characters * 20 >= self.words * 19;
         if self.is_of_pieces() {
-            Appearance::Pieces
+            VocabularyKind::Pieces
         } else if is_alphabet && (self.words >= MIN_ALPHABET || !self.gap().is_empty()) {
-            Appearance::Characters(self.gap().into())
+            VocabularyKind::Characters(self.gap().into())
         } else {
-            Appearance::Words
+            VocabularyKind::Words
         }
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hash::{self, Matcher, Table, TableWriter};
 use crate::lm::pipeline::tree::{self, Tree, Walk};
-use crate::lm::preprocessing::vocabulary_kind::{Appearance, WordList};
+use crate::lm::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use crate::lm::query::backend::{Weigh, Weighed, Weigher};
 use crate::lm::storage::hash::stripe::StripeWriter;
 use crate::lm::{Discounts, arpa};
@@ -32,7 +32,8 @@ pub(crate) struct Origin {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Description {
     pub origin: Origin,
-    pub appearance: Appearance,
+    #[serde(rename = "appearance")]
+    pub vocabulary_kind: VocabularyKind,
     vocabulary: SavedVocabulary,
     pub table: hash::Description,
 }
@@ -44,18 +45,18 @@ pub(crate) fn write<T: Walk>(
     output: Option<Output>,
     scratch: &Arc<Scratch>,
 ) -> Result<ModelFile> {
-    let Tree { census, walk, shards, workers, .. } = tree;
-    let (file, appearance) = (ModelWriter::new(output, scratch)?, Appearance::of(symbols.ordinary()));
+    let Tree { counts, walk, shards, workers, .. } = tree;
+    let (file, vocabulary_kind) = (ModelWriter::new(output, scratch)?, VocabularyKind::of(symbols.ordinary()));
     let vocabulary = SavedVocabulary::write(&symbols, walk.root().listed().map(|(word, _)| word), &file)?;
     drop(symbols);
     let mut table =
-        TableWriter::new(&file, &census, walk.root().listed().map(|(word, weight)| (word, weight.to_bits())), true)?;
+        TableWriter::new(&file, &counts, walk.root().listed().map(|(word, weight)| (word, weight.to_bits())), true)?;
     tree::walk_shards(
         &walk,
         shards,
         &mut vec![(); workers],
         |(), branch| {
-            let mut stripes = StripeWriter::for_shard(&census, branch.first_word, scratch);
+            let mut stripes = StripeWriter::for_shard(&counts, branch.first_word, scratch);
             branch.for_each(|length, node| {
                 let stripe = &mut stripes[length - 1];
                 stripe.context(Some(node.backoffs[0].1.to_bits()));
@@ -65,7 +66,7 @@ pub(crate) fn write<T: Walk>(
         },
         |stripes| stripes.iter().enumerate().try_for_each(|(level, stripe)| stripe.write(&mut table, level, (0, 0))),
     )?;
-    let description = Description { origin, appearance, vocabulary, table: table.finish()? };
+    let description = Description { origin, vocabulary_kind, vocabulary, table: table.finish()? };
     file.finish(KIND, &description)
 }
 
@@ -96,16 +97,16 @@ impl Native {
 
     pub fn write_arpa(&self, view: Option<&View>, limits: &Limits, out: &mut (impl Write + Send)) -> Result<()> {
         self.file.verify()?;
-        let Description { appearance, vocabulary, table, .. } = &self.description;
+        let Description { vocabulary_kind, vocabulary, table, .. } = &self.description;
         let symbols = vocabulary.symbols(&self.file, self.table().symbols())?;
-        arpa::write_table(&arpa::comment(view, appearance), &symbols, &self.table(), &table.ngrams, limits, out)?;
+        arpa::write_table(&arpa::comment(view, vocabulary_kind), &symbols, &self.table(), &table.ngrams, limits, out)?;
         self.file.check()
     }
 }
 
 impl WordList for Native {
-    fn appearance(&self) -> Option<Appearance> {
-        Some(self.description.appearance.clone())
+    fn vocabulary_kind(&self) -> Option<VocabularyKind> {
+        Some(self.description.vocabulary_kind.clone())
     }
 
     fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()> {

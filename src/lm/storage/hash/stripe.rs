@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Entry, TableWriter};
-use crate::lm::pipeline::counts::Census;
+use crate::lm::pipeline::counts::NgramCounts;
 use crate::store::{Scratch, SpillBuffer, SpillWriter};
 
 pub(crate) struct StripeWriter {
@@ -22,13 +22,13 @@ pub(crate) struct Stripe {
 
 impl StripeWriter {
     /// A writer for each length of context, for the shard that starts at `first_word`.
-    pub fn for_shard(census: &Census, first_word: u32, scratch: &Arc<Scratch>) -> Vec<Self> {
+    pub fn for_shard(counts: &NgramCounts, first_word: u32, scratch: &Arc<Scratch>) -> Vec<Self> {
         let new = |length| Self {
-            context: census.first_id(length, first_word) - 1,
+            context: counts.first_id(length, first_word) - 1,
             contexts: SpillWriter::new(scratch),
             entries: SpillWriter::new(scratch),
         };
-        (1..census.order()).map(new).collect()
+        (1..counts.order()).map(new).collect()
     }
 
     /// Starts the next context, with its value if the table has those.

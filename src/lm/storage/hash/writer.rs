@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use super::bucket::{Bucket, Shape, home};
 use super::reader::{Description, LevelDescription};
 use super::{ABSENT, DEAD_END, Found};
-use crate::lm::pipeline::counts::Census;
+use crate::lm::pipeline::counts::NgramCounts;
 use crate::lm::pipeline::packed::bits_for;
 use crate::store::{ModelWriter, Section, SectionWriter};
 
@@ -31,17 +31,17 @@ impl<'a> TableWriter<'a> {
     /// needs no context values.
     pub fn new(
         file: &'a ModelWriter,
-        census: &Census,
+        counts: &NgramCounts,
         unigrams: impl Iterator<Item = (u32, u32)>,
         context_values: bool,
     ) -> Result<Self> {
-        let (ids, mut by_word) = (census.cursors(1), vec![Found { id: ABSENT, value: 0 }; census.symbols]);
+        let (ids, mut by_word) = (counts.cursors(1), vec![Found { id: ABSENT, value: 0 }; counts.symbols]);
         for (word, value) in unigrams {
             by_word[word as usize] = Found { id: ids.get(word as usize).copied().unwrap_or(DEAD_END), value };
         }
         let unigrams = file.section(&by_word)?;
-        let levels = (1..census.order()).map(|length| LevelWriter::new(file, census, length, context_values));
-        Ok(Self { file, unigrams, ngrams: census.ngrams.clone(), levels: levels.collect::<Result<_>>()? })
+        let levels = (1..counts.order()).map(|length| LevelWriter::new(file, counts, length, context_values));
+        Ok(Self { file, unigrams, ngrams: counts.ngrams.clone(), levels: levels.collect::<Result<_>>()? })
     }
 
     pub fn finish(self) -> Result<Description> {
@@ -68,9 +68,9 @@ pub(crate) struct LevelWriter<'a> {
 }
 
 impl<'a> LevelWriter<'a> {
-    fn new(file: &'a ModelWriter, census: &Census, length: usize, context_values: bool) -> Result<Self> {
-        let (ids, entries) = (census.ids(length), census.ngrams[length]);
-        let shape = Shape::new(bits_for(census.symbols), ids.into(), entries, length + 1 == census.order());
+    fn new(file: &'a ModelWriter, counts: &NgramCounts, length: usize, context_values: bool) -> Result<Self> {
+        let (ids, entries) = (counts.ids(length), counts.ngrams[length]);
+        let shape = Shape::new(bits_for(counts.symbols), ids.into(), entries, length + 1 == counts.order());
         let partitions = shape.partition(ids - 1) + 1;
         let mut contexts = file.reserve(if context_values { ids as usize * size_of::<u32>() } else { 0 });
         if context_values {
@@ -79,7 +79,7 @@ impl<'a> LevelWriter<'a> {
         Ok(Self {
             shape,
             partitions,
-            cursors: census.cursors(length + 1),
+            cursors: counts.cursors(length + 1),
             directory: vec![0],
             entries: 0,
             pending: Vec::new(),

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::lm::MAX_ORDER;
-use crate::lm::preprocessing::vocabulary_kind::{Appearance, WordList};
+use crate::lm::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use crate::store::Mapping;
 use crate::text::MARKS;
 
@@ -93,12 +93,12 @@ impl Header {
 impl WordList for Header {
     /// A trie has its words in the order of their hashes, so its last are a fair sample. A probing
     /// model has the order of its ARPA file, where the last are the rarest.
-    fn appearance(&self) -> Option<Appearance> {
+    fn vocabulary_kind(&self) -> Option<VocabularyKind> {
         let first_count = self.ngrams[0].saturating_sub(SAMPLE_WORDS as u64 + 1).min(SAMPLE_WORDS as u64);
         let list = self.words_offset.map(|offset| &self.map[offset..]).unwrap_or_default();
         let first = list.split(|&byte| byte == 0).skip(1).take(first_count as usize);
         let sample = first.chain(self.words_backwards().take(SAMPLE_WORDS));
-        self.has_words().then(|| Appearance::of(sample.filter(|word| !MARKS.contains(word))))
+        self.has_words().then(|| VocabularyKind::of(sample.filter(|word| !MARKS.contains(word))))
     }
 
     fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
