@@ -9,14 +9,15 @@ use gramlet::corpus::{Batch, Document};
 use gramlet::lm::Builder;
 use gramlet::recipe::Recipe;
 use gramlet::store::Limits;
-use gramlet::text::{Unit, View};
+use gramlet::text::{Preprocessing, Unit};
 
 fn main() -> anyhow::Result<()> {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
     let (train, test) = (common::prose(1, 200_000, 100_000), common::prose(2, 20_000, 100_000));
     let bytes = |text: &str| Throughput::Bytes(text.len() as u64);
     for unit in [Unit::Word, Unit::Char] {
-        let builder = Builder { view: View { unit, ..View::default() }, ..Builder::default() };
+        let builder =
+            Builder { preprocessing: Preprocessing { unit, ..Preprocessing::default() }, ..Builder::default() };
         let build = || builder.build(Batch::from_texts(train.lines()), None);
         let (model, mut group) = (build()?, criterion.benchmark_group(unit.to_string()));
         let mut scorer = model.scorer();

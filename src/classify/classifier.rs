@@ -13,7 +13,7 @@ use super::combine::Rule;
 use super::member::{Member, SavedMember, SavedModels};
 use crate::learn::calibration::Calibration;
 use crate::lm::{ClassDescription, Loader};
-use crate::resources::{Kit, Lens};
+use crate::resources::{Kit, View};
 use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch, Section};
 use crate::text::{Unit, label_key, tidy_label};
 
@@ -95,7 +95,7 @@ impl Classifier {
             documents: vec![0; models.len()],
             kit: file.value(&Kit::default())?,
             members: vec![SavedMember::Lm(Box::new(SavedModels {
-                lens: if joined.view.unit == Unit::Char { Lens::Char } else { Lens::Word },
+                view: if joined.preprocessing.unit == Unit::Char { View::Char } else { View::Word },
                 models: joined,
             }))],
             rule: Rule::Sum,

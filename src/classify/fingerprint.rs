@@ -1,6 +1,6 @@
 //! Recognising duplicates.
 
-use crate::text::{Tokeniser, Unit, View};
+use crate::text::{Preprocessing, Tokeniser, Unit};
 
 /// Hashes texts so that those which a model may not tell apart get the same hash: they differ at
 /// most in letter case, spacing and Unicode normal form.
@@ -11,8 +11,9 @@ pub(super) struct Fingerprinter {
 
 impl Fingerprinter {
     pub fn new() -> Self {
-        let view = View { unit: Unit::Char, tokenise: true, lowercase: true, ..View::default() };
-        Self { tokeniser: Tokeniser::new(&view), buffer: Vec::new() }
+        let preprocessing =
+            Preprocessing { unit: Unit::Char, tokenise: true, lowercase: true, ..Preprocessing::default() };
+        Self { tokeniser: Tokeniser::new(&preprocessing), buffer: Vec::new() }
     }
 
     /// The hash, and the size of the text without its spaces.

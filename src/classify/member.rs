@@ -13,7 +13,7 @@ use super::training::Training;
 use crate::corpus::{Batch, Batches};
 use crate::lm::ClassDescription;
 use crate::parallel;
-use crate::resources::{Kit, Lens};
+use crate::resources::{Kit, View};
 use crate::store::{ModelWriter, Section};
 use crate::text::Spans;
 
@@ -93,7 +93,8 @@ pub(super) enum SavedMember {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SavedModels {
-    pub lens: Lens,
+    #[serde(rename = "lens")]
+    pub view: View,
     pub models: ClassDescription,
 }
 

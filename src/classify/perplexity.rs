@@ -14,14 +14,14 @@ use crate::corpus::Batch;
 use crate::lm::{
     self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Order, Settings, Tag, Tokens,
 };
-use crate::resources::{Kit, Lens, Rewriter};
+use crate::resources::{Kit, Rewriter, View};
 use crate::store::{ModelFile, ModelWriter};
-use crate::text::{Spans, View};
+use crate::text::{Preprocessing, Spans};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct LmPlan {
-    pub view: Lens,
+    pub view: View,
     order: Order,
     #[serde(default)]
     lowercase: bool,
@@ -37,14 +37,15 @@ pub(super) struct LmPlan {
 
 struct Prepared<'a> {
     lesson: Lesson<'a>,
-    lens: Lens,
+    view: View,
     estimator: ClassEstimator,
 }
 
 impl LmPlan {
     pub fn prepare<'a>(&self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
         let Lesson { data, hold_out, training, kit, .. } = lesson;
-        let view = View { distinct: self.distinct, ..self.view.view(self.lowercase || training.lowercase) };
+        let preprocessing =
+            Preprocessing { distinct: self.distinct, ..self.view.preprocessing(self.lowercase || training.lowercase) };
         let mut settings = Settings { order: self.order.get(), prune: self.prune.clone(), ..Settings::default() };
         settings.fallback_discounts = self.fallback_discounts.unwrap_or(settings.fallback_discounts);
         settings.validate()?;
@@ -57,11 +58,16 @@ impl LmPlan {
             _ if self.separate => BaseKind::PerClass,
             // Over a small alphabet a uniform base is so generous that a class with little text
             // would win on any unusual string.
-            Lens::Char => BaseKind::Pooled,
+            View::Char => BaseKind::Pooled,
             _ => BaseKind::Uniform,
         };
-        let estimator = ClassEstimator::new(Tokens::read(batches, &view, tag, &data.scratch)?, &view, &settings, base)?;
-        Ok(Box::new(Prepared { lesson, lens: self.view, estimator }))
+        let estimator = ClassEstimator::new(
+            Tokens::read(batches, &preprocessing, tag, &data.scratch)?,
+            &preprocessing,
+            &settings,
+            base,
+        )?;
+        Ok(Box::new(Prepared { lesson, view: self.view, estimator }))
     }
 }
 
@@ -69,13 +75,13 @@ impl Learner for Prepared<'_> {
     fn cross(&self, fold: u16) -> Result<Vec<f32>> {
         let Lesson { data, kit, .. } = self.lesson;
         let file = ModelWriter::new(None, &data.scratch)?;
-        let saved = SavedModels { lens: self.lens, models: self.estimator.write(&file, Some(fold))? };
+        let saved = SavedModels { view: self.view, models: self.estimator.write(&file, Some(fold))? };
         let member = LanguageModels { saved, file: file.finish("fold", &())?, kit: kit.clone() };
         self.lesson.score_fold(fold, || member.judge())
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
-        Ok(SavedMember::Lm(Box::new(SavedModels { lens: self.lens, models: self.estimator.write(file, None)? })))
+        Ok(SavedMember::Lm(Box::new(SavedModels { view: self.view, models: self.estimator.write(file, None)? })))
     }
 }
 
@@ -93,13 +99,13 @@ impl LanguageModels {
 
 impl Member for LanguageModels {
     fn name(&self) -> String {
-        format!("{}{}", self.saved.lens.name(), self.saved.models.ngrams().len())
+        format!("{}{}", self.saved.view.name(), self.saved.models.ngrams().len())
     }
 
     fn describe(&self) -> Vec<(String, String)> {
         let models = &self.saved.models;
         vec![
-            ("lowercase".into(), models.view.lowercase.to_string()),
+            ("lowercase".into(), models.preprocessing.lowercase.to_string()),
             ("ngrams".into(), models.ngrams().iter().join(",")),
             ("classes_with_fallback_discounts".into(), models.fallbacks.iter().join(",")),
         ]
@@ -111,7 +117,7 @@ impl Member for LanguageModels {
 
     fn judge(&self) -> Box<dyn Judge + '_> {
         Box::new(Comparison {
-            rewriter: Rewriter::new(self.saved.lens, &self.kit),
+            rewriter: Rewriter::new(self.saved.view, &self.kit),
             scorer: ClassScorer::new(&self.file, &self.saved.models),
         })
     }
@@ -121,7 +127,7 @@ impl Member for LanguageModels {
     }
 
     fn language_models(&self) -> Option<&ClassDescription> {
-        (!self.saved.lens.rewrites()).then_some(&self.saved.models)
+        (!self.saved.view.rewrites()).then_some(&self.saved.models)
     }
 }
 

@@ -12,7 +12,7 @@ use super::{note, usage_error};
 use crate::corpus::{Batches, Options};
 use crate::lm::{Builder, Settings};
 use crate::store::Guard;
-use crate::text::{Unit, View};
+use crate::text::{Preprocessing, Unit};
 
 /// Builds a language model from text
 #[derive(clap::Args)]
@@ -74,18 +74,18 @@ impl Build {
 
     fn builder(&self) -> Result<Builder> {
         let builder = Builder {
-            view: View {
+            preprocessing: Preprocessing {
                 unit: self.unit,
                 tokenise: self.tokenise,
                 lowercase: self.lowercase,
                 pieces: self.splitting.pieces()?,
                 normalise: self.splitting.normalise,
-                ..View::default()
+                ..Preprocessing::default()
             },
             settings: Settings { order: self.order, prune: self.prune.clone(), ..Settings::default() },
             limits: self.resources.limits(),
         };
-        builder.settings.validate().and(builder.view.validate()).map_err(usage_error)?;
+        builder.settings.validate().and(builder.preprocessing.validate()).map_err(usage_error)?;
         Ok(builder)
     }
 

@@ -53,16 +53,16 @@ impl Info {
 }
 
 fn describe(model: &Model) -> Vec<(String, String)> {
-    let view = model.view();
+    let preprocessing = model.preprocessing();
     let mut facts = vec![
         ("order".into(), model.order().to_string()),
-        ("unit".into(), view.unit.to_string()),
-        ("tokenise".into(), view.tokenise.to_string()),
-        ("lowercase".into(), view.lowercase.to_string()),
+        ("unit".into(), preprocessing.unit.to_string()),
+        ("tokenise".into(), preprocessing.tokenise.to_string()),
+        ("lowercase".into(), preprocessing.lowercase.to_string()),
     ];
-    facts.extend(view.normalise.map(|style| ("normalise".into(), style.to_string())));
-    facts.extend(view.pieces.as_ref().map(|_| ("pieces".into(), "true".into())));
-    facts.extend(view.gap.clone().map(|gap| ("gap".into(), gap)));
+    facts.extend(preprocessing.normalise.map(|style| ("normalise".into(), style.to_string())));
+    facts.extend(preprocessing.pieces.as_ref().map(|_| ("pieces".into(), "true".into())));
+    facts.extend(preprocessing.gap.clone().map(|gap| ("gap".into(), gap)));
     facts.extend((!model.prune().is_empty()).then(|| ("prune".into(), model.prune().iter().join(","))));
     facts.extend(model.ngrams().iter().zip(1..).map(|(count, order)| (format!("ngrams_{order}"), count.to_string())));
     for (discounts, order) in model.discounts().iter().zip(1..) {

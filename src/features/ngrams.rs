@@ -9,7 +9,7 @@ use super::dictionary::{Dictionary, Key, MISSING, ROOT};
 use crate::corpus::Batches;
 use crate::learn::matrix::{Cell, Matrix};
 use crate::lm::Order;
-use crate::resources::{Kit, Lens, Rewriter};
+use crate::resources::{Kit, Rewriter, View};
 use crate::text::{BEGIN, Deferred, END, Encoder, Interner, Resolve, SPACE, Spans, Symbols, WordIndex};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub(crate) enum Weighting {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct NgramPlan {
-    pub view: Lens,
+    pub view: View,
     /// The shortest and the longest.
     pub orders: [Order; 2],
     #[serde(default)]
@@ -101,7 +101,7 @@ impl Numbers for &Dictionary {
 impl<'a, R: Resolve> Cutter<'a, R> {
     fn new(plan: &'a NgramPlan, kit: &'a Kit, resolver: R) -> Self {
         let (rewriter, encoder) =
-            (Rewriter::new(plan.view, kit), Encoder::new(&plan.view.view(plan.lowercase), resolver));
+            (Rewriter::new(plan.view, kit), Encoder::new(&plan.view.preprocessing(plan.lowercase), resolver));
         Self { plan, rewriter, encoder, ids: Vec::new(), symbols: Vec::new(), growing: Vec::new(), found: Vec::new() }
     }
 
@@ -109,7 +109,7 @@ impl<'a, R: Resolve> Cutter<'a, R> {
         self.ids.clear();
         self.encoder.document(&self.rewriter.text(text), &mut self.ids);
         self.encoder.settle(&mut self.ids);
-        let gap = (self.plan.view == Lens::Char).then(|| self.encoder.resolver.id(SPACE));
+        let gap = (self.plan.view == View::Char).then(|| self.encoder.resolver.id(SPACE));
         self.symbols.clear();
         for (position, &id) in (0..).zip(&self.ids) {
             let is_empty_line = || self.ids[position as usize - usize::from(id == END)..].starts_with(&[BEGIN, END]);
@@ -192,7 +192,7 @@ impl Ngrams {
     }
 
     pub fn name(&self, column: u32) -> String {
-        self.symbols.interner.spell(&self.dictionary.symbols(column), self.plan.view == Lens::Char)
+        self.symbols.interner.spell(&self.dictionary.symbols(column), self.plan.view == View::Char)
     }
 
     pub fn counter<'a>(&'a self, kit: &'a Kit) -> Counter<'a> {

@@ -12,14 +12,14 @@ use super::preprocessing::vocabulary_kind::VocabularyKind;
 use super::storage::gram::{self, Origin};
 use crate::corpus::Batches;
 use crate::store::{Limits, Output, Scratch};
-use crate::text::View;
+use crate::text::Preprocessing;
 
 /// Estimates an interpolated modified Kneser-Ney model, on the threads of the current rayon pool.
 /// The result depends on neither the threads nor the limits, nor on the order of the sentences.
 #[derive(Clone, Debug, Default)]
 pub struct Builder {
     /// How text becomes symbols. The model keeps this.
-    pub view: View,
+    pub preprocessing: Preprocessing,
     /// Order, pruning and discounts.
     pub settings: Settings,
     /// Memory and temporary space.
@@ -32,7 +32,7 @@ impl Builder {
     pub fn build(&self, corpus: impl Batches, output: Option<Output>) -> Result<Model> {
         let (Tokens { symbols, scratch, .. }, tree) = self.count(corpus, false)?;
         let origin = Origin {
-            view: Some(self.view.clone()),
+            preprocessing: Some(self.preprocessing.clone()),
             prune: self.settings.prune.clone(),
             discounts: tree.walk.discounts.iter().flatten().copied().collect(),
         };
@@ -45,7 +45,7 @@ impl Builder {
         let (tokens, tree) = self.count(corpus, true)?;
         let ngrams = tree.counts.ngrams.clone();
         arpa::write_tree(
-            &arpa::comment(Some(&self.view), &VocabularyKind::of(tokens.symbols.ordinary())),
+            &arpa::comment(Some(&self.preprocessing), &VocabularyKind::of(tokens.symbols.ordinary())),
             &tokens,
             tree,
             out,
@@ -66,8 +66,8 @@ impl Builder {
 
     fn count(&self, corpus: impl Batches, with_words: bool) -> Result<(Tokens, Tree<Smoothing>)> {
         self.settings.validate()?;
-        self.view.validate()?;
-        let mut tokens = Tokens::read(corpus, &self.view, |_| Tag::default(), &Scratch::new(&self.limits)?)?;
+        self.preprocessing.validate()?;
+        let mut tokens = Tokens::read(corpus, &self.preprocessing, |_| Tag::default(), &Scratch::new(&self.limits)?)?;
         let banned = self.settings.banned(&tokens.symbols);
         let task =
             Task { settings: &self.settings, banned: &banned, held_out: None, base: BaseKind::Uniform, with_words };

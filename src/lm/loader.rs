@@ -13,7 +13,7 @@ use super::storage::gram::{self, Native, Origin};
 use super::storage::kenlm::header::{self, Header};
 use super::storage::kenlm::probing::Probing;
 use crate::store::{Limits, ModelFile, Output, Scratch};
-use crate::text::{Normalisation, PIECE_GAP, Pieces, Unit, View};
+use crate::text::{Normalisation, PIECE_GAP, Pieces, Preprocessing, Unit};
 
 /// What does the scoring.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -91,7 +91,7 @@ impl Loader {
     /// Opens a model for text that is already split, whatever the model records.
     pub(crate) fn open_bare(&self, path: &Path) -> Result<Model> {
         let mut model = self.inspect(path)?;
-        if std::mem::take(&mut model.view) != View::default() {
+        if std::mem::take(&mut model.preprocessing) != Preprocessing::default() {
             model.warnings.push(format!(
                 "{} records preprocessing, which is not applied here; `gramlet score` applies it",
                 path.display()
@@ -149,12 +149,15 @@ impl Loader {
 
     fn open_as(&self, path: &Path, to_score: bool) -> Result<Model> {
         let name = path.display().to_string();
-        let view_of = |recorded, words: &dyn WordList| self.view(&name, recorded, words, to_score);
-        let (view, backend) = match (Kind::of(path)?, self.engine) {
+        let preprocessing_of = |recorded, words: &dyn WordList| self.preprocessing(&name, recorded, words, to_score);
+        let (preprocessing, backend) = match (Kind::of(path)?, self.engine) {
             (Kind::Native, Engine::Kenlm) => bail!("KenLM cannot read {name}; convert it to ARPA first"),
             (Kind::Native, Engine::Gramlet) => {
                 let native = Native::open(ModelFile::open(path)?)?;
-                (view_of(native.description.origin.view.clone(), &native)?, Backend::Native(Box::new(native)))
+                (
+                    preprocessing_of(native.description.origin.preprocessing.clone(), &native)?,
+                    Backend::Native(Box::new(native)),
+                )
             }
             (Kind::Arpa, Engine::Gramlet) => {
                 return self.import(ArpaFile::open(path)?, Origin::default(), None, to_score);
@@ -162,70 +165,75 @@ impl Loader {
             (Kind::Arpa, Engine::Kenlm) => {
                 ensure!(path.is_file(), "--engine kenlm needs a file, and {name} is not one");
                 let arpa = ArpaFile::open(path)?;
-                (view_of(arpa.view.clone(), &arpa)?, bind(path, arpa.ngrams, "--engine kenlm")?)
+                (preprocessing_of(arpa.preprocessing.clone(), &arpa)?, bind(path, arpa.ngrams, "--engine kenlm")?)
             }
             (Kind::Kenlm, engine) => {
                 let header = Header::read(path)?;
                 if header.is_probing() {
                     let probing = Probing::new(header)?;
-                    let view = view_of(None, &probing.header)?;
+                    let preprocessing = preprocessing_of(None, &probing.header)?;
                     match engine {
-                        Engine::Gramlet => (view, Backend::Probing(Box::new(probing))),
-                        Engine::Kenlm => (view, bind(path, probing.header.ngrams, "--engine kenlm")?),
+                        Engine::Gramlet => (preprocessing, Backend::Probing(Box::new(probing))),
+                        Engine::Kenlm => (preprocessing, bind(path, probing.header.ngrams, "--engine kenlm")?),
                     }
                 } else {
                     let backend =
                         bind(path, header.ngrams.clone(), &format!("{name} is a KenLM {}, which", header.layout()))?;
-                    (view_of(None, &header)?, backend)
+                    (preprocessing_of(None, &header)?, backend)
                 }
             }
         };
-        Ok(Model::new(backend, view))
+        Ok(Model::new(backend, preprocessing))
     }
 
     /// `origin` has what is known of the model besides its ARPA text.
     fn import(&self, arpa: ArpaFile, origin: Origin, output: Option<Output>, to_score: bool) -> Result<Model> {
-        let view = self.view(&arpa.name, origin.view.or(arpa.view.clone()), &arpa, to_score)?;
+        let preprocessing =
+            self.preprocessing(&arpa.name, origin.preprocessing.or(arpa.preprocessing.clone()), &arpa, to_score)?;
         let scratch = Scratch::new(&self.limits)?;
         let (tree, symbols, warnings) = import(vec![arpa], &self.import, &scratch)?;
-        let file = gram::write(tree, symbols, Origin { view, ..origin }, output, &scratch)?;
+        let file = gram::write(tree, symbols, Origin { preprocessing, ..origin }, output, &scratch)?;
         Ok(Model { warnings, ..Model::from_file(file)? })
     }
 
     /// Reconciles what a model records, what its vocabulary holds, and what the user says.
-    pub(crate) fn view(
+    pub(crate) fn preprocessing(
         &self,
         name: &str,
-        recorded: Option<View>,
+        recorded: Option<Preprocessing>,
         words: &dyn WordList,
         to_score: bool,
-    ) -> Result<Option<View>> {
+    ) -> Result<Option<Preprocessing>> {
         let Self { unit, pieces, normalise, .. } = self;
         let is_stated = unit.is_some() || pieces.is_some() || recorded.is_some();
-        if let Some(recorded) = recorded.filter(|view| *view != View::default()) {
+        if let Some(recorded) = recorded.filter(|preprocessing| *preprocessing != Preprocessing::default()) {
             return self.adjust(name, recorded).map(Some);
         }
-        let mut view =
-            View { unit: unit.unwrap_or_default(), pieces: pieces.clone(), normalise: *normalise, ..View::default() };
-        view.validate()?;
+        let mut preprocessing = Preprocessing {
+            unit: unit.unwrap_or_default(),
+            pieces: pieces.clone(),
+            normalise: *normalise,
+            ..Preprocessing::default()
+        };
+        preprocessing.validate()?;
         if let Some(vocabulary_kind) = words.vocabulary_kind() {
             if let Some(pieces) = pieces {
                 check_pieces(name, pieces, words)?;
-            } else if view.unit == Unit::Char {
-                view.gap = Some(character_gap(name, words)?.into());
+            } else if preprocessing.unit == Unit::Char {
+                preprocessing.gap = Some(character_gap(name, words)?.into());
             } else if !is_stated && (to_score || normalise.is_some()) {
                 check_takes_words(name, &vocabulary_kind)?;
             }
         }
-        Ok((is_stated || normalise.is_some()).then_some(view))
+        Ok((is_stated || normalise.is_some()).then_some(preprocessing))
     }
 
     /// The user may repeat what a model records, say that text is already split, or change its case first.
-    fn adjust(&self, name: &str, mut recorded: View) -> Result<View> {
+    fn adjust(&self, name: &str, mut recorded: Preprocessing) -> Result<Preprocessing> {
         let Self { unit, pieces, normalise, .. } = self;
         let is_split = recorded.unit == Unit::Char || recorded.pieces.is_some();
         if is_split && *unit == Some(Unit::Word) && pieces.is_none() && normalise.is_none() {
-            return Ok(View::default());
+            return Ok(Preprocessing::default());
         }
         recorded.normalise = recorded.normalise.or(normalise.filter(|style| style.is_case_only()));
         let agrees = unit.is_none_or(|unit| unit == recorded.unit)

@@ -15,7 +15,7 @@ use super::{Discounts, Loader, Score, Scorer};
 use crate::corpus::{Batch, Batches};
 use crate::parallel;
 use crate::store::{Limits, ModelFile};
-use crate::text::{Encoder, View};
+use crate::text::{Encoder, Preprocessing};
 
 pub(crate) enum Backend {
     Native(Box<Native>),
@@ -28,9 +28,9 @@ pub(crate) enum Backend {
 #[derive(Clone)]
 pub struct Model {
     pub(crate) backend: Arc<Backend>,
-    pub(crate) view: View,
-    /// Whether the view was recorded or given, not just assumed.
-    pub(crate) view_is_known: bool,
+    pub(crate) preprocessing: Preprocessing,
+    /// Whether the preprocessing was recorded or given, not just assumed.
+    pub(crate) preprocessing_is_known: bool,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -44,15 +44,15 @@ impl Model {
     /// The model in a `.gram` file that is already open.
     pub fn from_file(file: ModelFile) -> Result<Self> {
         let native = Native::open(file)?;
-        let view = native.description.origin.view.clone();
-        Ok(Self::new(Backend::Native(Box::new(native)), view))
+        let preprocessing = native.description.origin.preprocessing.clone();
+        Ok(Self::new(Backend::Native(Box::new(native)), preprocessing))
     }
 
-    pub(crate) fn new(backend: Backend, view: Option<View>) -> Self {
+    pub(crate) fn new(backend: Backend, preprocessing: Option<Preprocessing>) -> Self {
         Self {
             backend: Arc::new(backend),
-            view_is_known: view.is_some(),
-            view: view.unwrap_or_default(),
+            preprocessing_is_known: preprocessing.is_some(),
+            preprocessing: preprocessing.unwrap_or_default(),
             warnings: Vec::new(),
         }
     }
@@ -88,8 +88,8 @@ impl Model {
     }
 
     /// How the model turns text into symbols.
-    pub fn view(&self) -> &View {
-        &self.view
+    pub fn preprocessing(&self) -> &Preprocessing {
+        &self.preprocessing
     }
 
     /// What was put right when the model was read from ARPA.
@@ -124,16 +124,18 @@ impl Model {
 
     /// A scorer for one thread. It holds buffers, so keep it for many calls.
     pub fn scorer(&self) -> Scorer<'_> {
-        let (view, splits_only) = (&self.view, self.view == View::default());
+        let (preprocessing, splits_only) = (&self.preprocessing, self.preprocessing == Preprocessing::default());
         match &*self.backend {
             Backend::Native(native) => {
-                Scorer::new(Encoder::new(view, native.vocabulary()), native.weigher(), splits_only)
+                Scorer::new(Encoder::new(preprocessing, native.vocabulary()), native.weigher(), splits_only)
             }
             Backend::Probing(probing) => {
-                Scorer::new(Encoder::new(view, probing.vocabulary()), probing.weigher(), splits_only)
+                Scorer::new(Encoder::new(preprocessing, probing.vocabulary()), probing.weigher(), splits_only)
             }
             #[cfg(feature = "kenlm")]
-            Backend::Kenlm(binding) => Scorer::new(Encoder::new(view, binding), binding.weigher(), splits_only),
+            Backend::Kenlm(binding) => {
+                Scorer::new(Encoder::new(preprocessing, binding), binding.weigher(), splits_only)
+            }
         }
     }
 
@@ -172,6 +174,6 @@ impl Model {
                 "a KenLM binary cannot be converted, as its n-grams cannot be listed; use the ARPA file that it was made from"
             );
         };
-        native.write_arpa(self.view_is_known.then_some(&self.view), limits, out)
+        native.write_arpa(self.preprocessing_is_known.then_some(&self.preprocessing), limits, out)
     }
 }

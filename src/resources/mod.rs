@@ -3,20 +3,20 @@
 
 mod clusters;
 mod kit;
-mod lens;
 mod lexicon;
 mod normaliser;
 mod skipgram;
 mod spelling;
 mod tagger;
 mod vectors;
+mod view;
 mod word_map;
 
 pub use clusters::Clusters;
 pub use kit::Files;
 pub(crate) use kit::{Kit, KitPlan, Needs};
-#[cfg(feature = "neural")]
-pub(crate) use lens::outline;
-pub(crate) use lens::{Lens, Rewriter};
 pub use skipgram::Skipgram;
 pub use vectors::Vectors;
+#[cfg(feature = "neural")]
+pub(crate) use view::outline;
+pub(crate) use view::{Rewriter, View};

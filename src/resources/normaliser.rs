@@ -15,7 +15,7 @@ use super::word_map::WordMap;
 use crate::corpus::{Batch, Lines, Options};
 use crate::lm::{Builder, Marks, Model, Scorer, Settings};
 use crate::store::Limits;
-use crate::text::{Unit, View, Words};
+use crate::text::{Preprocessing, Unit, Words};
 
 const FOLDS: usize = 5;
 /// Longer strings are not words that anyone misspelled.
@@ -123,7 +123,7 @@ impl Normaliser {
             pairs.keys().flat_map(|(_, normal)| normal.split_whitespace()).sorted().dedup().collect_vec();
         let build = |unit, order, lines: Vec<String>| {
             let builder = Builder {
-                view: View { unit, ..View::default() },
+                preprocessing: Preprocessing { unit, ..Preprocessing::default() },
                 settings: Settings { order, ..Settings::default() },
                 limits: limits.clone(),
             };

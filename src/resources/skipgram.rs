@@ -12,7 +12,7 @@ use wide::f32x8;
 
 use super::Vectors;
 use crate::corpus::Batches;
-use crate::text::{BEGIN, END, Encoder, Interner, View};
+use crate::text::{BEGIN, END, Encoder, Interner, Preprocessing};
 
 const NGRAMS: std::ops::RangeInclusive<usize> = 3..=6;
 const WINDOW: u32 = 5;
@@ -125,7 +125,7 @@ impl Skipgram {
     /// The text as ranks with `u32::MAX` between lines, and the words by rank with their counts.
     fn read(&self, corpus: impl Batches) -> Result<(Vec<u32>, Vec<String>, Vec<u64>)> {
         let mut encoder = Encoder::new(
-            &View { tokenise: true, lowercase: self.lowercase, ..View::default() },
+            &Preprocessing { tokenise: true, lowercase: self.lowercase, ..Preprocessing::default() },
             Interner::new().cached(),
         );
         let mut text = Vec::new();

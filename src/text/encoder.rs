@@ -5,7 +5,7 @@ use wide::u8x16;
 
 use super::tokenise::{Tokeniser, as_text};
 use super::word_cache::READ_BYTES;
-use super::{BEGIN, END, MARKS, SPACE, Spans, UNKNOWN, Unit, View, is_space};
+use super::{BEGIN, END, MARKS, Preprocessing, SPACE, Spans, UNKNOWN, Unit, is_space};
 use crate::cpu::bits_where;
 
 /// Bytes searched for spaces at a time.
@@ -24,22 +24,22 @@ pub(crate) trait Resolve {
 }
 
 pub(crate) struct Encoder<R> {
-    view: View,
+    preprocessing: Preprocessing,
     pub resolver: R,
     tokeniser: Tokeniser,
     line: Vec<u8>,
     /// Ids by code point, as far as the highest one seen.
     characters: Vec<u32>,
-    /// A hash set of the ids in a document, for views that want each only once.
+    /// A hash set of the ids in a document, for preprocessing that wants each only once.
     seen: Vec<u32>,
 }
 
 impl<R: Resolve> Encoder<R> {
-    pub fn new(view: &View, resolver: R) -> Self {
+    pub fn new(preprocessing: &Preprocessing, resolver: R) -> Self {
         Self {
-            view: view.clone(),
+            preprocessing: preprocessing.clone(),
             resolver,
-            tokeniser: Tokeniser::new(view),
+            tokeniser: Tokeniser::new(preprocessing),
             line: Vec::new(),
             characters: Vec::new(),
             seen: Vec::new(),
@@ -49,11 +49,11 @@ impl<R: Resolve> Encoder<R> {
     /// Appends each line of a document as a sentence, between its marks. Some ids may be
     /// stand-ins until [`settle`](Self::settle), so that their look-ups can overlap.
     pub fn document(&mut self, text: &[u8], ids: &mut Vec<u32>) {
-        if self.view.distinct || self.view.normalise.is_some_and(|style| !style.is_case_only()) {
+        if self.preprocessing.distinct || self.preprocessing.normalise.is_some_and(|style| !style.is_case_only()) {
             ids.push(BEGIN);
             let start = ids.len();
             self.symbols(text, ids);
-            if self.view.distinct {
+            if self.preprocessing.distinct {
                 self.drop_repeats(ids, start);
             }
             return ids.push(END);
@@ -82,19 +82,19 @@ impl<R: Resolve> Encoder<R> {
     /// sentence ends go with the token before them, and what has none gets the number of tokens.
     /// The text must have the tokens of `spans`, or one word in place of each.
     pub fn owners(&mut self, text: &[u8], spans: &Spans) -> Vec<usize> {
-        let (distinct, mut ids, mut own) = (std::mem::take(&mut self.view.distinct), Vec::new(), Vec::new());
+        let (distinct, mut ids, mut own) = (std::mem::take(&mut self.preprocessing.distinct), Vec::new(), Vec::new());
         self.document(text, &mut ids);
         self.settle(&mut ids);
-        self.view.distinct = distinct;
+        self.preprocessing.distinct = distinct;
         let (mut owners, count) = (Vec::new(), spans.tokens.len());
         for (token, span) in spans.tokens.iter().enumerate() {
             own.clear();
-            if self.view.unit == Unit::Char {
+            if self.preprocessing.unit == Unit::Char {
                 self.symbols(spans.text[span.clone()].as_bytes(), &mut own);
             }
             owners.extend(std::iter::repeat_n(token, own.len().max(1)));
         }
-        let gap = Some(self.resolver.id(SPACE)).filter(|&gap| gap != UNKNOWN && self.view.unit == Unit::Char);
+        let gap = Some(self.resolver.id(SPACE)).filter(|&gap| gap != UNKNOWN && self.preprocessing.unit == Unit::Char);
         let (mut next, mut last) = (owners.into_iter(), count);
         let owner = |&id: &u32| {
             last = if id == BEGIN {
@@ -116,7 +116,7 @@ impl<R: Resolve> Encoder<R> {
 
     fn split(&mut self, text: &[u8], ids: &mut Vec<u32>) {
         self.tokeniser.prepare(text, &mut self.line);
-        match self.view.unit {
+        match self.preprocessing.unit {
             Unit::Word => self.split_words(ids),
             Unit::Char => self.split_characters(ids),
         }
@@ -147,7 +147,7 @@ impl<R: Resolve> Encoder<R> {
             let inner = trim(line).strip_prefix(MARKS[BEGIN as usize])?.strip_suffix(MARKS[END as usize])?;
             (is_space(*inner.first()?) && is_space(*inner.last()?)).then_some(inner)
         };
-        if self.view.tokenise || self.view.pieces.is_some() || self.view.unit != Unit::Word {
+        if self.preprocessing.tokenise || self.preprocessing.pieces.is_some() || self.preprocessing.unit != Unit::Word {
             line
         } else {
             inner().unwrap_or(line)
@@ -163,7 +163,7 @@ impl<R: Resolve> Encoder<R> {
         let (mut letter_carry, mut punctuation_carry) = (0, 0);
         for (index, block) in self.line[..searched].as_chunks::<BLOCK>().0.iter().enumerate() {
             let (base, visible) = (index * BLOCK, !bits_where(block, are_spaces));
-            let letters = if self.view.tokenise { bits_where(block, are_word_bytes) } else { visible };
+            let letters = if self.preprocessing.tokenise { bits_where(block, are_word_bytes) } else { visible };
             let punctuation = visible & !letters;
             let after_letter = letters << 1 | std::mem::replace(&mut letter_carry, letters >> 63);
             let after_punctuation = punctuation << 1 | std::mem::replace(&mut punctuation_carry, punctuation >> 63);
@@ -185,7 +185,7 @@ impl<R: Resolve> Encoder<R> {
     }
 
     fn split_characters(&mut self, ids: &mut Vec<u32>) {
-        let gap = self.view.gap.as_ref().map_or(SPACE, String::as_bytes);
+        let gap = self.preprocessing.gap.as_ref().map_or(SPACE, String::as_bytes);
         if gap.is_empty() {
             self.line.retain(|&byte| !is_space(byte));
         }
@@ -265,7 +265,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
         fn words_are_what_a_plain_split_gives(text in "([ab]{1,40}|é|[\\x00-\\x21]){0,60}") {
-            let (mut encoder, mut ids) = (Encoder::new(&View::default(), Interner::new().cached()), Vec::new());
+            let (mut encoder, mut ids) = (Encoder::new(&Preprocessing::default(), Interner::new().cached()), Vec::new());
             encoder.symbols(text.as_bytes(), &mut ids);
             let found: Vec<_> = ids.iter().map(|&id| encoder.resolver.interner.symbol(id)).collect();
             let expected: Vec<_> = text.as_bytes().split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).collect();

@@ -1,4 +1,4 @@
-//! Text to symbols: views, the tokeniser, and vocabularies.
+//! Text to symbols: preprocessings, the tokeniser, and vocabularies.
 
 mod encoder;
 mod interner;
@@ -6,8 +6,8 @@ mod label;
 mod lookup;
 mod normalisation;
 mod pieces;
+mod preprocessing;
 mod tokenise;
-mod view;
 mod vocabulary;
 mod word_cache;
 mod word_index;
@@ -20,8 +20,8 @@ pub(crate) use lookup::{Deferred, Lookup};
 pub use normalisation::Normalisation;
 pub(crate) use pieces::PIECE_GAP;
 pub use pieces::Pieces;
+pub use preprocessing::{Preprocessing, Unit};
 pub(crate) use tokenise::Tokeniser;
-pub use view::{Unit, View};
 pub(crate) use vocabulary::{SavedVocabulary, Vocabulary};
 pub(crate) use word_cache::CachedInterner;
 pub(crate) use word_index::WordIndex;

@@ -8,14 +8,14 @@ use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, Ideo
 use icu_properties::{CodePointMapData, CodePointSetData};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Unit, View, pieces};
+use super::{Preprocessing, Unit, pieces};
 
 pub(super) const BYTE_ORDER_MARK: char = '\u{FEFF}';
 pub(super) const NFC: ComposingNormalizerBorrowed = ComposingNormalizerBorrowed::new_nfc();
 
-/// Applies the preprocessing of a view.
+/// Applies the preprocessing of preprocessing.
 pub(crate) struct Tokeniser {
-    view: View,
+    preprocessing: Preprocessing,
     /// By code point, as far as the highest one seen. Unicode's own tables are slower.
     known: Vec<Option<Traits>>,
     /// The input of the stage in hand, when there are several.
@@ -36,26 +36,31 @@ enum Role {
 #[derive(Clone, Copy)]
 struct Traits {
     role: Role,
-    /// The character in lower case, if the view wants that.
+    /// The character in lower case, if the preprocessing wants that.
     folded: char,
     /// Whether lowercasing and NFC treat it the same whatever its neighbours, as they do most.
     is_simple: bool,
 }
 
 impl Tokeniser {
-    pub fn new(view: &View) -> Self {
-        Self { view: view.clone(), known: Vec::new(), stage: Vec::new(), pieces: pieces::Buffers::default() }
+    pub fn new(preprocessing: &Preprocessing) -> Self {
+        Self {
+            preprocessing: preprocessing.clone(),
+            known: Vec::new(),
+            stage: Vec::new(),
+            pieces: pieces::Buffers::default(),
+        }
     }
 
     /// Replaces the contents of `out`.
     pub fn prepare(&mut self, line: &[u8], out: &mut Vec<u8>) {
         let mut stage = std::mem::take(&mut self.stage);
-        if let Some(style) = self.view.normalise {
+        if let Some(style) = self.preprocessing.normalise {
             stage.clear();
             style.apply(line, &mut stage);
         }
-        self.fold_and_split(if self.view.normalise.is_some() { &stage } else { line }, out);
-        if let Some(pieces) = &self.view.pieces {
+        self.fold_and_split(if self.preprocessing.normalise.is_some() { &stage } else { line }, out);
+        if let Some(pieces) = &self.preprocessing.pieces {
             std::mem::swap(&mut stage, out);
             out.clear();
             pieces.split(as_text(&stage).trim_end_matches('\r'), &mut self.pieces, out);
@@ -64,7 +69,7 @@ impl Tokeniser {
     }
 
     fn fold_and_split(&mut self, line: &[u8], out: &mut Vec<u8>) {
-        let View { tokenise, lowercase, .. } = self.view;
+        let Preprocessing { tokenise, lowercase, .. } = self.preprocessing;
         out.clear();
         if !(tokenise || lowercase) || line.is_ascii() {
             out.extend_from_slice(line);
@@ -83,7 +88,7 @@ impl Tokeniser {
         }
     }
 
-    /// A hash that texts share if they differ only in spacing or in what this view normalises, and
+    /// A hash that texts share if they differ only in spacing or in what this preprocessing normalises, and
     /// the number of bytes that it covers.
     pub fn fingerprint(&mut self, text: &[u8], buffer: &mut Vec<u8>) -> (u64, usize) {
         self.prepare(text, buffer);
@@ -94,7 +99,7 @@ impl Tokeniser {
     /// Lowercases beyond ASCII, and puts spaces around every token there that is not a word. Unless
     /// the text `is_normalised`, it gives up at the first character that is not simple.
     fn rewrite(&mut self, text: &str, is_normalised: bool, out: &mut Vec<u8>) -> bool {
-        let (bytes, splits) = (text.as_bytes(), self.view.tokenise && self.view.unit == Unit::Word);
+        let (bytes, splits) = (text.as_bytes(), self.preprocessing.tokenise && self.preprocessing.unit == Unit::Word);
         let (mut at, mut copied, mut in_word) = (0, 0, false);
         loop {
             if bytes.get(at).is_some_and(u8::is_ascii) {
@@ -109,7 +114,7 @@ impl Tokeniser {
             in_word = role == Role::Letter || in_word && role == Role::Mark;
             let (start, buffer) = (at, &mut [0; 4]);
             at += character.len_utf8();
-            let replacement: [&str; 3] = if role == Role::Space && self.view.tokenise {
+            let replacement: [&str; 3] = if role == Role::Space && self.preprocessing.tokenise {
                 [" ", "", ""]
             } else if splits && !in_word {
                 if bytes.get(at).is_some_and(|next| !next.is_ascii()) {
@@ -156,7 +161,7 @@ impl Tokeniser {
         };
         let mut lowercase = character.to_lowercase();
         let folds_alone = lowercase.len() == 1 && character != 'Σ';
-        let folded = lowercase.next().filter(|_| self.view.lowercase).unwrap_or(character);
+        let folded = lowercase.next().filter(|_| self.preprocessing.lowercase).unwrap_or(character);
         // Besides marks, only Hangul jamo and a few letters beyond the first plane compose with
         // what comes before them.
         let may_compose = Group::Mark.contains(category)
@@ -194,8 +199,10 @@ mod tests {
     use crate::text::{Encoder, Interner};
 
     fn tokens(unit: Unit, text: &str) -> String {
-        let (mut encoder, mut ids) =
-            (Encoder::new(&View { unit, tokenise: true, ..View::default() }, Interner::new().cached()), Vec::new());
+        let (mut encoder, mut ids) = (
+            Encoder::new(&Preprocessing { unit, tokenise: true, ..Preprocessing::default() }, Interner::new().cached()),
+            Vec::new(),
+        );
         encoder.symbols(text.as_bytes(), &mut ids);
         let symbols = ids.iter().map(|&id| str::from_utf8(encoder.resolver.interner.symbol(id)).unwrap());
         symbols.collect::<Vec<_>>().join(if unit == Unit::Word { "|" } else { "" }).replace("<sp>", "|")
@@ -226,7 +233,12 @@ mod tests {
     #[test]
     fn the_quick_path_agrees_with_unicode_for_every_character() {
         let (mut tokeniser, mut out) = (
-            Tokeniser::new(&View { unit: Unit::Char, tokenise: true, lowercase: true, ..View::default() }),
+            Tokeniser::new(&Preprocessing {
+                unit: Unit::Char,
+                tokenise: true,
+                lowercase: true,
+                ..Preprocessing::default()
+            }),
             Vec::new(),
         );
         for character in

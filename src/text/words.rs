@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::tokenise::{as_text, compose};
-use super::{BEGIN, END, Encoder, Resolve, View};
+use super::{BEGIN, END, Encoder, Preprocessing, Resolve};
 
 /// Keeps the text of every token, in place of looking it up.
 #[derive(Default)]
@@ -33,7 +33,10 @@ pub(crate) struct Words {
 impl Words {
     pub fn new(lowercase: bool) -> Self {
         Self {
-            encoder: Encoder::new(&View { tokenise: true, lowercase, ..View::default() }, Collector::default()),
+            encoder: Encoder::new(
+                &Preprocessing { tokenise: true, lowercase, ..Preprocessing::default() },
+                Collector::default(),
+            ),
             ids: Vec::new(),
         }
     }

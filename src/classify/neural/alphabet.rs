@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::learn::neural::network::{Alphabet, Shape};
-use crate::resources::{Kit, Lens, Rewriter, outline};
+use crate::resources::{Kit, Rewriter, View, outline};
 use crate::text::{BEGIN, CachedInterner, Encoder, Interner, word_key};
 
 /// Rarer traits share a row, which thereby learns to stand for those never seen.
@@ -33,10 +33,10 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(lens: Lens, lowercase: bool, kit: &'a Kit) -> Self {
+    pub fn new(view: View, lowercase: bool, kit: &'a Kit) -> Self {
         Self {
-            rewriter: Rewriter::new(lens, kit),
-            encoder: Encoder::new(&lens.view(lowercase), Interner::new().cached()),
+            rewriter: Rewriter::new(view, kit),
+            encoder: Encoder::new(&view.preprocessing(lowercase), Interner::new().cached()),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::classify::member::{Judge, Member};
 use crate::corpus::Batch;
 use crate::learn::neural::network::{Alphabet, Network, Shape};
 use crate::learn::neural::training::Record;
-use crate::resources::{Kit, Lens};
+use crate::resources::{Kit, View};
 use crate::store::{ModelFile, Section};
 
 /// A judge forgets the symbols that it has met once they are this many.
@@ -18,7 +18,7 @@ const MAX_SYMBOLS: usize = 1 << 15;
 
 #[derive(Serialize, Deserialize)]
 pub struct Saved {
-    pub lens: Lens,
+    pub view: View,
     pub lowercase: bool,
     pub shape: Shape,
     pub record: Record,
@@ -48,7 +48,7 @@ impl Fitted {
         NetworkJudge {
             member: self,
             table: self.file.unchecked(self.saved.table).expect("it was checked on opening"),
-            reader: Reader::new(self.saved.lens, self.saved.lowercase, &self.kit),
+            reader: Reader::new(self.saved.view, self.saved.lowercase, &self.kit),
             alphabet: Alphabet::default(),
             known: 0,
         }
@@ -61,9 +61,9 @@ impl Member for Fitted {
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        let Saved { lens, lowercase, shape, record, rows, .. } = &self.saved;
+        let Saved { view, lowercase, shape, record, rows, .. } = &self.saved;
         let facts = [
-            ("view", lens.name()),
+            ("view", view.name()),
             ("lowercase", lowercase.to_string()),
             ("embeddings", format!("{} x {}", rows.count(), shape.embedding)),
             ("frozen_dimensions", shape.frozen.to_string()),

@@ -54,7 +54,7 @@ impl Prepared<'_> {
     /// Without a fold, the evidence is for the validation documents.
     fn train(&self, fold: Option<u16>) -> Result<Outcome> {
         let (Lesson { data, kit, training, seed, .. }, shape) = (self.lesson, self.shape);
-        let (mut reader, mut documents) = (Reader::new(self.plan.lens(), self.lowercase, kit), Vec::new());
+        let (mut reader, mut documents) = (Reader::new(self.plan.view(), self.lowercase, kit), Vec::new());
         for batch in data.batches() {
             documents.extend(batch?.texts().map(|text| reader.read(text)));
         }
@@ -110,7 +110,7 @@ impl Learner for Prepared<'_> {
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
         let Outcome { rows, trained, record, .. } = self.main()?;
         let saved = Saved {
-            lens: self.plan.lens(),
+            view: self.plan.view(),
             lowercase: self.lowercase,
             shape: self.shape,
             record: *record,

@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::learn::neural::{Architecture, Schedule};
-use crate::resources::{Lens, Needs};
+use crate::resources::{Needs, View};
 
 #[cfg(not(feature = "neural"))]
 pub(super) use absent::{open, prepare};
@@ -29,7 +29,7 @@ const HOW_TO_GET_IT: &str = "this gramlet was built without neural networks; \
 #[cfg_attr(not(feature = "neural"), expect(dead_code, reason = "only a network reads all of it"))]
 pub(super) struct NeuralPlan {
     network: Architecture,
-    view: Option<Lens>,
+    view: Option<View>,
     #[serde(default)]
     lowercase: bool,
     /// Whether symbols have the kit's word vectors, which training leaves as they are.
@@ -42,8 +42,8 @@ pub(super) struct NeuralPlan {
 }
 
 impl NeuralPlan {
-    fn lens(&self) -> Lens {
-        self.view.unwrap_or(Lens::Word)
+    fn view(&self) -> View {
+        self.view.unwrap_or(View::Word)
     }
 
     /// The length of an embedding, and the hidden size.
@@ -58,7 +58,7 @@ impl NeuralPlan {
     }
 
     pub fn add_needs(&self, needs: &mut Needs) {
-        self.lens().add_needs(needs);
+        self.view().add_needs(needs);
         needs.vectors |= self.frozen_vectors;
     }
 
@@ -66,7 +66,7 @@ impl NeuralPlan {
         ensure!(cfg!(feature = "neural"), HOW_TO_GET_IT);
         ensure!(self.sizes().iter().all(|&size| size <= MAX_SIZE), "embedding and hidden may be at most {MAX_SIZE}");
         ensure!(
-            !self.frozen_vectors || matches!(self.lens(), Lens::Word | Lens::Tweet),
+            !self.frozen_vectors || matches!(self.view(), View::Word | View::Tweet),
             "frozen-vectors are vectors of words, so they need the view \"word\" or \"tweet\""
         );
         self.training.check()

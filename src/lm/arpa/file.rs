@@ -11,7 +11,7 @@ use crate::corpus::{Lines, Options};
 use crate::lm::MAX_ORDER;
 use crate::lm::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use crate::store::foreign_format;
-use crate::text::{BEGIN, END, Interner, MARKS, UNKNOWN, View};
+use crate::text::{BEGIN, END, Interner, MARKS, Preprocessing, UNKNOWN};
 
 /// A file that has this many lines other than comments before `\data\` is something else.
 const MAX_PREAMBLE_LINES: usize = 1000;
@@ -26,7 +26,7 @@ pub(crate) struct ArpaFile {
     pub name: String,
     /// The counts in the header, by order.
     pub ngrams: Vec<u64>,
-    pub view: Option<View>,
+    pub preprocessing: Option<Preprocessing>,
     pub(super) symbols: Interner,
     /// By id. Only a mark can be missing.
     pub(super) unigrams: Vec<Option<Unigram>>,
@@ -55,12 +55,12 @@ impl ArpaFile {
 
     fn new(mut lines: Lines) -> Result<Self> {
         let name = lines.name.clone();
-        let view = read_preamble(&mut lines)?;
+        let preprocessing = read_preamble(&mut lines)?;
         let (symbols, unigrams) = (Interner::new(), vec![None; MARKS.len()]);
         let mut file = Self {
             name,
             ngrams: Vec::new(),
-            view,
+            preprocessing,
             symbols,
             unigrams,
             capital_unknown: false,
@@ -224,8 +224,8 @@ fn not_a_model(name: &str, foreign_format: Option<&str>) -> String {
     format!("{name} is {format}")
 }
 
-/// Reads up to `\data\`, and returns the view that the comments record.
-fn read_preamble(lines: &mut Lines) -> Result<Option<View>> {
+/// Reads up to `\data\`, and returns the preprocessing that the comments record.
+fn read_preamble(lines: &mut Lines) -> Result<Option<Preprocessing>> {
     let format = foreign_format(lines.opening());
     let (mut json, mut others) = (Vec::new(), 0);
     while others < MAX_PREAMBLE_LINES
@@ -233,8 +233,8 @@ fn read_preamble(lines: &mut Lines) -> Result<Option<View>> {
     {
         let text = line.bytes.trim_ascii();
         if text.eq_ignore_ascii_case(b"\\data\\") {
-            let view = (!json.is_empty()).then(|| serde_json::from_slice(&json)).transpose();
-            return view
+            let preprocessing = (!json.is_empty()).then(|| serde_json::from_slice(&json)).transpose();
+            return preprocessing
                 .with_context(|| format!("{}: the preprocessing in its `{COMMENT}` lines cannot be read", lines.name));
         }
         // IRSTLM's intermediate and quantised files look like ARPA, but their numbers mean other things.

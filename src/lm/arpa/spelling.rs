@@ -1,12 +1,12 @@
 //! How a model's preprocessing, and words that look like marks, are written in ARPA.
 
 use crate::lm::preprocessing::vocabulary_kind::VocabularyKind;
-use crate::text::View;
+use crate::text::Preprocessing;
 
 /// Ordinary words that other toolkits would take for marks. They are written with a backslash in
 /// front, as is any word that is one of them behind backslashes.
 const LOOKALIKES: [&[u8]; 3] = [b"<s>", b"</s>", b"<UNK>"];
-/// Opens each line of a view's JSON.
+/// Opens each line of preprocessing's JSON.
 pub(super) const COMMENT: &str = "# gramlet: ";
 /// Some toolkits read lines into a fixed buffer.
 const COMMENT_CHARACTERS: usize = 900;
@@ -20,11 +20,13 @@ pub(super) fn unescape(spelling: &[u8]) -> &[u8] {
     spelling.strip_prefix(b"\\").filter(|word| needs_escape(word)).unwrap_or(spelling)
 }
 
-/// The lines before `\data\` that record a view. There are none if a reader would assume it anyway.
-pub(crate) fn comment(view: Option<&View>, vocabulary_kind: &VocabularyKind) -> String {
-    let Some(view) = view.filter(|&view| *view != View::default() || *vocabulary_kind != VocabularyKind::Words) else {
+/// The lines before `\data\` that record preprocessing. There are none if a reader would assume it anyway.
+pub(crate) fn comment(preprocessing: Option<&Preprocessing>, vocabulary_kind: &VocabularyKind) -> String {
+    let Some(preprocessing) = preprocessing.filter(|&preprocessing| {
+        *preprocessing != Preprocessing::default() || *vocabulary_kind != VocabularyKind::Words
+    }) else {
         return String::new();
     };
-    let json: Vec<_> = serde_json::to_string(view).expect("a view is plain data").chars().collect();
+    let json: Vec<_> = serde_json::to_string(preprocessing).expect("preprocessing is plain data").chars().collect();
     json.chunks(COMMENT_CHARACTERS).map(|part| format!("{COMMENT}{}\n", String::from_iter(part))).collect()
 }

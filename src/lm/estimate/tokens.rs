@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use crate::corpus::{Batch, Batches};
 use crate::parallel;
 use crate::store::{Scratch, SpillBuffer, SpillReader, SpillWriter};
-use crate::text::{CachedInterner, Encoder, Interner, View};
+use crate::text::{CachedInterner, Encoder, Interner, Preprocessing};
 
 /// The most distinct symbols in a model. Later passes keep two flags beside an id.
 const MAX_SYMBOLS: usize = (1 << 30) - 1;
@@ -51,9 +51,9 @@ struct TokenWriter {
 }
 
 impl TokenWriter {
-    fn new(view: &View, scratch: &Arc<Scratch>) -> Self {
+    fn new(preprocessing: &Preprocessing, scratch: &Arc<Scratch>) -> Self {
         Self {
-            encoder: Encoder::new(view, Interner::new().cached()),
+            encoder: Encoder::new(preprocessing, Interner::new().cached()),
             pending: Vec::new(),
             tag: Tag::default(),
             highest: Tag::default(),
@@ -131,11 +131,12 @@ impl Tokens {
     /// `tag` is given each document's `line`.
     pub fn read(
         corpus: impl Batches,
-        view: &View,
+        preprocessing: &Preprocessing,
         tag: impl Fn(u64) -> Tag + Sync,
         scratch: &Arc<Scratch>,
     ) -> Result<Self> {
-        let mut writers: Vec<_> = (0..scratch.workers(READER_BYTES)).map(|_| TokenWriter::new(view, scratch)).collect();
+        let mut writers: Vec<_> =
+            (0..scratch.workers(READER_BYTES)).map(|_| TokenWriter::new(preprocessing, scratch)).collect();
         let add = |writer: &mut TokenWriter, batch: Batch| {
             batch.lines_and_texts().try_for_each(|(line, text)| writer.add(text, tag(line)))
         };

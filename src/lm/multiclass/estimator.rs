@@ -11,11 +11,11 @@ use crate::lm::arpa::import;
 use crate::lm::estimate::{BaseKind, Records, Settings, Task, Tokens};
 use crate::lm::{Loader, log10};
 use crate::store::{ModelWriter, Scratch};
-use crate::text::{Interner, View};
+use crate::text::{Interner, Preprocessing};
 
 /// A sorted corpus, from which the full model and a model per fold can be estimated.
 pub(crate) struct ClassEstimator {
-    view: View,
+    preprocessing: Preprocessing,
     settings: Settings,
     base: BaseKind,
     symbols: Interner,
@@ -24,13 +24,13 @@ pub(crate) struct ClassEstimator {
 }
 
 impl ClassEstimator {
-    pub fn new(mut tokens: Tokens, view: &View, settings: &Settings, base: BaseKind) -> Result<Self> {
+    pub fn new(mut tokens: Tokens, preprocessing: &Preprocessing, settings: &Settings, base: BaseKind) -> Result<Self> {
         // Classes are compared by differences of weights, which must be finite.
         ensure!(!settings.fallback_discounts.contains(&0.0), "a classifier's fallback discounts must be above 0");
         let mut records = Records::gather(&mut tokens, settings.order)?;
         records.presort()?;
         Ok(Self {
-            view: view.clone(),
+            preprocessing: preprocessing.clone(),
             settings: settings.clone(),
             base,
             symbols: tokens.symbols,
@@ -50,7 +50,7 @@ impl ClassEstimator {
             with_words: false,
         })?;
         let subject = Subject {
-            view: self.view.clone(),
+            preprocessing: self.preprocessing.clone(),
             symbols: &self.symbols,
             base: tree.walk.base.by_word.iter().map(|&probability| log10(probability)).collect(),
             fallbacks: tree
@@ -74,12 +74,13 @@ impl ClassDescription {
         scratch: &Arc<Scratch>,
     ) -> Result<(Self, Vec<String>)> {
         let files = paths.iter().map(|path| loader.as_arpa(path)).collect::<Result<Vec<_>>>()?;
-        let views =
-            files.iter().map(|file| Ok(loader.view(&file.name, file.view.clone(), file, true)?.unwrap_or_default()));
-        let views = views.collect::<Result<Vec<_>>>()?;
-        for (other, view) in files.iter().zip(&views) {
+        let preprocessings = files.iter().map(|file| {
+            Ok(loader.preprocessing(&file.name, file.preprocessing.clone(), file, true)?.unwrap_or_default())
+        });
+        let preprocessings = preprocessings.collect::<Result<Vec<_>>>()?;
+        for (other, preprocessing) in files.iter().zip(&preprocessings) {
             ensure!(
-                *view == views[0],
+                *preprocessing == preprocessings[0],
                 "{} and {} prepare their text differently, so their scores cannot be compared",
                 files[0].name,
                 other.name
@@ -87,7 +88,7 @@ impl ClassDescription {
         }
         let (tree, symbols, warnings) = import(files, &loader.import, scratch)?;
         let subject = Subject {
-            view: views[0].clone(),
+            preprocessing: preprocessings[0].clone(),
             symbols: &symbols,
             base: Vec::new(),
             fallbacks: Vec::new(),

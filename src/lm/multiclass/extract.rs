@@ -50,7 +50,7 @@ impl ClassDescription {
             };
             Row::at(rows.contexts[length - 1], value.unwrap_or(0), format)
         };
-        let comment = arpa::comment(Some(&self.view), &VocabularyKind::of(symbols.ordinary()));
+        let comment = arpa::comment(Some(&self.preprocessing), &VocabularyKind::of(symbols.ordinary()));
         with_limbs!(order as u32 * bits + 33, W => {
             // By length. The empty n-gram holds the weight of a word that the class has not seen.
             let mut levels = vec![foldhash::HashMap::<[u64; W], Sums>::default(); order + 1];

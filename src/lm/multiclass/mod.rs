@@ -24,12 +24,13 @@ use serde::{Deserialize, Serialize};
 
 use super::storage::hash::{self, Table};
 use crate::store::{ModelFile, Section};
-use crate::text::{SavedVocabulary, View, Vocabulary};
+use crate::text::{Preprocessing, SavedVocabulary, Vocabulary};
 
-/// The part of a manifest that describes the models of all classes under one view.
+/// The part of a manifest that describes the models of all classes under one preprocessing.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct ClassDescription {
-    pub view: View,
+    #[serde(rename = "view")]
+    pub preprocessing: Preprocessing,
     classes: usize,
     /// Whether tokens that no class has seen count, as they do for separate models.
     scores_unknown: bool,

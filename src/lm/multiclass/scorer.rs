@@ -30,9 +30,10 @@ impl<'a> ClassScorer<'a> {
         let (vocabulary, table, rows) = description.open(file).expect("the models opened before");
         let is_small = table.order() <= memo::MAX_ORDER && table.symbols() <= memo::MAX_SYMBOLS;
         Self {
-            encoder: Encoder::new(&description.view, vocabulary),
+            encoder: Encoder::new(&description.preprocessing, vocabulary),
             encoded: Encoded::default(),
-            memo: (is_small && description.view.unit == Unit::Char && rows.format.all_dense()).then(Memo::default),
+            memo: (is_small && description.preprocessing.unit == Unit::Char && rows.format.all_dense())
+                .then(Memo::default),
             tables: Tables { matcher: Matcher::new(table), rows, scores_unknown: description.scores_unknown },
             totals: ClassTotals::default(),
         }

@@ -23,7 +23,7 @@ impl ClassDescription {
         let (bits, mut scorer, mut best) =
             (bits_for(symbols.len()), ClassScorer::new(file, self), Best::new(self.classes, most));
         // Kneser-Ney's lower orders flatter rare characters so much that their root would win.
-        let power = if self.view.unit == Unit::Char { 1.0 } else { 0.5 };
+        let power = if self.preprocessing.unit == Unit::Char { 1.0 } else { 0.5 };
         let mut rate = |ngrams: &mut Vec<Vec<u32>>| {
             scorer.score_ids(ngrams.iter().map(|ngram| [BREAK].into_iter().chain(ngram.iter().copied())), true);
             for ((ngram, totals), shared) in
@@ -37,7 +37,7 @@ impl ClassDescription {
                 {
                     let others = ((all - own) / (self.classes - 1) as f64).max(own * 1e-12);
                     best.offer(class, (own.powf(power) * (own / others).ln()) as f32, || {
-                        Some(symbols.spell(&ngram, self.view.unit == Unit::Char))
+                        Some(symbols.spell(&ngram, self.preprocessing.unit == Unit::Char))
                     });
                 }
             }

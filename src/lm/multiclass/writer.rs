@@ -10,11 +10,11 @@ use crate::lm::pipeline::tree::{self, Node, Successor, Tree, Walk};
 use crate::lm::storage::hash::TableWriter;
 use crate::lm::storage::hash::stripe::{Stripe, StripeWriter};
 use crate::store::{ModelWriter, Scratch, SpillBuffer};
-use crate::text::{Interner, SavedVocabulary, View};
+use crate::text::{Interner, Preprocessing, SavedVocabulary};
 
 /// What is saved besides the tree.
 pub(super) struct Subject<'a> {
-    pub view: View,
+    pub preprocessing: Preprocessing,
     pub symbols: &'a Interner,
     /// By word, a log probability that is added for every class. May be empty.
     pub base: Vec<f32>,
@@ -90,7 +90,7 @@ pub(super) fn write<T: Walk>(
         stores.into_iter().map(|store| file.section_of_buffers(&store.buffers)).collect::<Result<_>>()
     };
     Ok(ClassDescription {
-        view: subject.view,
+        preprocessing: subject.preprocessing,
         scores_unknown: subject.scores_unknown,
         classes: format.classes,
         fallbacks: subject.fallbacks,

@@ -3,7 +3,7 @@
 use super::vocabulary_kind::VocabularyKind;
 use crate::corpus::Batch;
 use crate::lm::{Model, Score};
-use crate::text::{Normalisation, PIECE_GAP, Unit, View};
+use crate::text::{Normalisation, PIECE_GAP, Preprocessing, Unit};
 
 const SAMPLE_BYTES: usize = 16 << 10;
 /// Fewer words than this can be unknown by chance.
@@ -68,43 +68,43 @@ impl Model {
         Some(format!("{} of {} tokens are unknown; {advice}", total.oov, total.symbols()))
     }
 
-    fn score_as(&self, view: View, sample: &Sample) -> Score {
-        Self { view, ..self.clone() }.scorer().score(&sample.0)
+    fn score_as(&self, preprocessing: Preprocessing, sample: &Sample) -> Score {
+        Self { preprocessing, ..self.clone() }.scorer().score(&sample.0)
     }
 
     /// Text that is split twice gives known symbols in a senseless order, so no count shows it.
     fn splits_again(&self, sample: &Sample) -> bool {
-        if self.view.pieces.is_some() {
+        if self.preprocessing.pieces.is_some() {
             return sample.is_in_pieces();
         }
-        let has_gaps = self.view.unit == Unit::Char && self.view.gap.as_deref() != Some("");
+        let has_gaps = self.preprocessing.unit == Unit::Char && self.preprocessing.gap.as_deref() != Some("");
         if !has_gaps {
             return false;
         }
-        let unsplit = self.score_as(View::default(), sample);
+        let unsplit = self.score_as(Preprocessing::default(), sample);
         let is_known = unsplit.symbols() >= MIN_WORDS && unsplit.oov * 10 <= unsplit.symbols();
         is_known && unsplit.perplexity() < self.scorer().score(&sample.0).perplexity()
     }
 
     /// The change of case that halves the unknown tokens, if there is one.
     fn better_case(&self, sample: &Sample) -> Option<Normalisation> {
-        if self.view.normalise.is_some() {
+        if self.preprocessing.normalise.is_some() {
             return None;
         }
-        let unknown = |normalise| self.score_as(View { normalise, ..self.view.clone() }, sample).oov;
+        let unknown = |normalise| self.score_as(Preprocessing { normalise, ..self.preprocessing.clone() }, sample).oov;
         let as_it_is = unknown(None);
         [Normalisation::Upper, Normalisation::Lower].into_iter().find(|&style| 2 * unknown(Some(style)) < as_it_is)
     }
 
     fn advice_on_splitting(&self, sample: &Sample) -> &'static str {
-        if self.view.pieces.is_some() {
+        if self.preprocessing.pieces.is_some() {
             return "check that --pieces and --normalise are the model's own, and that the language is";
         }
-        if self.view.unit == Unit::Char {
+        if self.preprocessing.unit == Unit::Char {
             return "check that the model is of this script, and of characters as --unit char says";
         }
         // A model that records its preprocessing takes no flag for splitting.
-        let takes_flags = View { normalise: None, ..self.view.clone() } == View::default();
+        let takes_flags = Preprocessing { normalise: None, ..self.preprocessing.clone() } == Preprocessing::default();
         let word_list = self.word_list().filter(|_| takes_flags);
         let survey = word_list.and_then(|words| words.survey().ok()).unwrap_or_default();
         let vocabulary_kind = survey.vocabulary_kind();

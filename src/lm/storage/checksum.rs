@@ -25,7 +25,7 @@ impl Model {
     /// A checksum of the weights and the preprocessing of a model that was just opened from `path`.
     pub(crate) fn checksum(&self, path: &Path) -> Result<Checksum> {
         let mut hasher = Xxh3::new();
-        hasher.update(&serde_json::to_vec(&self.view)?);
+        hasher.update(&serde_json::to_vec(&self.preprocessing)?);
         // ARPA has been converted to such a file.
         if let Some(file) = self.file() {
             hasher.update(file.as_bytes().chunks(HEADER_BYTES).next().unwrap_or_default());

@@ -14,7 +14,7 @@ use crate::lm::query::backend::{Weigh, Weighed, Weigher};
 use crate::lm::storage::hash::stripe::StripeWriter;
 use crate::lm::{Discounts, arpa};
 use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch};
-use crate::text::{Interner, SavedVocabulary, View, Vocabulary};
+use crate::text::{Interner, Preprocessing, SavedVocabulary, Vocabulary};
 
 const KIND: &str = "language model";
 
@@ -22,7 +22,8 @@ const KIND: &str = "language model";
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Origin {
     /// Absent if the model came from elsewhere and nobody has said how its text was prepared.
-    pub view: Option<View>,
+    #[serde(rename = "view")]
+    pub preprocessing: Option<Preprocessing>,
     pub prune: Vec<u32>,
     /// By order. Empty for a model that was estimated elsewhere.
     pub discounts: Vec<Discounts>,
@@ -95,11 +96,23 @@ impl Native {
         (Matcher::new(self.table()), Weigher::new())
     }
 
-    pub fn write_arpa(&self, view: Option<&View>, limits: &Limits, out: &mut (impl Write + Send)) -> Result<()> {
+    pub fn write_arpa(
+        &self,
+        preprocessing: Option<&Preprocessing>,
+        limits: &Limits,
+        out: &mut (impl Write + Send),
+    ) -> Result<()> {
         self.file.verify()?;
         let Description { vocabulary_kind, vocabulary, table, .. } = &self.description;
         let symbols = vocabulary.symbols(&self.file, self.table().symbols())?;
-        arpa::write_table(&arpa::comment(view, vocabulary_kind), &symbols, &self.table(), &table.ngrams, limits, out)?;
+        arpa::write_table(
+            &arpa::comment(preprocessing, vocabulary_kind),
+            &symbols,
+            &self.table(),
+            &table.ngrams,
+            limits,
+            out,
+        )?;
         self.file.check()
     }
 }

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kit, Needs};
 use crate::corpus::Batch;
-use crate::text::{Spans, Unit, View, Words};
+use crate::text::{Preprocessing, Spans, Unit, Words};
 
 /// Longer words have the same shape as one of this length.
 const LONGEST_SHAPE: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Lens {
+pub(crate) enum View {
     Word,
     Char,
     /// Words, but with links, @handles and #tags whole.
@@ -27,7 +27,7 @@ pub(crate) enum Lens {
     Pos,
 }
 
-impl Lens {
+impl View {
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
@@ -36,13 +36,13 @@ impl Lens {
         !matches!(self, Self::Word | Self::Char)
     }
 
-    /// How the text that comes out of the lens is split.
-    pub fn view(self, lowercase: bool) -> View {
+    /// How the text that comes out of the view is split.
+    pub fn preprocessing(self, lowercase: bool) -> Preprocessing {
         let unit = if self == Self::Char { Unit::Char } else { Unit::Word };
         if self.rewrites() {
-            View { lowercase: lowercase && self == Self::Tweet, ..View::default() }
+            Preprocessing { lowercase: lowercase && self == Self::Tweet, ..Preprocessing::default() }
         } else {
-            View { unit, tokenise: true, lowercase, ..View::default() }
+            Preprocessing { unit, tokenise: true, lowercase, ..Preprocessing::default() }
         }
     }
 
@@ -86,20 +86,20 @@ fn tweet_tokens(Spans { text, tokens }: &Spans) -> Vec<Range<usize>> {
     runs
 }
 
-/// One thread's means of looking through a lens.
+/// One thread's means of looking through a view.
 pub(crate) struct Rewriter<'a> {
-    lens: Lens,
+    view: View,
     kit: &'a Kit,
     words: Words,
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(lens: Lens, kit: &'a Kit) -> Self {
-        Self { lens, kit, words: Words::new(lens == Lens::Cluster) }
+    pub fn new(view: View, kit: &'a Kit) -> Self {
+        Self { view, kit, words: Words::new(view == View::Cluster) }
     }
 
     pub fn batch<'b>(&mut self, batch: &'b Batch) -> Cow<'b, Batch> {
-        if self.lens.rewrites() {
+        if self.view.rewrites() {
             Cow::Owned(batch.rewritten(|text, out| self.rewrite(text, out)))
         } else {
             Cow::Borrowed(batch)
@@ -107,7 +107,7 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn text<'b>(&mut self, text: &'b [u8]) -> Cow<'b, [u8]> {
-        if !self.lens.rewrites() {
+        if !self.view.rewrites() {
             return Cow::Borrowed(text);
         }
         let mut out = Vec::new();
@@ -117,7 +117,7 @@ impl<'a> Rewriter<'a> {
 
     /// Turns the `owners` of a rewritten text into tokens of the original.
     pub fn align(&self, spans: &Spans, mut owners: Vec<usize>) -> Vec<usize> {
-        if self.lens == Lens::Tweet {
+        if self.view == View::Tweet {
             let firsts = tweet_tokens(spans).into_iter().map(|tokens| tokens.start).collect_vec();
             owners.iter_mut().for_each(|owner| *owner = firsts.get(*owner).copied().unwrap_or(spans.tokens.len()));
         }
@@ -125,7 +125,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn rewrite(&mut self, text: &[u8], out: &mut Vec<u8>) {
-        if self.lens == Lens::Tweet {
+        if self.view == View::Tweet {
             let (spans, mut end) = (Spans::new(text), 0);
             for tokens in tweet_tokens(&spans) {
                 let span = spans.tokens[tokens.start].start..spans.tokens[tokens.end - 1].end;
@@ -140,10 +140,10 @@ impl<'a> Rewriter<'a> {
             }
             return;
         }
-        let Self { lens, kit, words } = self;
+        let Self { view, kit, words } = self;
         words.for_each_line(text, |tokens| {
             let tags =
-                kit.tagger.as_ref().filter(|_| *lens == Lens::Pos).map_or(Vec::new(), |tagger| tagger.tag(tokens));
+                kit.tagger.as_ref().filter(|_| *view == View::Pos).map_or(Vec::new(), |tagger| tagger.tag(tokens));
             for (at, &token) in tokens.iter().enumerate() {
                 let lowered = if token.chars().any(char::is_uppercase) {
                     Cow::Owned(token.to_lowercase())
@@ -152,10 +152,10 @@ impl<'a> Rewriter<'a> {
                 };
                 let rank = kit.ranks.get(&*lowered).copied();
                 // Symbols have a character that no token of several characters has, so they never clash with a word.
-                let _ = match lens {
+                let _ = match view {
                     _ if rank.is_some_and(|rank| rank < kit.keep_frequent) => write!(out, "{lowered} "),
-                    Lens::Pos => write!(out, "#{} ", tags.get(at).map_or(String::new(), |tag| tag.replace(' ', "_"))),
-                    Lens::Cluster => {
+                    View::Pos => write!(out, "#{} ", tags.get(at).map_or(String::new(), |tag| tag.replace(' ', "_"))),
+                    View::Cluster => {
                         write!(out, "#{} ", kit.clusters.get(token).map_or(-1, |&cluster| i64::from(cluster)))
                     }
                     _ if !token.starts_with(char::is_alphanumeric) => write!(out, "{token} "),

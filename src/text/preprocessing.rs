@@ -21,7 +21,7 @@ pub enum Unit {
 /// A way to turn a document into symbols. The default takes text as KenLM does.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct View {
+pub struct Preprocessing {
     /// Words or characters.
     pub unit: Unit,
     /// Takes the text as raw: it is put in NFC and all Unicode spaces count. For words,
@@ -44,7 +44,7 @@ pub struct View {
     pub gap: Option<String>,
 }
 
-impl View {
+impl Preprocessing {
     /// Checks that the choices go together.
     pub fn validate(&self) -> Result<()> {
         ensure!(
