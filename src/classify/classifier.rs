@@ -13,7 +13,7 @@ use super::combine::Rule;
 use super::member::{Member, SavedMember, SavedModels};
 use crate::learn::calibration::Calibration;
 use crate::lm::{ClassDescription, Loader};
-use crate::resources::{Kit, View};
+use crate::resources::{Resources, View};
 use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch, Section};
 use crate::text::{Unit, label_key, tidy_label};
 
@@ -25,7 +25,8 @@ pub(super) struct Description {
     pub labels: Vec<String>,
     /// By class, the number of training documents.
     pub documents: Vec<u64>,
-    pub kit: Section,
+    #[serde(rename = "kit")]
+    pub resources: Section,
     pub members: Vec<SavedMember>,
     pub rule: Rule,
     /// Whether the members' evidence already favours the larger classes.
@@ -51,7 +52,7 @@ pub struct HeldOutAccuracy {
 #[derive(Clone)]
 pub struct Classifier {
     file: ModelFile,
-    pub(super) kit: Arc<Kit>,
+    pub(super) resources: Arc<Resources>,
     pub(super) members: Arc<[Box<dyn Member>]>,
     pub(super) description: Description,
 }
@@ -70,9 +71,9 @@ impl Classifier {
             && [documents.len(), calibration.biases.len()] == [labels.len(); 2]
             && calibration.weights.len() == members.len();
         ensure!(sound, file.damaged("its classes and members do not add up"));
-        let kit = Arc::new(file.value(description.kit)?);
-        let members = members.iter().map(|member| member.open(&file, &kit, labels.len())).try_collect()?;
-        Ok(Self { file, kit, members, description })
+        let resources = Arc::new(file.value(description.resources)?);
+        let members = members.iter().map(|member| member.open(&file, &resources, labels.len())).try_collect()?;
+        Ok(Self { file, resources, members, description })
     }
 
     /// Joins one existing language model per label, ARPA or `.gram`. The classes count as equally
@@ -93,7 +94,7 @@ impl Classifier {
             recipe: "from-models".into(),
             labels: models.iter().map(|(label, _)| tidy_label(label).into_owned()).collect(),
             documents: vec![0; models.len()],
-            kit: file.value(&Kit::default())?,
+            resources: file.value(&Resources::default())?,
             members: vec![SavedMember::Lm(Box::new(SavedModels {
                 view: if joined.preprocessing.unit == Unit::Char { View::Char } else { View::Word },
                 models: joined,
@@ -183,7 +184,7 @@ impl Classifier {
             facts.push(("held_out".into(), if across_genres { "genres" } else { "folds" }.into()));
             facts.push(("held_out_accuracy".into(), format!("{accuracy:.4}")));
         }
-        facts.extend(self.kit.describe());
+        facts.extend(self.resources.describe());
         facts.push(("members".into(), self.member_names().join(",")));
         for ((member, name), weight) in self.members.iter().zip(self.member_names()).zip(&calibration.weights) {
             facts.push((format!("{name}_weight"), format!("{weight:.4}")));

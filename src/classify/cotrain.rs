@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::member::{Judge, Learner, Lesson, Member, SavedMember};
-use super::vector::{VectorModel, VectorPlan, WithKit, examples};
+use super::vector::{VectorModel, VectorPlan, WithResources, examples};
 use crate::corpus::Batch;
 use crate::features::{Counted, Space};
 use crate::learn::calibration::Calibration;
@@ -37,7 +37,7 @@ struct Prepared<'a> {
 impl CotrainPlan {
     pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
         let count = |plan: &VectorPlan| {
-            Counted::new(&plan.features, lesson.training.lowercase, lesson.kit, || {
+            Counted::new(&plan.features, lesson.training.lowercase, lesson.resources, || {
                 lesson.training.all_text(lesson.data)
             })
         };
@@ -164,7 +164,7 @@ pub(super) struct Cotrained {
     moves: Vec<[usize; 2]>,
 }
 
-impl Member for WithKit<Cotrained> {
+impl Member for WithResources<Cotrained> {
     fn name(&self) -> String {
         "cotrain".into()
     }

@@ -10,8 +10,8 @@ use super::member::{Learner, Lesson, Member, SavedMember};
 use super::nested::{Nested, RecipePlan};
 use super::neural::{self, NeuralPlan};
 use super::perplexity::{LanguageModels, LmPlan};
-use super::vector::{VectorModel, VectorPlan, WithKit};
-use crate::resources::{Kit, Needs};
+use super::vector::{VectorModel, VectorPlan, WithResources};
+use crate::resources::{Needs, Resources};
 use crate::store::ModelFile;
 
 /// A member as a recipe describes it.
@@ -37,7 +37,7 @@ impl MemberPlan {
         }
     }
 
-    /// The resources that the member takes from its classifier's kit.
+    /// The resources that the member takes from its classifier's resources.
     pub fn add_needs(&self, needs: &mut Needs) {
         match self {
             Self::Lm(plan) => plan.view.add_needs(needs),
@@ -61,13 +61,13 @@ impl MemberPlan {
 
 impl SavedMember {
     /// Checks whatever a judge takes on trust.
-    pub fn open(&self, file: &ModelFile, kit: &Arc<Kit>, classes: usize) -> Result<Box<dyn Member>> {
-        let kit = kit.clone();
+    pub fn open(&self, file: &ModelFile, resources: &Arc<Resources>, classes: usize) -> Result<Box<dyn Member>> {
+        let resources = resources.clone();
         Ok(match self {
-            Self::Lm(saved) => Box::new(LanguageModels::open(saved, file, kit, classes)?),
-            Self::Vector(section) => Box::new(WithKit(file.value::<VectorModel>(*section)?, kit)),
-            Self::Cotrain(section) => Box::new(WithKit(file.value::<Cotrained>(*section)?, kit)),
-            Self::Neural(section) => neural::open(file, *section, kit, classes)?,
+            Self::Lm(saved) => Box::new(LanguageModels::open(saved, file, resources, classes)?),
+            Self::Vector(section) => Box::new(WithResources(file.value::<VectorModel>(*section)?, resources)),
+            Self::Cotrain(section) => Box::new(WithResources(file.value::<Cotrained>(*section)?, resources)),
+            Self::Neural(section) => neural::open(file, *section, resources, classes)?,
             Self::Recipe(section) => Box::new(Nested::open(file, *section)?),
         })
     }

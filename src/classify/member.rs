@@ -13,7 +13,7 @@ use super::training::Training;
 use crate::corpus::{Batch, Batches};
 use crate::lm::ClassDescription;
 use crate::parallel;
-use crate::resources::{Kit, View};
+use crate::resources::{Resources, View};
 use crate::store::{ModelWriter, Section};
 use crate::text::Spans;
 
@@ -28,7 +28,7 @@ pub(super) struct Lesson<'a> {
     /// For each genre, the one that it counts as.
     pub genres: &'a [u16],
     pub training: &'a Training,
-    pub kit: &'a Arc<Kit>,
+    pub resources: &'a Arc<Resources>,
     /// Differs from member to member.
     pub seed: u64,
 }

@@ -14,7 +14,7 @@ use crate::corpus::Batch;
 use crate::lm::{
     self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Order, Settings, Tag, Tokens,
 };
-use crate::resources::{Kit, Rewriter, View};
+use crate::resources::{Resources, Rewriter, View};
 use crate::store::{ModelFile, ModelWriter};
 use crate::text::{Preprocessing, Spans};
 
@@ -43,14 +43,14 @@ struct Prepared<'a> {
 
 impl LmPlan {
     pub fn prepare<'a>(&self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
-        let Lesson { data, hold_out, training, kit, .. } = lesson;
+        let Lesson { data, hold_out, training, resources, .. } = lesson;
         let preprocessing =
             Preprocessing { distinct: self.distinct, ..self.view.preprocessing(self.lowercase || training.lowercase) };
         let mut settings = Settings { order: self.order.get(), prune: self.prune.clone(), ..Settings::default() };
         settings.fallback_discounts = self.fallback_discounts.unwrap_or(settings.fallback_discounts);
         settings.validate()?;
         let tag = |index: u64| Tag { class: data.facts[index as usize].class, fold: hold_out.folds[index as usize] };
-        let mut rewriter = Rewriter::new(self.view, kit);
+        let mut rewriter = Rewriter::new(self.view, resources);
         let batches = data
             .batches()
             .map_ok(|batch| if self.view.rewrites() { rewriter.batch(&batch).into_owned() } else { batch });
@@ -73,10 +73,10 @@ impl LmPlan {
 
 impl Learner for Prepared<'_> {
     fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        let Lesson { data, kit, .. } = self.lesson;
+        let Lesson { data, resources, .. } = self.lesson;
         let file = ModelWriter::new(None, &data.scratch)?;
         let saved = SavedModels { view: self.view, models: self.estimator.write(&file, Some(fold))? };
-        let member = LanguageModels { saved, file: file.finish("fold", &())?, kit: kit.clone() };
+        let member = LanguageModels { saved, file: file.finish("fold", &())?, resources: resources.clone() };
         self.lesson.score_fold(fold, || member.judge())
     }
 
@@ -88,12 +88,12 @@ impl Learner for Prepared<'_> {
 pub(super) struct LanguageModels {
     saved: SavedModels,
     file: ModelFile,
-    kit: Arc<Kit>,
+    resources: Arc<Resources>,
 }
 
 impl LanguageModels {
-    pub fn open(saved: &SavedModels, file: &ModelFile, kit: Arc<Kit>, classes: usize) -> Result<Self> {
-        saved.models.check(file, classes).map(|()| Self { saved: saved.clone(), file: file.clone(), kit })
+    pub fn open(saved: &SavedModels, file: &ModelFile, resources: Arc<Resources>, classes: usize) -> Result<Self> {
+        saved.models.check(file, classes).map(|()| Self { saved: saved.clone(), file: file.clone(), resources })
     }
 }
 
@@ -117,7 +117,7 @@ impl Member for LanguageModels {
 
     fn judge(&self) -> Box<dyn Judge + '_> {
         Box::new(Comparison {
-            rewriter: Rewriter::new(self.saved.view, &self.kit),
+            rewriter: Rewriter::new(self.saved.view, &self.resources),
             scorer: ClassScorer::new(&self.file, &self.saved.models),
         })
     }

@@ -19,7 +19,7 @@ use super::nested::RecipePlan;
 use super::training::Training;
 use super::{Prior, genres};
 use crate::parallel;
-use crate::resources::{Kit, KitPlan, Needs};
+use crate::resources::{Needs, ResourcePlan, Resources};
 use crate::store::{ModelWriter, Output};
 
 /// Stacking takes no more folds once it has this many documents.
@@ -54,7 +54,7 @@ pub struct Plan {
     #[serde(default)]
     drop_below: f64,
     #[serde(default)]
-    resources: KitPlan,
+    resources: ResourcePlan,
     #[serde(rename = "member")]
     members: Vec<MemberPlan>,
 }
@@ -80,21 +80,27 @@ impl Plan {
             data.facts.iter().any(|facts| facts.bytes > 0),
             "every training document is empty; is --text the right column?"
         );
-        let mut kit = Kit::with_normaliser(&self.resources, &training.files, &data.scratch.limits())?;
-        if kit.normaliser().is_some() {
+        let mut resources = Resources::with_normaliser(&self.resources, &training.files, &data.scratch.limits())?;
+        if resources.normaliser().is_some() {
             for text in [data.to_mut()].into_iter().chain(&mut training.to_mut().unlabelled) {
-                *text = text.rewritten(|| kit.normaliser().expect("there is a normaliser"))?;
+                *text = text.rewritten(|| resources.normaliser().expect("there is a normaliser"))?;
             }
         }
-        kit.learn(&self.resources, self.own_needs(), &training.files, || training.all_text(&data), training.seed)?;
-        self.fit_members(&data, &training, &Arc::new(kit), output)
+        resources.learn(
+            &self.resources,
+            self.own_needs(),
+            &training.files,
+            || training.all_text(&data),
+            training.seed,
+        )?;
+        self.fit_members(&data, &training, &Arc::new(resources), output)
     }
 
     fn fit_members(
         &self,
         data: &Dataset,
         training: &Training,
-        kit: &Arc<Kit>,
+        resources: &Arc<Resources>,
         output: Option<Output>,
     ) -> Result<Classifier> {
         let classes = data.labels.len();
@@ -104,7 +110,7 @@ impl Plan {
             hold_out.documents().into_iter().map(|index| (data.facts[index].class, hold_out.folds[index])).unzip();
 
         let genres = genres::merged(data);
-        let lesson = Lesson { data, hold_out: &hold_out, genres: &genres, training, kit, seed: training.seed };
+        let lesson = Lesson { data, hold_out: &hold_out, genres: &genres, training, resources, seed: training.seed };
         let seeded = |number| Lesson { seed: training.seed.wrapping_add(number), ..lesson };
         let mut learners: Vec<_> = members.iter().map(|&(plan, number)| plan.prepare(seeded(number))).try_collect()?;
         parallel::run_all(learners.iter().filter_map(|learner| learner.head_start()).collect())?;
@@ -136,7 +142,7 @@ impl Plan {
             calibration,
             calibrated_on: truth.len(),
             held_out: None,
-            kit: file.value(&**kit)?,
+            resources: file.value(&**resources)?,
             members: Vec::new(),
         };
         if !truth.is_empty() {

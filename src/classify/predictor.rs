@@ -99,7 +99,7 @@ impl<'a> Predictor<'a> {
             prior,
             start: classifier.description.start(prior),
             with_details: false,
-            normaliser: classifier.kit.normaliser().map(|normaliser| Box::new(normaliser) as _),
+            normaliser: classifier.resources.normaliser().map(|normaliser| Box::new(normaliser) as _),
             judges: classifier.members.iter().map(|member| (member.judge(), Vec::new(), Vec::new())).collect(),
         }
     }

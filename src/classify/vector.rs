@@ -16,7 +16,7 @@ use crate::features::{Counted, Extractor, FeaturePlan, Space};
 use crate::learn::learner::{Algorithm, Fitted};
 use crate::learn::linear::Linear;
 use crate::learn::matrix::{Examples, Matrix};
-use crate::resources::{Kit, Needs};
+use crate::resources::{Needs, Resources};
 use crate::store::ModelWriter;
 use crate::text::Spans;
 
@@ -35,7 +35,8 @@ impl VectorPlan {
     }
 
     pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
-        let counted = Counted::new(&self.features, lesson.training.lowercase, lesson.kit, || lesson.data.batches())?;
+        let counted =
+            Counted::new(&self.features, lesson.training.lowercase, lesson.resources, || lesson.data.batches())?;
         Ok(Box::new(Prepared { plan: self, lesson, counted }))
     }
 
@@ -109,15 +110,15 @@ pub(super) struct VectorModel {
 }
 
 /// A member's own data, with the resources of its classifier.
-pub(super) struct WithKit<T>(pub T, pub Arc<Kit>);
+pub(super) struct WithResources<T>(pub T, pub Arc<Resources>);
 
 impl VectorModel {
-    pub fn judge<'a>(&'a self, kit: &'a Kit) -> impl Judge {
-        VectorJudge { model: self, extractor: self.space.extractor(kit), buffer: Vec::new() }
+    pub fn judge<'a>(&'a self, resources: &'a Resources) -> impl Judge {
+        VectorJudge { model: self, extractor: self.space.extractor(resources), buffer: Vec::new() }
     }
 }
 
-impl Member for WithKit<VectorModel> {
+impl Member for WithResources<VectorModel> {
     fn name(&self) -> String {
         self.0.learner.clone()
     }
@@ -136,7 +137,7 @@ impl Member for WithKit<VectorModel> {
 
     /// A feature speaks for a class by how far its weight there is above its mean weight.
     fn clues(&self, most: usize) -> Result<Vec<Vec<Clue>>> {
-        let Self(VectorModel { fitted: Fitted::Linear(linear), space, classes, .. }, kit) = self else {
+        let Self(VectorModel { fitted: Fitted::Linear(linear), space, classes, .. }, resources) = self else {
             return Ok(Vec::new());
         };
         let (mut best, mut weights) = (crate::learn::Best::new(*classes, most), vec![0.0; *classes]);
@@ -149,7 +150,7 @@ impl Member for WithKit<VectorModel> {
             weights
                 .iter()
                 .enumerate()
-                .for_each(|(class, weight)| best.offer(class, weight - mean, || space.name(column, kit)));
+                .for_each(|(class, weight)| best.offer(class, weight - mean, || space.name(column, resources)));
         }
         Ok(best.finish())
     }

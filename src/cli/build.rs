@@ -5,9 +5,9 @@ use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount};
 
 use super::input::Reading;
+use super::limits::LimitFlags;
 use super::models::Splitting;
 use super::output::Destination;
-use super::resources::Resources;
 use super::{note, usage_error};
 use crate::corpus::{Batches, Options};
 use crate::lm::{Builder, Settings};
@@ -44,7 +44,7 @@ pub struct Build {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    resources: Resources,
+    limits: LimitFlags,
 }
 
 impl Build {
@@ -83,7 +83,7 @@ impl Build {
                 ..Preprocessing::default()
             },
             settings: Settings { order: self.order, prune: self.prune.clone(), ..Settings::default() },
-            limits: self.resources.limits(),
+            limits: self.limits.limits(),
         };
         builder.settings.validate().and(builder.preprocessing.validate()).map_err(usage_error)?;
         Ok(builder)

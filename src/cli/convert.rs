@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use super::limits::LimitFlags;
 use super::models::{self, Preparation};
 use super::output::Destination;
-use super::resources::Resources;
 use crate::classify::{self, Classifier};
 use crate::lm::Loader;
 use crate::store::Guard;
@@ -30,12 +30,12 @@ pub struct Convert {
     #[command(flatten)]
     preparation: Preparation,
     #[command(flatten)]
-    resources: Resources,
+    limits: LimitFlags,
 }
 
 impl Convert {
     pub fn run(self, guard: Guard) -> Result<()> {
-        let loader = self.preparation.loader(self.resources.limits())?;
+        let loader = self.preparation.loader(self.limits.limits())?;
         let file = guard.create(&self.output)?;
         if !file.is_arpa() {
             file.check_gram()?;

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::classify::Deciding;
 use super::input::Reading;
+use super::limits::LimitFlags;
 use super::output::Destination;
 use super::progress::spinner;
-use super::resources::Resources;
 use super::rows::Style;
 use super::train::TrainingFlags;
 use super::{note, results, usage_error};
@@ -76,7 +76,7 @@ pub struct Evaluate {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    resources: Resources,
+    limits: LimitFlags,
 }
 
 impl Evaluate {
@@ -114,7 +114,7 @@ impl Evaluate {
     }
 
     fn test_model(&self, classifier: &Classifier) -> Result<Finding> {
-        let test = Dataset::read(self.read(&self.inputs, true)?, &self.resources.limits())?;
+        let test = Dataset::read(self.read(&self.inputs, true)?, &self.limits.limits())?;
         let (finding, warning) = Finding::of_model(classifier, &test, &self.testing())?;
         if let Some(warning) = warning {
             note(warning);
@@ -150,7 +150,7 @@ impl Evaluate {
             sizes[part] += batch.len();
             batch
         });
-        let data = Dataset::read(counted, &self.resources.limits())?;
+        let data = Dataset::read(counted, &self.limits.limits())?;
         Ok(Experiment { data, main: sizes[0], test: sizes[1] })
     }
 
@@ -164,7 +164,7 @@ impl Evaluate {
     fn compare_recipes(&self, recipes: Vec<Recipe>) -> Result<Vec<Finding>> {
         let protocols = self.protocols()?;
         let mut plans = recipes.into_iter().map(|recipe| recipe.plan).collect_vec();
-        let training = self.training.load(&plans, &self.options, &self.resources.limits())?;
+        let training = self.training.load(&plans, &self.options, &self.limits.limits())?;
         if self.search_features {
             plans = plans.iter().map(Plan::feature_subsets).flatten_ok().try_collect()?;
         }

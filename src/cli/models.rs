@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::limits::LimitFlags;
 use super::note;
-use super::resources::Resources;
 use crate::corpus::Batches;
 use crate::lm::{Engine, Loader, Model, Sample, Score};
 use crate::store::Limits;
@@ -62,12 +62,12 @@ pub struct Opening {
     #[arg(long, default_value = "gramlet")]
     engine: Engine,
     #[command(flatten)]
-    resources: Resources,
+    limits: LimitFlags,
 }
 
 impl Opening {
     pub fn open(&self, path: &Path) -> Result<Model> {
-        Loader { engine: self.engine, ..self.preparation.loader(self.resources.limits())? }.open(path).map(warn)
+        Loader { engine: self.engine, ..self.preparation.loader(self.limits.limits())? }.open(path).map(warn)
     }
 }
 

@@ -8,10 +8,10 @@ use indicatif::{HumanBytes, HumanCount};
 use itertools::Itertools;
 
 use super::input::{Reading, inputs};
+use super::limits::LimitFlags;
 use super::models::Preparation;
 use super::output::Destination;
 use super::progress::epoch_bars;
-use super::resources::Resources;
 use super::{note, usage_error};
 use crate::classify::{Classifier, Dataset, Plan, Training};
 use crate::corpus::{Input, Options};
@@ -49,7 +49,7 @@ pub struct Train {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    resources: Resources,
+    limits: LimitFlags,
 }
 
 /// The flags that `train` and `evaluate` share.
@@ -112,7 +112,7 @@ impl Train {
                 "--unit, --pieces and --normalise go with --from-models; otherwise the recipe says how text is prepared",
             ));
         }
-        let limits = self.resources.limits();
+        let limits = self.limits.limits();
         let training = self.training.load(std::slice::from_ref(&plan), &self.options, &limits)?;
         let mut corpus = Reading::new(&self.inputs, &Options { labelled: true, ..self.options })?;
         let classifier = plan.fit(&Dataset::read(&mut corpus, &limits)?, &training, Some(file))?;
@@ -137,7 +137,7 @@ impl Train {
             .map(labelled)
             .collect::<Option<_>>()
             .ok_or_else(|| usage_error("--from-models takes LABEL=MODEL for each class"))?;
-        let loader = self.preparation.loader(self.resources.limits())?;
+        let loader = self.preparation.loader(self.limits.limits())?;
         let (classifier, warnings) = Classifier::from_models(&models, &loader, Some(file))?;
         warnings.into_iter().for_each(note);
         summarise(&classifier);

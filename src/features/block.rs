@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::ngrams::{Counter, NgramPlan, Ngrams, Trace};
 use crate::corpus::Batches;
 use crate::learn::matrix::{Cell, Matrix};
-use crate::resources::{Kit, Needs};
+use crate::resources::{Needs, Resources};
 use crate::text::{Spans, Words};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -51,7 +51,12 @@ pub(super) enum Block {
 
 impl Block {
     /// Also returns the raw values of each document.
-    pub fn learn(plan: &FeaturePlan, lowercase: bool, kit: &Kit, corpus: impl Batches) -> Result<(Self, Matrix)> {
+    pub fn learn(
+        plan: &FeaturePlan,
+        lowercase: bool,
+        resources: &Resources,
+        corpus: impl Batches,
+    ) -> Result<(Self, Matrix)> {
         let block = match plan {
             FeaturePlan::Ngrams(plan) => {
                 anyhow::ensure!(
@@ -60,11 +65,11 @@ impl Block {
                 );
                 let mut plan = plan.clone();
                 plan.lowercase |= lowercase;
-                return Ngrams::learn(plan, kit, corpus)
+                return Ngrams::learn(plan, resources, corpus)
                     .map(|(ngrams, counts)| (Self::Ngrams(Box::new(ngrams)), counts));
             }
             FeaturePlan::Lexicon { lists } => {
-                let names = &kit.lexicon.names;
+                let names = &resources.lexicon.names;
                 let find = |list: &String| {
                     (0..)
                         .zip(names)
@@ -72,11 +77,11 @@ impl Block {
                         .map(|(number, _)| number)
                         .with_context(|| format!("there is no word list {list:?}; there are {}", names.join(", ")))
                 };
-                Self::Lexicon(lists.iter().chain(kit.own_lists()).unique().map(find).try_collect()?)
+                Self::Lexicon(lists.iter().chain(resources.own_lists()).unique().map(find).try_collect()?)
             }
-            FeaturePlan::MeanVector {} => Self::MeanVector(kit.dimensions),
+            FeaturePlan::MeanVector {} => Self::MeanVector(resources.dimensions),
         };
-        let (mut reader, mut values) = (block.reader(kit), Matrix::new(block.columns()));
+        let (mut reader, mut values) = (block.reader(resources), Matrix::new(block.columns()));
         for batch in corpus {
             for text in batch?.texts() {
                 reader.read(text, &mut values.cells);
@@ -96,25 +101,25 @@ impl Block {
     }
 
     /// Nothing for a column that means nothing to a reader.
-    pub fn name(&self, column: u32, kit: &Kit) -> Option<String> {
+    pub fn name(&self, column: u32, resources: &Resources) -> Option<String> {
         match self {
             Self::Ngrams(ngrams) => Some(ngrams.name(column)),
-            Self::Lexicon(lists) => Some(format!("[{}]", kit.lexicon.names[lists[column as usize] as usize])),
+            Self::Lexicon(lists) => Some(format!("[{}]", resources.lexicon.names[lists[column as usize] as usize])),
             Self::MeanVector(_) => None,
         }
     }
 
-    pub fn reader<'a>(&'a self, kit: &'a Kit) -> Reader<'a> {
+    pub fn reader<'a>(&'a self, resources: &'a Resources) -> Reader<'a> {
         match self {
-            Self::Ngrams(ngrams) => Reader::Ngrams(Box::new(ngrams.counter(kit))),
+            Self::Ngrams(ngrams) => Reader::Ngrams(Box::new(ngrams.counter(resources))),
             Self::Lexicon(lists) => Reader::Tokens(Box::new(Tally {
-                kit,
+                resources,
                 lists: Some(lists),
                 words: Words::new(false),
                 sums: vec![0.0; lists.len()],
             })),
             Self::MeanVector(dimensions) => Reader::Tokens(Box::new(Tally {
-                kit,
+                resources,
                 lists: None,
                 words: Words::new(true),
                 sums: vec![0.0; *dimensions],
@@ -131,7 +136,7 @@ pub(super) enum Reader<'a> {
 
 /// Sums something over the tokens of a document: the lists that they are in, or else their vectors.
 pub(super) struct Tally<'a> {
-    kit: &'a Kit,
+    resources: &'a Resources,
     lists: Option<&'a [u32]>,
     words: Words,
     pub sums: Vec<f32>,
@@ -140,7 +145,7 @@ pub(super) struct Tally<'a> {
 impl Tally<'_> {
     /// Returns the number of tokens.
     fn run(&mut self, text: &[u8], mut visit: impl FnMut(Trace)) -> usize {
-        let (Self { kit, lists, words, sums }, mut seen) = (self, 0);
+        let (Self { resources, lists, words, sums }, mut seen) = (self, 0);
         sums.fill(0.0);
         let mut add = |column: usize, token, share| {
             sums[column] += share;
@@ -148,11 +153,12 @@ impl Tally<'_> {
         };
         words.for_each_line(text, |tokens| {
             match lists {
-                Some(lists) => kit.lexicon.find(tokens, |list, at| {
+                Some(lists) => resources.lexicon.find(tokens, |list, at| {
                     lists.iter().positions(|&wanted| wanted == list).for_each(|column| add(column, seen + at, 1.0))
                 }),
                 None => {
-                    for (token, vector) in (seen..).zip(tokens).filter_map(|(at, token)| Some((at, kit.vector(token)?)))
+                    for (token, vector) in
+                        (seen..).zip(tokens).filter_map(|(at, token)| Some((at, resources.vector(token)?)))
                     {
                         vector.iter().enumerate().for_each(|(column, &value)| add(column, token, value));
                     }

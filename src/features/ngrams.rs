@@ -9,7 +9,7 @@ use super::dictionary::{Dictionary, Key, MISSING, ROOT};
 use crate::corpus::Batches;
 use crate::learn::matrix::{Cell, Matrix};
 use crate::lm::Order;
-use crate::resources::{Kit, Rewriter, View};
+use crate::resources::{Resources, Rewriter, View};
 use crate::text::{BEGIN, Deferred, END, Encoder, Interner, Resolve, SPACE, Spans, Symbols, WordIndex};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -99,9 +99,9 @@ impl Numbers for &Dictionary {
 }
 
 impl<'a, R: Resolve> Cutter<'a, R> {
-    fn new(plan: &'a NgramPlan, kit: &'a Kit, resolver: R) -> Self {
+    fn new(plan: &'a NgramPlan, resources: &'a Resources, resolver: R) -> Self {
         let (rewriter, encoder) =
-            (Rewriter::new(plan.view, kit), Encoder::new(&plan.view.preprocessing(plan.lowercase), resolver));
+            (Rewriter::new(plan.view, resources), Encoder::new(&plan.view.preprocessing(plan.lowercase), resolver));
         Self { plan, rewriter, encoder, ids: Vec::new(), symbols: Vec::new(), growing: Vec::new(), found: Vec::new() }
     }
 
@@ -170,9 +170,9 @@ impl<'a, R: Resolve> Cutter<'a, R> {
 
 impl Ngrams {
     /// Also returns the counts of each document.
-    pub fn learn(plan: NgramPlan, kit: &Kit, corpus: impl Batches) -> Result<(Self, Matrix)> {
+    pub fn learn(plan: NgramPlan, resources: &Resources, corpus: impl Batches) -> Result<(Self, Matrix)> {
         let (mut cutter, mut dictionary, mut counts) =
-            (Cutter::new(&plan, kit, Interner::new().cached()), Dictionary::from(Vec::new()), Matrix::default());
+            (Cutter::new(&plan, resources, Interner::new().cached()), Dictionary::from(Vec::new()), Matrix::default());
         for batch in corpus {
             for text in batch?.texts() {
                 cutter.count(text, &mut dictionary, &mut counts.cells, |_, _| {});
@@ -195,8 +195,8 @@ impl Ngrams {
         self.symbols.interner.spell(&self.dictionary.symbols(column), self.plan.view == View::Char)
     }
 
-    pub fn counter<'a>(&'a self, kit: &'a Kit) -> Counter<'a> {
-        Counter { cutter: Cutter::new(&self.plan, kit, self.symbols.resolver()), dictionary: &self.dictionary }
+    pub fn counter<'a>(&'a self, resources: &'a Resources) -> Counter<'a> {
+        Counter { cutter: Cutter::new(&self.plan, resources, self.symbols.resolver()), dictionary: &self.dictionary }
     }
 }
 

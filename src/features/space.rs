@@ -10,7 +10,7 @@ use super::block::{Block, FeaturePlan, Reader};
 use super::ngrams::{Trace, Weighting};
 use crate::corpus::Batches;
 use crate::learn::matrix::{Cell, Matrix, squared_length};
-use crate::resources::Kit;
+use crate::resources::Resources;
 use crate::text::Spans;
 
 /// The raw values of some documents. Which of them train is decided later, and may differ by fold.
@@ -32,12 +32,12 @@ impl Counted {
     pub fn new<B: Batches>(
         plans: &[FeaturePlan],
         lowercase: bool,
-        kit: &Kit,
+        resources: &Resources,
         corpus: impl Fn() -> B + Sync,
     ) -> Result<Self> {
         anyhow::ensure!(!plans.is_empty(), "a learner needs at least one feature");
         let learned: Result<Vec<_>> =
-            plans.par_iter().map(|plan| Block::learn(plan, lowercase, kit, corpus())).collect();
+            plans.par_iter().map(|plan| Block::learn(plan, lowercase, resources, corpus())).collect();
         let (blocks, values) = learned?.into_iter().unzip();
         Ok(Self { blocks: Arc::new(blocks), values })
     }
@@ -104,22 +104,22 @@ impl Space {
     }
 
     /// Nothing for a column that means nothing to a reader.
-    pub fn name(&self, column: u32, kit: &Kit) -> Option<String> {
+    pub fn name(&self, column: u32, resources: &Resources) -> Option<String> {
         let block = (0..self.blocks.len()).rfind(|&block| self.offset(block) <= column)?;
-        self.blocks[block].name(column - self.offset(block), kit)
+        self.blocks[block].name(column - self.offset(block), resources)
     }
 
     /// The names of the word lists that are counted.
-    pub fn list_names<'a>(&'a self, kit: &'a Kit) -> impl Iterator<Item = &'a String> {
+    pub fn list_names<'a>(&'a self, resources: &'a Resources) -> impl Iterator<Item = &'a String> {
         let lists =
             self.blocks.iter().filter_map(|block| if let Block::Lexicon(lists) = block { Some(lists) } else { None });
-        lists.flatten().map(|&list| &kit.lexicon.names[list as usize])
+        lists.flatten().map(|&list| &resources.lexicon.names[list as usize])
     }
 
-    pub fn extractor<'a>(&'a self, kit: &'a Kit) -> Extractor<'a> {
+    pub fn extractor<'a>(&'a self, resources: &'a Resources) -> Extractor<'a> {
         Extractor {
             space: self,
-            readers: self.blocks.iter().map(|block| block.reader(kit)).collect(),
+            readers: self.blocks.iter().map(|block| block.reader(resources)).collect(),
             raw: Vec::new(),
             cells: Vec::new(),
         }

@@ -1,8 +1,8 @@
 //! What classifiers learn or load besides their weights: word vectors, clusters, word lists, a
 //! part-of-speech tagger and a lexical normaliser; and the views of a text that these give.
 
+mod bundle;
 mod clusters;
-mod kit;
 mod lexicon;
 mod normaliser;
 mod skipgram;
@@ -12,9 +12,9 @@ mod vectors;
 mod view;
 mod word_map;
 
+pub use bundle::Files;
+pub(crate) use bundle::{Needs, ResourcePlan, Resources};
 pub use clusters::Clusters;
-pub use kit::Files;
-pub(crate) use kit::{Kit, KitPlan, Needs};
 pub use skipgram::Skipgram;
 pub use vectors::Vectors;
 #[cfg(feature = "neural")]

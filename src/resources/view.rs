@@ -8,7 +8,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Kit, Needs};
+use super::{Needs, Resources};
 use crate::corpus::Batch;
 use crate::text::{Preprocessing, Spans, Unit, Words};
 
@@ -89,13 +89,13 @@ fn tweet_tokens(Spans { text, tokens }: &Spans) -> Vec<Range<usize>> {
 /// One thread's means of looking through a view.
 pub(crate) struct Rewriter<'a> {
     view: View,
-    kit: &'a Kit,
+    resources: &'a Resources,
     words: Words,
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(view: View, kit: &'a Kit) -> Self {
-        Self { view, kit, words: Words::new(view == View::Cluster) }
+    pub fn new(view: View, resources: &'a Resources) -> Self {
+        Self { view, resources, words: Words::new(view == View::Cluster) }
     }
 
     pub fn batch<'b>(&mut self, batch: &'b Batch) -> Cow<'b, Batch> {
@@ -140,23 +140,26 @@ impl<'a> Rewriter<'a> {
             }
             return;
         }
-        let Self { view, kit, words } = self;
+        let Self { view, resources, words } = self;
         words.for_each_line(text, |tokens| {
-            let tags =
-                kit.tagger.as_ref().filter(|_| *view == View::Pos).map_or(Vec::new(), |tagger| tagger.tag(tokens));
+            let tags = resources
+                .tagger
+                .as_ref()
+                .filter(|_| *view == View::Pos)
+                .map_or(Vec::new(), |tagger| tagger.tag(tokens));
             for (at, &token) in tokens.iter().enumerate() {
                 let lowered = if token.chars().any(char::is_uppercase) {
                     Cow::Owned(token.to_lowercase())
                 } else {
                     Cow::Borrowed(token)
                 };
-                let rank = kit.ranks.get(&*lowered).copied();
+                let rank = resources.ranks.get(&*lowered).copied();
                 // Symbols have a character that no token of several characters has, so they never clash with a word.
                 let _ = match view {
-                    _ if rank.is_some_and(|rank| rank < kit.keep_frequent) => write!(out, "{lowered} "),
+                    _ if rank.is_some_and(|rank| rank < resources.keep_frequent) => write!(out, "{lowered} "),
                     View::Pos => write!(out, "#{} ", tags.get(at).map_or(String::new(), |tag| tag.replace(' ', "_"))),
                     View::Cluster => {
-                        write!(out, "#{} ", kit.clusters.get(token).map_or(-1, |&cluster| i64::from(cluster)))
+                        write!(out, "#{} ", resources.clusters.get(token).map_or(-1, |&cluster| i64::from(cluster)))
                     }
                     _ if !token.starts_with(char::is_alphanumeric) => write!(out, "{token} "),
                     _ => {

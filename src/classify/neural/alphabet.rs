@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::learn::neural::network::{Alphabet, Shape};
-use crate::resources::{Kit, Rewriter, View, outline};
+use crate::resources::{Resources, Rewriter, View, outline};
 use crate::text::{BEGIN, CachedInterner, Encoder, Interner, word_key};
 
 /// Rarer traits share a row, which thereby learns to stand for those never seen.
@@ -33,9 +33,9 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(view: View, lowercase: bool, kit: &'a Kit) -> Self {
+    pub fn new(view: View, lowercase: bool, resources: &'a Resources) -> Self {
         Self {
-            rewriter: Rewriter::new(view, kit),
+            rewriter: Rewriter::new(view, resources),
             encoder: Encoder::new(&view.preprocessing(lowercase), Interner::new().cached()),
         }
     }
@@ -80,14 +80,21 @@ impl Rows {
     }
 
     /// Adds the symbols from `first` on to an alphabet.
-    pub fn extend(&self, alphabet: &mut Alphabet, shape: &Shape, kit: &Kit, symbols: &Interner, first: usize) {
+    pub fn extend(
+        &self,
+        alphabet: &mut Alphabet,
+        shape: &Shape,
+        resources: &Resources,
+        symbols: &Interner,
+        first: usize,
+    ) {
         for symbol in first..symbols.len() {
             let symbol = String::from_utf8_lossy(symbols.symbol(symbol as u32));
             let row = |(kind, hash)| self.0.binary_search(&hash).map_or(kind, |place| TRAITS.len() + place) as u32;
             alphabet.rows.extend(hashes(shape, &symbol).enumerate().map(row));
             if shape.frozen > 0 {
                 let known =
-                    kit.vector(&word_key(&symbol)).unwrap_or_default().iter().map(|value| FROZEN_LENGTH * value);
+                    resources.vector(&word_key(&symbol)).unwrap_or_default().iter().map(|value| FROZEN_LENGTH * value);
                 alphabet.frozen.extend(known.chain(std::iter::repeat(0.0)).take(shape.frozen));
             }
         }

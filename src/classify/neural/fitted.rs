@@ -10,7 +10,7 @@ use crate::classify::member::{Judge, Member};
 use crate::corpus::Batch;
 use crate::learn::neural::network::{Alphabet, Network, Shape};
 use crate::learn::neural::training::Record;
-use crate::resources::{Kit, View};
+use crate::resources::{Resources, View};
 use crate::store::{ModelFile, Section};
 
 /// A judge forgets the symbols that it has met once they are this many.
@@ -31,16 +31,16 @@ struct Fitted {
     saved: Saved,
     network: Network,
     file: ModelFile,
-    kit: Arc<Kit>,
+    resources: Arc<Resources>,
 }
 
-pub fn open(file: &ModelFile, section: Section, kit: Arc<Kit>, classes: usize) -> Result<Box<dyn Member>> {
+pub fn open(file: &ModelFile, section: Section, resources: Arc<Resources>, classes: usize) -> Result<Box<dyn Member>> {
     let saved: Saved = file.value(section)?;
     let fits = saved.shape.classes == classes
         && file.checked::<f32>(saved.table)?.len() == saved.rows.count() * saved.shape.embedding;
     let network = Network::from_values(saved.shape, file.checked(saved.weights)?).filter(|_| fits);
     let network = network.with_context(|| file.damaged("a network has the wrong size"))?;
-    Ok(Box::new(Fitted { saved, network, file: file.clone(), kit }))
+    Ok(Box::new(Fitted { saved, network, file: file.clone(), resources }))
 }
 
 impl Fitted {
@@ -48,7 +48,7 @@ impl Fitted {
         NetworkJudge {
             member: self,
             table: self.file.unchecked(self.saved.table).expect("it was checked on opening"),
-            reader: Reader::new(self.saved.view, self.saved.lowercase, &self.kit),
+            reader: Reader::new(self.saved.view, self.saved.lowercase, &self.resources),
             alphabet: Alphabet::default(),
             known: 0,
         }
@@ -91,12 +91,12 @@ struct NetworkJudge<'a> {
 
 impl Judge for NetworkJudge<'_> {
     fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, _: Option<&mut Vec<f64>>) {
-        let Fitted { saved, network, kit, .. } = self.member;
+        let Fitted { saved, network, resources, .. } = self.member;
         if self.known > MAX_SYMBOLS {
             *self = self.member.new_judge();
         }
         let documents = Vec::from_iter(batch.texts().map(|text| self.reader.read(text)));
-        saved.rows.extend(&mut self.alphabet, &saved.shape, kit, self.reader.symbols(), self.known);
+        saved.rows.extend(&mut self.alphabet, &saved.shape, resources, self.reader.symbols(), self.known);
         self.known = self.reader.symbols().len();
         network.score(self.table, &self.alphabet, &Vec::from_iter(documents.iter().map(Vec::as_slice)), scores);
     }

@@ -32,7 +32,7 @@ pub(super) struct NeuralPlan {
     view: Option<View>,
     #[serde(default)]
     lowercase: bool,
-    /// Whether symbols have the kit's word vectors, which training leaves as they are.
+    /// Whether symbols have the resources' word vectors, which training leaves as they are.
     #[serde(default)]
     frozen_vectors: bool,
     embedding: Option<NonZeroU16>,
@@ -81,14 +81,14 @@ mod absent {
 
     use super::{HOW_TO_GET_IT, NeuralPlan};
     use crate::classify::member::{Learner, Lesson, Member};
-    use crate::resources::Kit;
+    use crate::resources::Resources;
     use crate::store::{ModelFile, Section};
 
     pub fn prepare<'a>(_: &'a NeuralPlan, _: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
         bail!(HOW_TO_GET_IT)
     }
 
-    pub fn open(_: &ModelFile, _: Section, _: Arc<Kit>, _: usize) -> Result<Box<dyn Member>> {
+    pub fn open(_: &ModelFile, _: Section, _: Arc<Resources>, _: usize) -> Result<Box<dyn Member>> {
         bail!(HOW_TO_GET_IT)
     }
 }

@@ -11,8 +11,8 @@ pub use query::Query;
 
 use std::path::Path;
 
+use super::limits::parse_size;
 use super::output::Destination;
-use super::resources::parse_size;
 use crate::corpus::{Format, Options};
 use crate::store::{Limits, free_memory};
 

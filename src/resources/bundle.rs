@@ -40,7 +40,7 @@ pub struct Files {
 /// A recipe's `[resources]`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct KitPlan {
+pub(crate) struct ResourcePlan {
     /// Whether text is lexically normalised first, if there are pairs to learn that from.
     pub normalise: bool,
     pub treebank: Vec<PathBuf>,
@@ -49,7 +49,7 @@ pub(crate) struct KitPlan {
     words_per_cluster: std::num::NonZeroUsize,
 }
 
-impl Default for KitPlan {
+impl Default for ResourcePlan {
     fn default() -> Self {
         Self {
             normalise: false,
@@ -73,7 +73,7 @@ pub(crate) struct Needs {
 
 /// Words are in lower case throughout.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Kit {
+pub(crate) struct Resources {
     pub(super) keep_frequent: u32,
     pub(super) ranks: WordMap<u32>,
     pub(super) clusters: WordMap<u32>,
@@ -85,9 +85,9 @@ pub(crate) struct Kit {
     vectors: WordMap<Vec<f32>>,
 }
 
-impl Kit {
+impl Resources {
     /// The first step, since all else is learned from normalised text.
-    pub fn with_normaliser(plan: &KitPlan, files: &Files, limits: &Limits) -> Result<Self> {
+    pub fn with_normaliser(plan: &ResourcePlan, files: &Files, limits: &Limits) -> Result<Self> {
         let normaliser = files
             .pairs
             .as_ref()
@@ -100,7 +100,7 @@ impl Kit {
     /// `text` gives the training and unlabelled documents, as often as it is called.
     pub fn learn<B: Batches>(
         &mut self,
-        plan: &KitPlan,
+        plan: &ResourcePlan,
         needs: Needs,
         files: &Files,
         text: impl Fn() -> B,

@@ -5,7 +5,7 @@ use crate::store::Limits;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Resources")]
-pub struct Resources {
+pub struct LimitFlags {
     /// Working memory, such as 512M or 2G; the rest goes to disk [default: 3/4 of what is free]
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size(text, 1))]
     memory: Option<u64>,
@@ -14,7 +14,7 @@ pub struct Resources {
     temp_dir: Option<Destination>,
 }
 
-impl Resources {
+impl LimitFlags {
     pub fn limits(&self) -> Limits {
         Limits { memory: self.memory, temp_dir: self.temp_dir.as_ref().map(|folder| folder.as_ref().into()) }
     }
