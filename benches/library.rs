@@ -13,13 +13,15 @@ use gramlet::text::{Preprocessing, Unit};
 
 fn main() -> anyhow::Result<()> {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
-    let (train, test) = (common::prose(1, 200_000, 100_000), common::prose(2, 20_000, 100_000));
+    let train = common::prose(1, 200_000, 100_000);
+    let test = common::prose(2, 20_000, 100_000);
     let bytes = |text: &str| Throughput::Bytes(text.len() as u64);
     for unit in [Unit::Word, Unit::Char] {
         let builder =
             Builder { preprocessing: Preprocessing { unit, ..Preprocessing::default() }, ..Builder::default() };
         let build = || builder.build(Batch::from_texts(train.lines()), None);
-        let (model, mut group) = (build()?, criterion.benchmark_group(unit.to_string()));
+        let model = build()?;
+        let mut group = criterion.benchmark_group(unit.to_string());
         let mut scorer = model.scorer();
         group.throughput(bytes(&train)).bench_function("build", |bencher| bencher.iter(build));
         group
@@ -37,11 +39,13 @@ fn main() -> anyhow::Result<()> {
             text: text.as_bytes(),
             ..Document::default()
         });
-        let (data, plan) = (Dataset::read(documents, &Limits::default())?, Recipe::load("lm")?.plan);
+        let data = Dataset::read(documents, &Limits::default())?;
+        let plan = Recipe::load("lm")?.plan;
         let fit = || plan.fit(&data, &Training::default(), None);
-        let (classifier, batches) = (fit()?, Batch::from_texts(test.lines()).collect::<anyhow::Result<Vec<_>>>()?);
-        let (mut predictor, mut group) =
-            (classifier.predictor(Prior::Training), criterion.benchmark_group(format!("{classes} classes")));
+        let classifier = fit()?;
+        let batches = Batch::from_texts(test.lines()).collect::<anyhow::Result<Vec<_>>>()?;
+        let mut predictor = classifier.predictor(Prior::Training);
+        let mut group = criterion.benchmark_group(format!("{classes} classes"));
         group.bench_function("train", |bencher| bencher.iter(fit));
         let mut classify = || batches.iter().map(|batch| predictor.predict_batch(batch).len()).sum::<usize>();
         group.throughput(bytes(&test)).bench_function("classify", |bencher| bencher.iter(&mut classify));

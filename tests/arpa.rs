@@ -190,7 +190,8 @@ fn conversion_loses_nothing_either_way() {
 
 #[test]
 fn raw_words_are_not_scored_against_characters_or_pieces() {
-    let (sandbox, text) = (Sandbox::new(), prose(1, 200, 300));
+    let sandbox = Sandbox::new();
+    let text = prose(1, 200, 300);
     sandbox
         .write("raw", &text)
         .write("split", spaced_out(&text).replace("<sp>", "|"))

@@ -38,7 +38,8 @@ fn the_sample_is_classified_rightly() {
 fn details_are_each_class_s_own_perplexity() {
     // Few classes have dense rows only; many have sparse ones too.
     for classes in [2, 3, 11, 70] {
-        let (sandbox, data) = (Sandbox::new(), labelled(1, classes, 2100));
+        let sandbox = Sandbox::new();
+        let data = labelled(1, classes, 2100);
         sandbox
             .write("d.tsv", &data)
             .write("test", data.lines().skip(1).take(150).map(|row| row.rsplit('\t').next().unwrap()).join("\n"));
@@ -110,7 +111,8 @@ fn the_prior_is_the_training_shares_unless_even() {
 
 #[test]
 fn duplicates_and_authors_do_not_leak_into_calibration_or_folds() {
-    let (sandbox, mut random) = (Sandbox::new(), Random(1));
+    let sandbox = Sandbox::new();
+    let mut random = Random(1);
     let texts = prose(1, 300, 3000).lines().enumerate().map(|(index, line)| format!("{line} own{index}")).collect_vec();
     let copies = texts.iter().map(|text| format!("{}\t\t{text}\n", random.below(2)).repeat(5)).join("");
     let sign = |(index, line): (usize, &str)| {
@@ -159,7 +161,8 @@ fn every_recipe_keeps_the_contract() {
 
 #[test]
 fn with_shuffled_labels_every_recipe_scores_at_chance() {
-    let (sandbox, mut random) = (Sandbox::new(), Random(5));
+    let sandbox = Sandbox::new();
+    let mut random = Random(5);
     let rows = labelled(1, 2, 600).lines().skip(1).map(|row| format!("c{}{}\n", random.below(2), &row[2..])).join("");
     sandbox.write("d.tsv", format!("label\tgenre\ttext\n{rows}"));
     let summary = sandbox
@@ -196,7 +199,8 @@ fn protocols_divide_the_documents_as_they_say() {
 
 #[test]
 fn a_submission_can_be_read_back_as_gold() {
-    let (sandbox, test) = (Sandbox::new(), example("test.tsv"));
+    let sandbox = Sandbox::new();
+    let test = example("test.tsv");
     sandbox.run(&format!("train {} -o m.gram", example("train.tsv")));
     let submission = sandbox.run(&format!("classify m.gram {test} --submission"));
     assert!(submission.starts_with("1 nl\n2 af\n"));

@@ -31,7 +31,8 @@ fn the_sample_recipe_trains() {
 
 /// A folder with every file that an example names.
 fn furnished() -> Sandbox {
-    let (sandbox, text) = (Sandbox::new(), prose(1, 300, 200));
+    let sandbox = Sandbox::new();
+    let text = prose(1, 300, 200);
     let table = labelled(1, 2, 90).replace("\nc0", "\npos").replace("\nc1", "\nneg");
     let record = |row: &str| {
         let (label, genre, text) = row.split('\t').collect_tuple().unwrap();
@@ -45,10 +46,14 @@ fn furnished() -> Sandbox {
         ("clin29/train/all.tsv clin29/dev/all.tsv", &table),
         ("examples/train.tsv", &fs::read_to_string(example("train.tsv")).unwrap()),
     ] {
-        names.split(' ').for_each(|name| _ = sandbox.write(name, contents));
+        for name in names.split(' ') {
+            sandbox.write(name, contents);
+        }
     }
     let models = "corpus.gram small.gram large.gram corpus.binary kenlm-model.bin corpus.arpa.gz other.arpa model.arpa f.arpa m.arpa";
-    models.split(' ').for_each(|name| _ = sandbox.run(&format!("build corpus.txt --order 2 -o {name}")));
+    for name in models.split(' ') {
+        sandbox.run(&format!("build corpus.txt --order 2 -o {name}"));
+    }
     sandbox.run("vectors corpus.txt -o words.vec");
     sandbox.run("train reviews.csv -o reviews.gram");
     sandbox.write(".local/share/bash-completion/completions/gramlet", "");
@@ -75,14 +80,17 @@ fn every_help_has_examples_that_run() {
         let help = sandbox.write("new.txt", "fine").run(&format!("{command} --help"));
         let examples = help.lines().skip_while(|line| !line.starts_with("Example")).skip(1).collect_vec();
         assert!(examples.iter().any(|line| line.contains(&format!("gramlet {command}"))), "{command} has no example");
-        examples.into_iter().for_each(|line| run_in_a_shell(&sandbox, line));
+        for line in examples {
+            run_in_a_shell(&sandbox, line);
+        }
     }
 }
 
 #[cfg(unix)]
 #[test]
 fn the_commands_in_the_docs_run() {
-    let (sandbox, root) = (furnished(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let sandbox = furnished();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).sorted();
     let text = pages
         .chain([root.join("README.md")])

@@ -33,10 +33,8 @@ fn contributions_add_up_to_the_score_and_point_at_the_cause() {
         "wugs-cotrain",
     ] {
         let sandbox = trained(recipe);
-        let (verdicts, spans) = (
-            sandbox.write("t.jsonl", &documents).rows("classify m.gram t.jsonl"),
-            sandbox.rows("explain m.gram t.jsonl"),
-        );
+        let verdicts = sandbox.write("t.jsonl", &documents).rows("classify m.gram t.jsonl");
+        let spans = sandbox.rows("explain m.gram t.jsonl");
         for document in 0..3 {
             let own = |class| {
                 spans

@@ -165,11 +165,14 @@ fn an_absurd_recipe_is_refused_at_once() {
 fn fuzz(original: &[u8], rounds: usize, parse: impl Fn(&std::path::Path) -> anyhow::Result<()>) {
     let rounds =
         std::env::var("GRAMLET_FUZZ_FACTOR").map_or(rounds, |factor| rounds * factor.parse::<usize>().unwrap());
-    let (sandbox, mut random, mut accepted) = (Sandbox::new(), Random(2), 0);
+    let sandbox = Sandbox::new();
+    let mut random = Random(2);
+    let mut accepted = 0;
     for _ in 0..rounds {
         let mut bytes = original.to_vec();
         for _ in 0..=random.below(3) {
-            let (at, from) = (random.below(bytes.len()), random.below(bytes.len()));
+            let at = random.below(bytes.len());
+            let from = random.below(bytes.len());
             let piece = bytes[from..bytes.len().min(from + random.below(24))].to_vec();
             match random.below(6) {
                 0 => bytes[at] = random.below(256) as u8,
@@ -295,7 +298,8 @@ fn scoring_answers_at_once_survives_a_rebuild_and_ends_quietly() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut stdin, mut answers) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut stdin = child.stdin.take().unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut ask = || {
         stdin.write_all(b"bb cb\n").unwrap();
         answers.next().unwrap().unwrap().split_once(',').unwrap().1.to_owned()

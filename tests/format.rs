@@ -9,7 +9,8 @@ use common::*;
 
 #[test]
 fn models_of_version_1_score_the_same() {
-    let (sandbox, folder) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1"));
+    let sandbox = Sandbox::new();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1");
     let read = |name: String| fs::read(folder.join(name)).unwrap();
     sandbox.write("test.tsv", read("test.tsv".into()));
     let language_models = ["words", "characters", "pieces"].map(|name| (name, "score"));
@@ -22,7 +23,8 @@ fn models_of_version_1_score_the_same() {
             continue;
         }
         sandbox.run("info m.gram --verify");
-        let (found, expected) = (sandbox.run(&line), String::from_utf8(read(format!("{name}.tsv"))).unwrap());
+        let found = sandbox.run(&line);
+        let expected = String::from_utf8(read(format!("{name}.tsv"))).unwrap();
         for (found, expected) in itertools::zip_eq(found.split(['\t', '\n']), expected.split(['\t', '\n'])) {
             let is_same = match (found.parse::<f64>(), expected.parse::<f64>()) {
                 (Ok(found), Ok(expected)) => (found - expected).abs() <= 1e-8 + 1e-3 * expected.abs(),

@@ -47,9 +47,12 @@ proptest! {
 
     #[test]
     fn a_saved_model_lists_and_scores_as_its_arpa(text in tiny_text(), test in tiny_text(), order in 1_usize..=20, prune in thresholds()) {
-        let (sandbox, builder) = (Sandbox::new(), builder(order, &prune));
+let sandbox = Sandbox::new();
+let builder = builder(order, &prune);
         builder.build(Batch::from_texts([&text]), Some(Output::create(sandbox.path("m")).unwrap())).unwrap();
-        let (model, arpa, mut listed) = (Model::open(sandbox.path("m")).unwrap(), arpa_of(&builder, &text), Vec::new());
+let model = Model::open(sandbox.path("m")).unwrap();
+let arpa = arpa_of(&builder, &text);
+let mut listed = Vec::new();
         model.write_arpa(&Limits::default(), &mut listed).unwrap();
         prop_assert_eq!(str::from_utf8(&listed).unwrap(), &arpa);
         let test = test + "aa new bb\n" + &text;
@@ -73,9 +76,11 @@ fn matches_the_worked_example() {
 
 #[test]
 fn a_score_depends_on_neither_windows_nor_neighbours() {
-    let (text, test) = (prose(1, 4000, 500), prose(2, 3000, 600));
+    let text = prose(1, 4000, 500);
+    let test = prose(2, 3000, 600);
     let model = builder(4, &[]).build(Batch::from_texts([&text]), None).unwrap();
-    let (mut scorer, arpa) = (model.scorer(), Arpa::parse(&arpa_of(&builder(4, &[]), &text)));
+    let mut scorer = model.scorer();
+    let arpa = Arpa::parse(&arpa_of(&builder(4, &[]), &text));
     let together = scorer.score_all(test.lines()).to_vec();
     assert_eq!(together, test.lines().map(|line| scorer.score(line)).collect::<Vec<_>>());
     assert_close(&together.iter().map(|score| score.log10).collect::<Vec<_>>(), &arpa.sentences(&test), 1e-4);
@@ -86,7 +91,8 @@ fn a_score_depends_on_neither_windows_nor_neighbours() {
 #[test]
 fn tokens_can_be_scored_one_by_one() {
     let model = builder(3, &[]).build(Batch::from_texts([prose(1, 500, 50)]), None).unwrap();
-    let (mut scorer, line) = (model.scorer(), "bb cb new bb ib");
+    let mut scorer = model.scorer();
+    let line = "bb cb new bb ib";
     let whole: Vec<_> = scorer.score_tokens([line], Marks { begin: true, end: true }).flatten().copied().collect();
     let ids: Vec<_> = format!("<s> {line} </s>").split(' ').map(|word| scorer.id(word)).collect();
     assert_eq!(whole, (1..ids.len()).map(|at| scorer.score_last(&ids[..at], ids[at])).collect::<Vec<_>>());
@@ -95,7 +101,8 @@ fn tokens_can_be_scored_one_by_one() {
 
 #[test]
 fn bytes_depend_on_neither_threads_nor_memory_nor_line_order() {
-    let (sandbox, text) = (Sandbox::new(), prose(3, 40_000, 5000));
+    let sandbox = Sandbox::new();
+    let text = prose(3, 40_000, 5000);
     sandbox
         .write("train", &text)
         .write("reversed", text.lines().rev().map(|line| format!("{line}\n")).collect::<String>());
@@ -169,8 +176,8 @@ fn each_document_gets_a_row_and_its_lines_add_up() {
     let sandbox = Sandbox::new();
     sandbox.write("train", "red fox\nred hen\n\n").run("build train -o m.gram");
     sandbox.write("d.jsonl", "{\"text\":\"red fox\\nred hen\"}\n{\"text\":\"\",\"id\":\"empty\"}\n");
-    let (lines, documents) =
-        (sandbox.rows("score m.gram train").numbers("log10"), sandbox.rows("score m.gram d.jsonl"));
+    let lines = sandbox.rows("score m.gram train").numbers("log10");
+    let documents = sandbox.rows("score m.gram d.jsonl");
     assert_eq!(documents.column("id"), ["1", "empty"]);
     assert_close(&documents.numbers("log10"), &[lines[0] + lines[1], lines[2]], 2e-6);
     assert_eq!(sandbox.run("score m.gram"), "id\tlog10\ttokens\toov\tperplexity\n");

@@ -89,7 +89,8 @@ mod with_the_feature {
 
     #[test]
     fn training_stops_early_and_keeps_its_best_epoch() {
-        let (sandbox, mut random) = (Sandbox::new(), Random(1));
+        let sandbox = Sandbox::new();
+        let mut random = Random(1);
         let rows = prose(1, 400, 300).lines().map(|line| format!("{}\t{line}\n", random.below(2))).join("");
         sandbox.write("d.tsv", format!("label\ttext\n{rows}")).write("test.tsv", sandbox.text("d.tsv"));
         let recipe = |epochs| {
@@ -97,7 +98,8 @@ mod with_the_feature {
             format!("combine = 'scale'\n{}", member("network = 'textcat'").replace("most-epochs = 8", &keys))
         };
         accuracy(&sandbox, &recipe(100.0), "");
-        let (best, verdicts) = (fact(&sandbox, "textcat_best_epoch"), sandbox.rows("classify m.gram d.tsv"));
+        let best = fact(&sandbox, "textcat_best_epoch");
+        let verdicts = sandbox.rows("classify m.gram d.tsv");
         assert_eq!(fact(&sandbox, "textcat_epochs"), best + 2.0);
         accuracy(&sandbox, &recipe(best), "");
         assert_eq!(sandbox.rows("classify m.gram d.tsv"), verdicts);

@@ -168,24 +168,25 @@ mod binding {
     use super::*;
 
     proptest! {
-        #![proptest_config(cases(60))]
+            #![proptest_config(cases(60))]
 
-        #[test]
-        fn our_scorer_agrees_with_kenlm_token_by_token(seed: u64, order in 2_usize..=7, words in 3_usize..400, begin: bool, end: bool) {
-            let (sandbox, mut arpa) = (Sandbox::new(), Vec::new());
-            let builder = Builder { settings: Settings { order, prune: vec![0, (seed % 2) as u32], ..Settings::default() }, ..Builder::default() };
-            let ours = builder.build(Batch::from_texts([prose(seed, 300, words)]), None).unwrap();
-            ours.write_arpa(&Default::default(), &mut arpa).unwrap();
-            let theirs = Loader { engine: Engine::Kenlm, ..Loader::default() }.open(sandbox.write("m.arpa", arpa).path("m.arpa")).unwrap();
-            let test = prose(!seed, 400, words + 20);
-            let [ours, theirs] = [ours, theirs].map(|model| {
-                let mut scorer = model.scorer();
-                let tokens = scorer.score_tokens(test.lines(), Marks { begin, end }).flatten();
-                tokens.flat_map(|token| [f64::from(token.log10), token.length.into(), (token.id == 0).into()]).collect::<Vec<f64>>()
-            });
-            assert_close(&ours, &theirs, 1e-5);
+            #[test]
+            fn our_scorer_agrees_with_kenlm_token_by_token(seed: u64, order in 2_usize..=7, words in 3_usize..400, begin: bool, end: bool) {
+    let sandbox = Sandbox::new();
+    let mut arpa = Vec::new();
+                let builder = Builder { settings: Settings { order, prune: vec![0, (seed % 2) as u32], ..Settings::default() }, ..Builder::default() };
+                let ours = builder.build(Batch::from_texts([prose(seed, 300, words)]), None).unwrap();
+                ours.write_arpa(&Default::default(), &mut arpa).unwrap();
+                let theirs = Loader { engine: Engine::Kenlm, ..Loader::default() }.open(sandbox.write("m.arpa", arpa).path("m.arpa")).unwrap();
+                let test = prose(!seed, 400, words + 20);
+                let [ours, theirs] = [ours, theirs].map(|model| {
+                    let mut scorer = model.scorer();
+                    let tokens = scorer.score_tokens(test.lines(), Marks { begin, end }).flatten();
+                    tokens.flat_map(|token| [f64::from(token.log10), token.length.into(), (token.id == 0).into()]).collect::<Vec<f64>>()
+                });
+                assert_close(&ours, &theirs, 1e-5);
+            }
         }
-    }
 
     #[test]
     fn an_exception_becomes_an_error() {

@@ -8,7 +8,8 @@ use itertools::Itertools;
 
 #[test]
 fn words_that_keep_the_same_company_share_a_cluster() {
-    let (sandbox, mut random) = (Sandbox::new(), Random(1));
+    let sandbox = Sandbox::new();
+    let mut random = Random(1);
     let word = |topic: usize, index: usize| format!("{:x}", Random((topic * 100 + index) as u64).below(1 << 24));
     sandbox
         .write("text", (0..12_000).map(|line| (0..30).map(|_| word(line % 3, random.below(100))).join(" ")).join("\n"));

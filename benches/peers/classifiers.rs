@@ -16,10 +16,11 @@ const LARGE_BYTES: usize = 20_000_000;
 pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String], learners: &[String]) -> Result<()> {
     let columns = Columns { text: columns.first().cloned(), label: columns.get(1).cloned(), ..Columns::default() };
     let options = Options { labelled: true, columns, ..Options::default() };
-    let (mut classes, mut truth) = (BTreeMap::<String, [String; 2]>::new(), Vec::new());
+    let mut classes = BTreeMap::<String, [String; 2]>::new();
+    let mut truth = Vec::new();
     bench.prepare(train, &options, "train.txt", |document, text| {
-        let ([as_words, as_characters], line) =
-            (classes.entry(document.label.replace(' ', "_")).or_default(), words(text).join(" "));
+        let [as_words, as_characters] = classes.entry(document.label.replace(' ', "_")).or_default();
+        let line = words(text).join(" ");
         as_words.extend([&*line, "\n"]);
         as_characters.extend([&*spaced_out(text), "\n"]);
         format!("__label__{} {line}", document.label.replace(' ', "_"))
@@ -82,7 +83,8 @@ pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String], lea
         }
     }
 
-    let (mut queries, mut totals) = (String::new(), vec![vec![0.0; classes.len()]; truth.len()]);
+    let mut queries = String::new();
+    let mut totals = vec![vec![0.0; classes.len()]; truth.len()];
     for (class, texts) in classes.values().enumerate() {
         for ((unit, order), text) in [("word", 2), ("char", 3)].into_iter().zip(texts) {
             fs::write(bench.path("class.txt"), text)?;

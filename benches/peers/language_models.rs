@@ -98,8 +98,8 @@ fn agree(bench: &Bench, model: &str, unit: &str) -> Result<String> {
         serde_json::from_str(&bench.run(&format!("gramlet perplexity {model} --on test.word --json"))?)?;
     let theirs = bench.run(&format!("query -v summary theirs.bin <test.{unit}"))?;
     for (line, name) in theirs.lines().zip(["perplexity", "perplexity_excluding_oov", "oov", "tokens"]) {
-        let (ours, theirs) =
-            (ours[name].as_f64().context(name)?, line.rsplit('\t').next().context(name)?.parse::<f64>()?);
+        let ours = ours[name].as_f64().context(name)?;
+        let theirs = line.rsplit('\t').next().context(name)?.parse::<f64>()?;
         ensure!(
             (ours - theirs).abs() <= if name.starts_with('p') { 1e-3 * theirs } else { 0.0 },
             "{name} is {ours}, and KenLM has {theirs}"

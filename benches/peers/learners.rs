@@ -44,8 +44,8 @@ pub fn compare(
             &format!("gramlet train train.txt --recipe {recipe} -o ours.gram --threads 1\ngramlet classify ours.gram test.word --format lines --threads 1 >ours.tsv"),
             &format!("OMP_NUM_THREADS=1 {PYTHON}/scikit.py {learner} {longest} >theirs.txt"),
         ])?;
-        let (our_rows, their_rows) =
-            (fs::read_to_string(bench.path("ours.tsv"))?, fs::read_to_string(bench.path("theirs.txt"))?);
+        let our_rows = fs::read_to_string(bench.path("ours.tsv"))?;
+        let their_rows = fs::read_to_string(bench.path("theirs.txt"))?;
         let (our_labels, their_labels): (Vec<_>, Vec<_>) =
             our_rows.lines().skip(1).filter_map(|row| row.split('\t').nth(1)).zip(their_rows.lines()).unzip();
         let agreement = 100.0 * our_labels.iter().zip(&their_labels).filter(|(a, b)| a == b).count() as f64

@@ -144,7 +144,9 @@ pub fn spaced_out(text: &str) -> String {
     let mut spaced = String::new();
     for word in words(text) {
         spaced += if spaced.is_empty() { "" } else { "<sp> " };
-        word.chars().for_each(|character| spaced.extend([character, ' ']));
+        for character in word.chars() {
+            spaced.extend([character, ' ']);
+        }
     }
     spaced
 }

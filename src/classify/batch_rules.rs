@@ -73,7 +73,8 @@ pub fn match_shares(predictions: &mut [Prediction], shares: &[f64]) {
                 |row: &[f64]| row[..class].iter().chain(&row[class + 1..]).copied().fold(f64::NEG_INFINITY, f64::max);
             margins.clear();
             margins.extend(rows.iter().map(|row| row[class] - rival(row)));
-            let (exact, wins) = (share * rows.len() as f64, margins.iter().filter(|&&margin| margin > 0.0).count());
+            let exact = share * rows.len() as f64;
+            let wins = margins.iter().filter(|&&margin| margin > 0.0).count();
             if (wins as f64 - exact).abs() < 1.0 {
                 continue;
             }
@@ -82,7 +83,9 @@ pub fn match_shares(predictions: &mut [Prediction], shares: &[f64]) {
             let [last_in, first_out] = [wanted.wrapping_sub(1), wanted].map(|rank| margins.get(rank).copied());
             let threshold =
                 (last_in.unwrap_or(margins[0] + 1.0) + first_out.unwrap_or(margins[margins.len() - 1] - 1.0)) / 2.0;
-            rows.iter_mut().for_each(|row| row[class] -= threshold);
+            for row in rows.iter_mut() {
+                row[class] -= threshold;
+            }
             moved |= threshold.abs() > 1e-9;
         }
         if !moved {
@@ -107,7 +110,9 @@ impl Pool {
     /// Adds a document.
     pub fn add(&mut self, prediction: &Prediction) {
         self.sums.resize(prediction.probabilities.len(), 0.0);
-        self.sums.iter_mut().zip(logits(prediction)).for_each(|(sum, logit)| *sum += logit);
+        for (sum, logit) in self.sums.iter_mut().zip(logits(prediction)) {
+            *sum += logit;
+        }
         self.documents += 1;
     }
 

@@ -23,7 +23,9 @@ pub(super) enum Rule {
 pub(super) fn to_votes(scores: &mut [f32], classes: usize) {
     for scores in scores.chunks_mut(classes) {
         let best = argmax(scores);
-        scores.iter_mut().enumerate().for_each(|(class, score)| *score = f32::from(class == best));
+        for (class, score) in scores.iter_mut().enumerate() {
+            *score = f32::from(class == best);
+        }
     }
 }
 
@@ -61,7 +63,9 @@ impl Rule {
             evidence.iter().zip(&fixed.weights).map(|(scores, &weight)| weight as f32 * scores[index]).sum()
         };
         let scale = Calibration::fit(&[(0..truth.len() * classes).map(sum).collect()], truth, None, classes).weights[0];
-        fixed.weights.iter_mut().for_each(|weight| *weight *= scale);
+        for weight in fixed.weights.iter_mut() {
+            *weight *= scale;
+        }
         fixed
     }
 }

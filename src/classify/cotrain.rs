@@ -76,7 +76,9 @@ impl Prepared<'_> {
             labelled.iter().map(|(&row, &class)| (class, row)).into_group_map().into_iter().sorted().collect_vec();
         let size = classes.iter().map(|(_, rows)| rows.len()).sorted().nth((classes.len() - 1) / 2).unwrap_or(0);
         let mut random = fastrand::Rng::with_seed(self.lesson.seed);
-        classes.iter_mut().for_each(|(_, rows)| shuffle(rows, &mut random));
+        for (_, rows) in classes.iter_mut() {
+            shuffle(rows, &mut random);
+        }
         let balanced = classes
             .iter()
             .flat_map(|(class, rows)| rows.iter().take(size).map(|&row| (row, *class)))
@@ -84,8 +86,8 @@ impl Prepared<'_> {
             .collect_vec();
 
         let (space, matrix) = self.counted[learner].weigh(&balanced.iter().map(|&(row, _)| row).collect_vec());
-        let (algorithm, examples) =
-            (&self.plan.learners[learner].learner, examples(&self.lesson, &matrix, balanced.into_iter()));
+        let algorithm = &self.plan.learners[learner].learner;
+        let examples = examples(&self.lesson, &matrix, balanced.into_iter());
         let fitted = algorithm.fit(&examples, self.lesson.seed, false);
         let calibrate = || {
             Calibration::fit(
@@ -109,8 +111,8 @@ impl Prepared<'_> {
     /// Also returns, for each round, how many documents each learner was handed.
     fn run(&self, training: Vec<usize>) -> ([Pupil; 2], Vec<[usize; 2]>) {
         let facts = &self.lesson.data.facts;
-        let (mut seeds, mut pool) =
-            (training, Vec::from_iter(facts.len()..facts.len() + self.lesson.training.unlabelled_documents()));
+        let mut seeds = training;
+        let mut pool = Vec::from_iter(facts.len()..facts.len() + self.lesson.training.unlabelled_documents());
         if pool.is_empty() {
             // With no unlabelled text, every other document of each class has its label hidden.
             shuffle(&mut seeds, &mut fastrand::Rng::with_seed(self.lesson.seed));
@@ -122,7 +124,9 @@ impl Prepared<'_> {
             });
         }
         let seeds: Labelled = seeds.into_iter().map(|row| (row, facts[row].class)).collect();
-        let (mut sets, mut seen, mut moves) = ([seeds.clone(), seeds], HashSet::new(), Vec::new());
+        let mut sets = [seeds.clone(), seeds];
+        let mut seen = HashSet::new();
+        let mut moves = Vec::new();
         let mut pupils = [0, 1].map(|learner| self.teach(learner, &sets[learner]));
         while moves.len() < self.plan.rounds.into() && seen.insert(sets.clone()) {
             let handed = [0, 1].map(|learner| {

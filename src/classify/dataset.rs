@@ -90,8 +90,10 @@ impl Dataset {
 
     fn read_as(corpus: impl Batches, limits: &Limits, is_labelled: bool) -> Result<Self> {
         let scratch = Scratch::new(limits)?;
-        let (mut labels, mut genres, mut facts, mut writer) =
-            (Names::default(), Names::default(), Vec::new(), ChunkWriter::new(&scratch));
+        let mut labels = Names::default();
+        let mut genres = Names::default();
+        let mut facts = Vec::new();
+        let mut writer = ChunkWriter::new(&scratch);
         let mut authors = Authors::default();
         parallel::in_order(
             corpus,
@@ -141,7 +143,8 @@ impl Dataset {
                 "{place}: the document has no label: among numbers, {gap:?} marks a missing value. Label or remove it"
             );
         }
-        let ((labels, classes), (genres, genre_places)) = (labels.finish(), genres.finish());
+        let (labels, classes) = labels.finish();
+        let (genres, genre_places) = genres.finish();
         let keys: foldhash::HashSet<_> = labels.iter().map(|label| label_key(label)).collect();
         if let Some(label) = labels
             .iter()
@@ -168,7 +171,9 @@ impl Dataset {
     /// The number of documents with each label.
     pub fn class_sizes(&self) -> Vec<u64> {
         let mut sizes = vec![0; self.labels.len()];
-        self.facts.iter().for_each(|facts| sizes[usize::from(facts.class)] += 1);
+        for facts in self.facts.iter() {
+            sizes[usize::from(facts.class)] += 1;
+        }
         sizes
     }
 
@@ -222,9 +227,9 @@ impl Dataset {
         let kept: Vec<_> = (0..sizes.len()).filter(|&class| sizes[class] > 0).collect();
         let mut data = self.clone();
         data.labels = kept.iter().map(|&class| self.labels[class].clone()).collect();
-        data.facts
-            .iter_mut()
-            .for_each(|facts| facts.class = kept.partition_point(|&class| class < facts.class.into()) as u16);
+        for facts in data.facts.iter_mut() {
+            facts.class = kept.partition_point(|&class| class < facts.class.into()) as u16;
+        }
         std::borrow::Cow::Owned(data)
     }
 
@@ -241,8 +246,11 @@ impl Dataset {
 
     fn read_chunk(&self, chunk: &Chunk, indices: std::ops::Range<usize>) -> Result<Batch> {
         parallel::check_interrupt()?;
-        let (mut batch, mut reader, mut position) = (Batch::default(), chunk.buffer.reader::<u8>(), chunk.first);
-        let (mut lengths, mut bytes) = ([0_u32; 2], Vec::new());
+        let mut batch = Batch::default();
+        let mut reader = chunk.buffer.reader::<u8>();
+        let mut position = chunk.first;
+        let mut lengths = [0_u32; 2];
+        let mut bytes = Vec::new();
         for index in indices {
             while position <= self.facts[index].position {
                 reader.read_into(bytemuck::bytes_of_mut(&mut lengths))?;

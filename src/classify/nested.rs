@@ -87,10 +87,9 @@ impl Member for Nested {
 
     fn clues(&self, most: usize) -> Result<Vec<Vec<Clue>>> {
         let mut best = crate::learn::Best::new(self.0.labels().len(), most);
-        self.0
-            .telling_ngrams(most)?
-            .into_iter()
-            .for_each(|telling| best.offer(telling.class, telling.strength, || Some(telling.ngram)));
+        for telling in self.0.telling_ngrams(most)? {
+            best.offer(telling.class, telling.strength, || Some(telling.ngram));
+        }
         Ok(best.finish())
     }
 }
@@ -100,7 +99,9 @@ impl Judge for Predictor<'_> {
         self.with_details = details.is_some();
         for prediction in self.predict_batch(batch) {
             scores.extend(prediction.probabilities.into_iter().map(log));
-            details.iter_mut().for_each(|details| details.extend(&prediction.details));
+            for details in details.iter_mut() {
+                details.extend(&prediction.details);
+            }
         }
     }
 

@@ -64,7 +64,8 @@ impl Plan {
     /// a temporary file until it is dropped.
     pub fn fit(&self, data: &Dataset, training: &Training, output: Option<Output>) -> Result<Classifier> {
         self.check()?;
-        let (mut data, mut training) = (data.without_empty_classes(), Cow::Borrowed(training));
+        let mut data = data.without_empty_classes();
+        let mut training = Cow::Borrowed(training);
         ensure!(
             self.members.iter().any(|plan| plan.suits(data.labels.len())),
             "the recipe has no members for {} classes",
@@ -204,7 +205,9 @@ impl Plan {
 
     fn own_needs(&self) -> Needs {
         let mut needs = Needs { normaliser: self.resources.normalise, ..Needs::default() };
-        self.members.iter().for_each(|member| member.add_needs(&mut needs));
+        for member in self.members.iter() {
+            member.add_needs(&mut needs);
+        }
         needs
     }
 
@@ -220,7 +223,8 @@ impl Plan {
 
     /// The flags for things that `training` has and this plan would not use.
     pub fn unused(&self, training: &Training) -> Vec<&'static str> {
-        let (files, needs) = (&training.files, |wanted: fn(Needs) -> bool| self.any(&|plan| wanted(plan.own_needs())));
+        let files = &training.files;
+        let needs = |wanted: fn(Needs) -> bool| self.any(&|plan| wanted(plan.own_needs()));
         let uses_vectors = needs(|needs| needs.vectors) || needs(|needs| needs.clusters) && files.clusters.is_none();
         [
             ("--vectors", files.vectors.is_some(), uses_vectors),
@@ -245,7 +249,9 @@ impl Plan {
 
     /// Takes the plan's file names as relative to `folder`, and loads the recipes that it names.
     pub(crate) fn resolve(&mut self, folder: &Path, mut load: impl FnMut(&str) -> Result<Self>) -> Result<()> {
-        self.resources.treebank.iter_mut().for_each(|path| *path = folder.join(&path));
+        for path in self.resources.treebank.iter_mut() {
+            *path = folder.join(&path);
+        }
         for member in &mut self.members {
             if let MemberPlan::Recipe(recipe) = member {
                 recipe.plan = Some(Box::new(load(&recipe.name)?));

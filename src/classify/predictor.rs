@@ -137,7 +137,9 @@ impl<'a> Predictor<'a> {
 
     /// Classifies each document of a batch.
     pub fn predict_batch(&mut self, batch: &Batch) -> Vec<Prediction> {
-        let (batch, classes, description) = (&*self.normalised(batch), self.start.len(), &self.classifier.description);
+        let batch = &*self.normalised(batch);
+        let classes = self.start.len();
+        let description = &self.classifier.description;
         for (judge, scores, details) in &mut self.judges {
             scores.clear();
             details.clear();

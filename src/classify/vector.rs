@@ -31,7 +31,9 @@ pub(super) struct VectorPlan {
 
 impl VectorPlan {
     pub fn add_needs(&self, needs: &mut Needs) {
-        self.features.iter().for_each(|feature| feature.add_needs(needs));
+        for feature in self.features.iter() {
+            feature.add_needs(needs);
+        }
     }
 
     pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
@@ -140,17 +142,17 @@ impl Member for WithResources<VectorModel> {
         let Self(VectorModel { fitted: Fitted::Linear(linear), space, classes, .. }, resources) = self else {
             return Ok(Vec::new());
         };
-        let (mut best, mut weights) = (crate::learn::Best::new(*classes, most), vec![0.0; *classes]);
+        let mut best = crate::learn::Best::new(*classes, most);
+        let mut weights = vec![0.0; *classes];
         for column in
             (0..linear.weights.rows() as u32).filter(|&column| !linear.weights.row(column as usize).is_empty())
         {
             weights.fill(0.0);
             linear.add(&[(column, 1.0)], &mut weights);
             let mean = weights.iter().sum::<f32>() / *classes as f32;
-            weights
-                .iter()
-                .enumerate()
-                .for_each(|(class, weight)| best.offer(class, weight - mean, || space.name(column, resources)));
+            for (class, weight) in weights.iter().enumerate() {
+                best.offer(class, weight - mean, || space.name(column, resources));
+            }
         }
         Ok(best.finish())
     }
@@ -168,7 +170,9 @@ impl Judge for VectorJudge<'_> {
             let start = scores.len();
             scores.resize(start + self.model.classes, 0.0);
             self.model.fitted.score(self.extractor.vector(text), &mut self.buffer, &mut scores[start..]);
-            details.iter_mut().for_each(|details| details.extend(self.extractor.list_counts().map(f64::from)));
+            for details in details.iter_mut() {
+                details.extend(self.extractor.list_counts().map(f64::from));
+            }
         }
     }
 

@@ -57,8 +57,8 @@ fn parse_probability(text: &str) -> Result<f64, &'static str> {
 impl Classify {
     pub fn run(mut self) -> Result<()> {
         let classifier = Classifier::open(&self.model)?;
-        let (labels, predictor) =
-            (classifier.labels(), classifier.predictor(self.deciding.prior).with_details(self.details));
+        let labels = classifier.labels();
+        let predictor = classifier.predictor(self.deciding.prior).with_details(self.details);
         let shares = self.deciding.expect_shares.as_ref().map(|shares| shares.of(labels)).transpose()?;
         let names = ["id".into(), "label".into()].into_iter().chain(labels.iter().map(|label| format!("p_{label}")));
         let table =
@@ -70,9 +70,9 @@ impl Classify {
                 Reading::streaming(&self.inputs, &self.options)?,
                 |batch, predictions| {
                     let mut rows = table.rows();
-                    batch.documents().zip(predictions).for_each(|(document, prediction)| {
-                        self.write(batch.id(&document), &prediction, labels, &mut rows)
-                    });
+                    for (document, prediction) in batch.documents().zip(predictions) {
+                        self.write(batch.id(&document), &prediction, labels, &mut rows);
+                    }
                     Ok(rows.bytes)
                 },
                 |rows| printer.print(&rows),
@@ -82,15 +82,18 @@ impl Classify {
         let (ids, mut predictions) = self.gather(&predictor, &self.deciding.prior.logs(&classifier))?;
         match_shares(&mut predictions, &shares.unwrap_or_default());
         let mut rows = table.rows();
-        ids.iter()
-            .zip(&predictions)
-            .for_each(|(id, prediction)| self.write(Id::Given(id), prediction, labels, &mut rows));
+        for (id, prediction) in ids.iter().zip(&predictions) {
+            self.write(Id::Given(id), prediction, labels, &mut rows);
+        }
         printer.print(&rows.bytes)
     }
 
     /// A prediction for each document, or for each author in order of appearance.
     fn gather(&self, predictor: &Predictor, log_prior: &[f64]) -> Result<(Vec<String>, Vec<Prediction>)> {
-        let (mut ids, mut all, mut pools, mut places) = (Vec::new(), Vec::new(), Vec::<Pool>::new(), HashMap::new());
+        let mut ids = Vec::new();
+        let mut all = Vec::new();
+        let mut pools = Vec::<Pool>::new();
+        let mut places = HashMap::new();
         predictor.predict_corpus(
             Reading::new(&self.inputs, &self.options)?,
             |batch, predictions| Ok((batch.clone(), predictions)),
@@ -133,6 +136,8 @@ impl Classify {
         }
         rows.id(id).text(label);
         rows.class_probabilities(&prediction.probabilities);
-        prediction.details.iter().for_each(|&detail| _ = rows.number(detail));
+        for &detail in prediction.details.iter() {
+            rows.number(detail);
+        }
     }
 }

@@ -172,7 +172,8 @@ impl Evaluate {
         let trials: Vec<_> =
             protocols.iter().map(|&protocol| experiment.trials(protocol, training.seed)).try_collect()?;
         trials.iter().flatten().flat_map(|trial| &trial.warnings).unique().for_each(note);
-        let (progress, mut rows) = (spinner("{spinner} {msg}, {elapsed}"), Vec::new());
+        let progress = spinner("{spinner} {msg}, {elapsed}");
+        let mut rows = Vec::new();
         for (plan, trial) in trials.iter().flat_map(|trials| plans.iter().cartesian_product(trials)) {
             progress.set_message(format!(
                 "{}: {} on {}",

@@ -122,8 +122,8 @@ impl Explain {
     }
 
     fn list_telling(&self, classifier: &Classifier) -> Result<()> {
-        let (table, telling) =
-            (Table::new(self.style, ["label", "member", "ngram", "strength"]), classifier.telling_ngrams(self.top)?);
+        let table = Table::new(self.style, ["label", "member", "ngram", "strength"]);
+        let telling = classifier.telling_ngrams(self.top)?;
         anyhow::ensure!(
             !telling.is_empty() || self.top == 0,
             "this classifier has no n-grams to list; only language models and linear learners do"

@@ -72,7 +72,9 @@ impl Opening {
 }
 
 pub fn warn(model: Model) -> Model {
-    model.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
+    for warning in model.warnings().iter() {
+        note(format_args!("warning: {warning}"));
+    }
     model
 }
 

@@ -24,7 +24,8 @@ pub struct Table {
 
 impl Table {
     pub fn new(style: Style, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let (mut header, mut prefixes) = (Vec::new(), Vec::new());
+        let mut header = Vec::new();
+        let mut prefixes = Vec::new();
         for name in names {
             let first = prefixes.is_empty();
             let mut prefix = Vec::new();
@@ -82,7 +83,8 @@ impl Printer {
     }
 
     fn write(&mut self, rows: &[u8]) -> Result<()> {
-        let (mut stdout, header) = (std::io::stdout().lock(), std::mem::take(&mut self.header));
+        let mut stdout = std::io::stdout().lock();
+        let header = std::mem::take(&mut self.header);
         stdout
             .write_all(&header)
             .and_then(|()| stdout.write_all(rows))

@@ -63,7 +63,8 @@ impl Score {
         let outcome = model.score_corpus(
             models::sampling(Reading::streaming(&self.inputs, &self.options)?, &mut sample),
             |batch, scores| {
-                let (mut rows, mut kept) = (table.rows(), 0);
+                let mut rows = table.rows();
+                let mut kept = 0;
                 for (document, score) in
                     batch.documents().zip(scores).filter(|(_, score)| !filters || range.contains(&score.perplexity()))
                 {

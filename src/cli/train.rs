@@ -118,7 +118,9 @@ impl Train {
         let classifier = plan.fit(&Dataset::read(&mut corpus, &limits)?, &training, Some(file))?;
         drop(corpus);
         let rounds = classifier.describe().into_iter().filter(|(name, _)| name.contains("cotrain_round_"));
-        rounds.for_each(|(round, moves)| note(format_args!("{}: {moves}", round.replace('_', " "))));
+        for (round, moves) in rounds {
+            note(format_args!("{}: {moves}", round.replace('_', " ")));
+        }
         if classifier.lacks_calibration() {
             note(
                 "the probabilities are not calibrated: that takes two classes with documents to hold out, \

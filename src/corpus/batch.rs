@@ -212,7 +212,8 @@ impl Batch {
 
     /// The same documents, each with the text that `rewrite` appends for it.
     pub(crate) fn rewritten(&self, mut rewrite: impl FnMut(&[u8], &mut Vec<u8>)) -> Self {
-        let (mut batch, mut text) = (self.empty_copy(), Vec::new());
+        let mut batch = self.empty_copy();
+        let mut text = Vec::new();
         for document in self.documents() {
             text.clear();
             rewrite(document.text, &mut text);
@@ -227,7 +228,9 @@ impl Batch {
             return vec![self];
         }
         let mut parts = vec![self.empty_copy(); self.len().div_ceil(most)];
-        self.documents().enumerate().for_each(|(index, document)| parts[index / most].push(document));
+        for (index, document) in self.documents().enumerate() {
+            parts[index / most].push(document);
+        }
         parts
     }
 

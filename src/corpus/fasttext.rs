@@ -44,7 +44,8 @@ impl Source for FastText {
             (None, _) if text.is_empty() => {}
             (None, _) => batch.push(Document { text: text.as_bytes(), ..document }),
             (Some(at), None) => {
-                let (before, rest) = (&text[..at], &text[at + PREFIX.len()..]);
+                let before = &text[..at];
+                let rest = &text[at + PREFIX.len()..];
                 let (label, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
                 if runs_into_text(label) {
                     return Err(line.bad(format_args!(

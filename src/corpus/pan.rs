@@ -57,7 +57,8 @@ fn read_truth(path: &Path, options: &Options) -> Result<HashMap<String, String>>
     let number = number.with_context(|| {
         format!("--label takes the number of a field in {}: 1 is the author, so 2 or more", path.display())
     })?;
-    let (mut lines, mut labels) = (Lines::open(&path.into(), options)?, HashMap::new());
+    let mut lines = Lines::open(&path.into(), options)?;
+    let mut labels = HashMap::new();
     while let Some(line) = lines.next()? {
         let fields: Vec<_> = line.text()?.split(":::").map(str::trim).collect();
         if fields == [""] {

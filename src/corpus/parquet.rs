@@ -30,7 +30,8 @@ pub(super) struct Parquet {
 
 impl Parquet {
     pub fn open(input: &Input, options: &Options) -> Result<Self> {
-        let (name, names) = (input.name(), Names::new(options));
+        let name = input.name();
+        let names = Names::new(options);
         ensure!(input.path.is_file(), "{name} is not a file, and Parquet cannot be read from a pipe");
         let open = || {
             let reader = SerializedFileReader::new(File::open(&input.path)?)?;
@@ -56,7 +57,9 @@ impl Rows for Parquet {
         row.start(self.number);
         self.number += 1;
         if let Some(header) = self.header.take() {
-            header.iter().for_each(|name| row.end_cell(name));
+            for name in header.iter() {
+                row.end_cell(name);
+            }
             return Ok(true);
         }
         let Some(record) = self.rows.next() else { return Ok(false) };

@@ -54,7 +54,8 @@ pub(super) fn read_whole(input: &Input) -> Result<Vec<u8>> {
 
 /// Recognises compression by its signature, so that pipes work as files do.
 pub(crate) fn decompress(mut stream: Stream) -> io::Result<Stream> {
-    let (mut opening, mut length) = ([0; FIRST_READ_BYTES], 0);
+    let mut opening = [0; FIRST_READ_BYTES];
+    let mut length = 0;
     // A short line is not kept waiting for more.
     while length < SIGNATURE_BYTES && !opening[..length].contains(&b'\n') {
         match stream.read(&mut opening[length..])? {

@@ -77,7 +77,8 @@ fn share(part: usize, whole: usize) -> f64 {
 
 /// Wilson's score interval.
 fn interval(accuracy: f64, documents: usize) -> (f64, f64) {
-    let (count, spread) = (documents as f64, Z * Z / documents as f64);
+    let count = documents as f64;
+    let spread = Z * Z / documents as f64;
     let margin = Z * (accuracy * (1.0 - accuracy) / count + spread / count / 4.0).sqrt();
     let bound = |margin: f64| ((accuracy + spread / 2.0 + margin) / (1.0 + spread)).clamp(0.0, 1.0);
     (bound(-margin), bound(margin))
@@ -118,7 +119,9 @@ impl Outcome {
     /// The number of documents for each true and predicted class that has any.
     pub fn confusion(&self) -> BTreeMap<(usize, usize), usize> {
         let mut cells = BTreeMap::new();
-        self.verdicts.iter().for_each(|verdict| *cells.entry((verdict.truth, verdict.predicted)).or_default() += 1);
+        for verdict in self.verdicts.iter() {
+            *cells.entry((verdict.truth, verdict.predicted)).or_default() += 1;
+        }
         cells
     }
 

@@ -86,7 +86,9 @@ impl Outcome {
         };
         let places: Vec<_> = classifier.labels().iter().map(place).collect();
         let shares = testing.shares.as_ref().map(|shares| shares.of(classifier.labels())).transpose()?;
-        let (mut predictor, mut answers, mut held) = (classifier.predictor(testing.prior), Vec::new(), Vec::new());
+        let mut predictor = classifier.predictor(testing.prior);
+        let mut answers = Vec::new();
+        let mut held = Vec::new();
         let answer = |prediction: &Prediction| (places[prediction.class], prediction.probabilities[prediction.class]);
         predictor.predict_corpus(
             test.batches(),

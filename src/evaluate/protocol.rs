@@ -177,7 +177,8 @@ impl Trial {
     /// Fits and tests a plan on each split. Across genres, a plan that [adapts](Plan::adapts) is
     /// given the text of the test documents, without their labels.
     pub fn run(&self, plan: &Plan, training: &Training, testing: &Testing) -> Result<Finding> {
-        let (mut outcome, mut reads_test_text) = (Outcome::default(), false);
+        let mut outcome = Outcome::default();
+        let mut reads_test_text = false;
         for (train, test) in &self.splits {
             let mut training = training.clone();
             training.unlabelled.extend((plan.adapts() && self.source != self.target).then(|| test.unlabelled()));
@@ -191,7 +192,8 @@ impl Trial {
             outcome.pool(Outcome::of(&classifier, test, testing)?);
         }
         let seen_in_training = Some(self.splits.iter().map(|(train, test)| duplicates(train, test)).sum());
-        let (source, target) = (self.source.clone(), self.target.clone());
+        let source = self.source.clone();
+        let target = self.target.clone();
         Ok(Finding {
             recipe: plan.name.clone(),
             protocol: self.protocol.name(),

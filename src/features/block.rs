@@ -81,7 +81,8 @@ impl Block {
             }
             FeaturePlan::MeanVector {} => Self::MeanVector(resources.dimensions),
         };
-        let (mut reader, mut values) = (block.reader(resources), Matrix::new(block.columns()));
+        let mut reader = block.reader(resources);
+        let mut values = Matrix::new(block.columns());
         for batch in corpus {
             for text in batch?.texts() {
                 reader.read(text, &mut values.cells);
@@ -145,7 +146,8 @@ pub(super) struct Tally<'a> {
 impl Tally<'_> {
     /// Returns the number of tokens.
     fn run(&mut self, text: &[u8], mut visit: impl FnMut(Trace)) -> usize {
-        let (Self { resources, lists, words, sums }, mut seen) = (self, 0);
+        let Self { resources, lists, words, sums } = self;
+        let mut seen = 0;
         sums.fill(0.0);
         let mut add = |column: usize, token, share| {
             sums[column] += share;
@@ -160,7 +162,9 @@ impl Tally<'_> {
                     for (token, vector) in
                         (seen..).zip(tokens).filter_map(|(at, token)| Some((at, resources.vector(token)?)))
                     {
-                        vector.iter().enumerate().for_each(|(column, &value)| add(column, token, value));
+                        for (column, &value) in vector.iter().enumerate() {
+                            add(column, token, value);
+                        }
                     }
                 }
             }

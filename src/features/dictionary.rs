@@ -26,7 +26,9 @@ impl From<Vec<Key>> for Dictionary {
         let mut dictionary =
             Self { slots: vec![([0; 2], MISSING); (3 * keys.len()).next_power_of_two().max(64)], keys };
         for number in 0..dictionary.keys.len() {
-            dictionary.keys.get(number + 16).into_iter().for_each(|&ahead| dictionary.announce(ahead));
+            if let Some(&ahead) = dictionary.keys.get(number + 16) {
+                dictionary.announce(ahead);
+            }
             let slot = dictionary.slot(dictionary.keys[number]);
             dictionary.slots[slot] = (dictionary.keys[number], number as u32);
         }

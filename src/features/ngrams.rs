@@ -100,8 +100,8 @@ impl Numbers for &Dictionary {
 
 impl<'a, R: Resolve> Cutter<'a, R> {
     fn new(plan: &'a NgramPlan, resources: &'a Resources, resolver: R) -> Self {
-        let (rewriter, encoder) =
-            (Rewriter::new(plan.view, resources), Encoder::new(&plan.view.preprocessing(plan.lowercase), resolver));
+        let rewriter = Rewriter::new(plan.view, resources);
+        let encoder = Encoder::new(&plan.view.preprocessing(plan.lowercase), resolver);
         Self { plan, rewriter, encoder, ids: Vec::new(), symbols: Vec::new(), growing: Vec::new(), found: Vec::new() }
     }
 
@@ -150,7 +150,8 @@ impl<'a, R: Resolve> Cutter<'a, R> {
             let mut kept = 0;
             for index in 0..growing.len() {
                 let (key, last) = growing[index];
-                let (number, next) = (numbers.number(key), symbols[last as usize + 1].0);
+                let number = numbers.number(key);
+                let next = symbols[last as usize + 1].0;
                 if number != MISSING && order >= shortest {
                     found.push(number);
                     visit(number, last as usize + 1 - order..last as usize + 1);
@@ -171,8 +172,9 @@ impl<'a, R: Resolve> Cutter<'a, R> {
 impl Ngrams {
     /// Also returns the counts of each document.
     pub fn learn(plan: NgramPlan, resources: &Resources, corpus: impl Batches) -> Result<(Self, Matrix)> {
-        let (mut cutter, mut dictionary, mut counts) =
-            (Cutter::new(&plan, resources, Interner::new().cached()), Dictionary::from(Vec::new()), Matrix::default());
+        let mut cutter = Cutter::new(&plan, resources, Interner::new().cached());
+        let mut dictionary = Dictionary::from(Vec::new());
+        let mut counts = Matrix::default();
         for batch in corpus {
             for text in batch?.texts() {
                 cutter.count(text, &mut dictionary, &mut counts.cells, |_, _| {});
@@ -202,11 +204,14 @@ impl Ngrams {
 
 fn without_rare(dictionary: &Dictionary, counts: &Matrix, least: u32) -> (Dictionary, Matrix) {
     let mut documents = vec![0; dictionary.keys.len()];
-    counts.cells.iter().for_each(|&(column, _)| documents[column as usize] += 1);
+    for &(column, _) in counts.cells.iter() {
+        documents[column as usize] += 1;
+    }
     for (number, &[start, _]) in dictionary.keys.iter().enumerate().rev().filter(|(_, key)| key[0] != ROOT) {
         documents[start as usize] = documents[start as usize].max(documents[number]);
     }
-    let (mut keys, mut numbers) = (Vec::new(), vec![MISSING; documents.len()]);
+    let mut keys = Vec::new();
+    let mut numbers = vec![MISSING; documents.len()];
     for (old, &[start, symbol]) in dictionary.keys.iter().enumerate().filter(|&(old, _)| documents[old] >= least) {
         numbers[old] = keys.len() as u32;
         keys.push([if start == ROOT { ROOT } else { numbers[start as usize] }, symbol]);
@@ -237,7 +242,8 @@ impl Counter<'_> {
 
     /// Each n-gram is shared evenly among its symbols.
     pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
-        let (text, mut occurrences) = (spans.text.as_bytes(), Vec::new());
+        let text = spans.text.as_bytes();
+        let mut occurrences = Vec::new();
         self.cutter
             .count(text, self.dictionary, &mut Vec::new(), |column, symbols| occurrences.push((column, symbols)));
         let Cutter { rewriter, encoder, symbols, .. } = &mut self.cutter;

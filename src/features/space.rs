@@ -47,7 +47,9 @@ impl Counted {
         let factors = |(block, values): (&Block, &Matrix)| {
             let Block::Ngrams(ngrams) = block else { return Vec::new() };
             let mut documents = vec![0_u32; values.columns];
-            training.iter().flat_map(|&row| values.row(row)).for_each(|&(column, _)| documents[column as usize] += 1);
+            for &(column, _) in training.iter().flat_map(|&row| values.row(row)) {
+                documents[column as usize] += 1;
+            }
             let factor = |documents: u32| match ngrams.plan.weighting {
                 _ if documents < ngrams.plan.min_documents.max(1) => 0.0,
                 Weighting::Count | Weighting::Binary => 1.0,
@@ -60,10 +62,9 @@ impl Counted {
         let mut matrix = Matrix::new(self.blocks.iter().map(Block::columns).sum());
         matrix.cells.reserve(self.values.iter().map(|values| values.cells.len()).sum());
         for row in 0..self.values[0].rows() {
-            self.values
-                .iter()
-                .enumerate()
-                .for_each(|(block, values)| space.append(block, values.row(row), &mut matrix.cells));
+            for (block, values) in self.values.iter().enumerate() {
+                space.append(block, values.row(row), &mut matrix.cells);
+            }
             matrix.end_row();
         }
         (space, matrix)
@@ -77,7 +78,9 @@ impl Space {
 
     /// Appends the weighted form of one block's raw cells.
     fn append(&self, block: usize, raw: &[Cell], cells: &mut Vec<Cell>) {
-        let (offset, factors, start) = (self.offset(block), &self.factors[block], cells.len());
+        let offset = self.offset(block);
+        let factors = &self.factors[block];
+        let start = cells.len();
         let scales_to_one = match &self.blocks[block] {
             Block::Ngrams(ngrams) => {
                 let frequency = |count: f32| match ngrams.plan.weighting {
@@ -99,7 +102,9 @@ impl Space {
         };
         if scales_to_one {
             let scale = squared_length(&cells[start..]).max(f32::MIN_POSITIVE).sqrt().recip();
-            cells[start..].iter_mut().for_each(|(_, value)| *value *= scale);
+            for (_, value) in cells[start..].iter_mut() {
+                *value *= scale;
+            }
         }
     }
 

@@ -20,8 +20,11 @@ fn total(cells: &[Cell]) -> f32 {
 
 /// Bernoulli if `binary`, and otherwise multinomial. `smoothing` is added to every count.
 pub fn fit(examples: &Examples, binary: bool, smoothing: f32) -> Linear {
-    let (sizes, features) = (examples.class_sizes(), sums(examples, 0..examples.rows.len(), true).len() as f32);
-    let (mut weights, mut common, mut biases) = (Vec::new(), Vec::new(), Vec::new());
+    let sizes = examples.class_sizes();
+    let features = sums(examples, 0..examples.rows.len(), true).len() as f32;
+    let mut weights = Vec::new();
+    let mut common = Vec::new();
+    let mut biases = Vec::new();
     for (class, &size) in sizes.iter().enumerate() {
         let mut counts = sums(examples, examples.truth.iter().positions(|&truth| usize::from(truth) == class), binary);
         let mut bias = f64::from(size.max(smoothing * 1e-3)).ln();
@@ -30,12 +33,14 @@ pub fn fit(examples: &Examples, binary: bool, smoothing: f32) -> Linear {
             bias += f64::from(features) * absent(0.0)
                 + counts.iter().map(|&(_, count)| absent(count) - absent(0.0)).sum::<f64>();
             common.push((smoothing / (size + smoothing)).ln());
-            counts
-                .iter_mut()
-                .for_each(|(_, count)| *count = (*count / smoothing).ln_1p() + (absent(0.0) - absent(*count)) as f32);
+            for (_, count) in counts.iter_mut() {
+                *count = (*count / smoothing).ln_1p() + (absent(0.0) - absent(*count)) as f32;
+            }
         } else {
             common.push((smoothing / (total(&counts) + smoothing * features.max(1.0))).ln());
-            counts.iter_mut().for_each(|(_, count)| *count = (*count / smoothing).ln_1p());
+            for (_, count) in counts.iter_mut() {
+                *count = (*count / smoothing).ln_1p();
+            }
         }
         weights.push(counts);
         biases.push(bias as f32);
@@ -67,19 +72,23 @@ impl<'a> Ratios<'a> {
     /// By feature. With several genres, the mean of their ratios, in which a genre that lacks the
     /// feature counts as 0; so evidence that only one genre gives, or that genres dispute, shrinks.
     pub fn of(&self, class: usize) -> Vec<f32> {
-        let (mut ratios, mut own) = (vec![0.0; self.examples.columns], vec![0.0; self.examples.columns]);
+        let mut ratios = vec![0.0; self.examples.columns];
+        let mut own = vec![0.0; self.examples.columns];
         for (members, all) in &self.groups {
             let inside = sums(
                 self.examples,
                 members.iter().copied().filter(|&example| usize::from(self.examples.truth[example]) == class),
                 true,
             );
-            let (inside_total, outside_total) = (total(&inside), total(all) - total(&inside));
+            let inside_total = total(&inside);
+            let outside_total = total(all) - total(&inside);
             if inside_total == 0.0 || outside_total <= 0.0 {
                 continue;
             }
             own.fill(0.0);
-            inside.iter().for_each(|&(column, count)| own[column as usize] = count);
+            for &(column, count) in inside.iter() {
+                own[column as usize] = count;
+            }
             let smoothed = self.smoothing * all.len() as f32;
             let shift = ((outside_total + smoothed) / (inside_total + smoothed)).ln();
             for &(column, count) in all {

@@ -33,10 +33,12 @@ impl Calibration {
     /// each get biases of their own, of which the first set's are returned; without it there are no
     /// biases. A class that no document of a set has takes no part there.
     pub fn fit(evidence: &[Vec<f32>], truth: &[u16], groups: Option<&[u16]>, classes: usize) -> Self {
-        let (sources, offset) =
-            (evidence.len(), |document: usize| groups.map_or(0, |groups| usize::from(groups[document]) * classes));
+        let sources = evidence.len();
+        let offset = |document: usize| groups.map_or(0, |groups| usize::from(groups[document]) * classes);
         let mut counts = vec![0.0_f64; (0..truth.len()).map(offset).max().unwrap_or(0) + classes];
-        truth.iter().enumerate().for_each(|(document, &class)| counts[offset(document) + usize::from(class)] += 1.0);
+        for (document, &class) in truth.iter().enumerate() {
+            counts[offset(document) + usize::from(class)] += 1.0;
+        }
         let log_shares: Vec<_> =
             counts.iter().map(|&count| if groups.is_some() { count } else { count.min(1.0) }.ln()).collect();
         // Scaling each bias by the root of its class's size evens out the curvature, which saves iterations.
@@ -63,7 +65,9 @@ impl Calibration {
             let mut loss = 0.0;
             for (part_loss, part_gradient) in parts {
                 loss += part_loss;
-                gradient.iter_mut().zip(part_gradient).for_each(|(total, part)| *total += part);
+                for (total, part) in gradient.iter_mut().zip(part_gradient) {
+                    *total += part;
+                }
             }
             for (source, weight) in model.weights.iter().enumerate() {
                 loss += WEIGHT_PRECISION * point[source].powi(2) / 2.0;
@@ -87,7 +91,9 @@ impl Calibration {
     /// Adds to `logits`, which start as the biases, given each source's evidence for one document.
     pub fn add<'a>(&self, evidence: impl Iterator<Item = &'a [f32]>, logits: &mut [f64]) {
         for (scores, weight) in evidence.zip(&self.weights) {
-            logits.iter_mut().zip(scores).for_each(|(logit, &score)| *logit += weight * f64::from(score));
+            for (logit, &score) in logits.iter_mut().zip(scores) {
+                *logit += weight * f64::from(score);
+            }
         }
     }
 
@@ -114,13 +120,15 @@ impl Calibration {
         classes: usize,
     ) -> (f64, Vec<f64>) {
         let sources = self.weights.len();
-        let (mut loss, mut gradient, mut errors) = (0.0, vec![0.0; sources + self.biases.len()], vec![0.0; classes]);
+        let mut loss = 0.0;
+        let mut gradient = vec![0.0; sources + self.biases.len()];
+        let mut errors = vec![0.0; classes];
         for &(document, offset, class) in documents {
             let rows = || evidence.iter().map(|source| &source[document * classes..][..classes]);
-            errors
-                .iter_mut()
-                .zip(self.biases[offset..].iter().zip(&log_shares[offset..]))
-                .for_each(|(logit, (bias, share))| *logit = bias + share);
+            for (logit, (bias, share)) in errors.iter_mut().zip(self.biases[offset..].iter().zip(&log_shares[offset..]))
+            {
+                *logit = bias + share;
+            }
             self.add(rows(), &mut errors);
             loss -= errors[class];
             loss += softmax(&mut errors);
@@ -128,7 +136,9 @@ impl Calibration {
             for (slope, scores) in gradient.iter_mut().zip(rows()) {
                 *slope += errors.iter().zip(scores).map(|(error, &score)| error * f64::from(score)).sum::<f64>();
             }
-            gradient[sources + offset..].iter_mut().zip(&errors).for_each(|(slope, error)| *slope += error);
+            for (slope, error) in gradient[sources + offset..].iter_mut().zip(&errors) {
+                *slope += error;
+            }
         }
         (loss, gradient)
     }

@@ -50,11 +50,14 @@ impl Problem<'_> {
 
     /// The weights and bias of up to `L` classes, starting at `first`.
     fn fit_lanes<const L: usize>(&self, examples: &Examples, first: usize) -> Vec<(Vec<Cell>, f32)> {
-        let (Examples { rows, truth, columns, .. }, lanes) = (examples, L.min(examples.classes - first));
+        let Examples { rows, truth, columns, .. } = examples;
+        let lanes = L.min(examples.classes - first);
         // Scaling a feature by `r` is the same as scaling each step along it by `r * r`.
         let mut metric = vec![[0.0; L]; if self.scales.is_some() { *columns } else { 0 }];
         for (lane, scales) in (0..lanes).filter_map(|lane| Some((lane, self.scales?(first + lane)))) {
-            metric.iter_mut().zip(scales).for_each(|(metric, scale)| metric[lane] = scale * scale);
+            for (metric, scale) in metric.iter_mut().zip(scales) {
+                metric[lane] = scale * scale;
+            }
         }
         let step = |column: u32| metric.get(column as usize).unwrap_or(&[1.0; L]);
         let length = |row: &&[Cell]| {
@@ -66,25 +69,33 @@ impl Problem<'_> {
         let mut buffer = vec![0.0_f32; L * columns + 16];
         let start = buffer.as_ptr().align_offset(64).min(16);
         let (weights, _) = buffer[start..][..L * columns].as_chunks_mut::<L>();
-        let (mut biases, mut duals) = ([0.0; L], vec![[0.0; L]; rows.len()]);
-        let (mut random, mut active) = (fastrand::Rng::with_seed(self.seed), Vec::from_iter(0..rows.len()));
+        let mut biases = [0.0; L];
+        let mut duals = vec![[0.0; L]; rows.len()];
+        let mut random = fastrand::Rng::with_seed(self.seed);
+        let mut active = Vec::from_iter(0..rows.len());
         for _ in 0..MAX_EPOCHS {
-            let (mut worst, saw_all) = (0.0_f32, active.len() == rows.len());
+            let mut worst = 0.0_f32;
+            let saw_all = active.len() == rows.len();
             super::shuffle(&mut active, &mut random);
             active.retain(|&example| {
                 let scores = dot(rows[example], weights, biases);
-                let (mut changes, mut is_safe) = ([0.0; L], true);
+                let mut changes = [0.0; L];
+                let mut is_safe = true;
                 for lane in 0..lanes {
                     let sign = if usize::from(truth[example]) == first + lane { 1.0 } else { -1.0 };
-                    let (margin, old) = (sign * scores[lane], duals[example][lane]);
+                    let margin = sign * scores[lane];
+                    let old = duals[example][lane];
                     let (new, violation) = self.optimise(old, margin, lengths[example][lane]);
                     (duals[example][lane], changes[lane], worst) = (new, sign * (new - old), worst.max(violation));
                     is_safe &= new == 0.0 && margin > 1.0 + SAFE_MARGIN;
                 }
                 if changes != [0.0; L] {
                     for &(column, value) in rows[example] {
-                        let (weights, step) = (&mut weights[column as usize], step(column));
-                        (0..L).for_each(|lane| weights[lane] += value * changes[lane] * step[lane]);
+                        let weights = &mut weights[column as usize];
+                        let step = step(column);
+                        for lane in 0..L {
+                            weights[lane] += value * changes[lane] * step[lane];
+                        }
                     }
                     biases = add_scaled(biases, 1.0, &changes);
                 }
@@ -118,14 +129,14 @@ impl Problem<'_> {
         }
         // The dual is `c / (1 + exp(m))` at the margin `m` that it leads to. Newton's method finds
         // that margin, inside a bracket in case it overshoots.
-        let (mut low, mut high) = (margin - length * dual, margin + length * (self.c - dual));
-        let (mut guess, mut violation) = (margin, None);
+        let mut low = margin - length * dual;
+        let mut high = margin + length * (self.c - dual);
+        let mut guess = margin;
+        let mut violation = None;
         for _ in 0..30 {
             let share = 1.0 / (1.0 + guess.exp());
-            let (excess, violation) = (
-                guess - margin - length * (self.c * share - dual),
-                *violation.get_or_insert((share - dual / self.c).abs() * 8.0 / self.tolerance),
-            );
+            let excess = guess - margin - length * (self.c * share - dual);
+            let violation = *violation.get_or_insert((share - dual / self.c).abs() * 8.0 / self.tolerance);
             if excess.abs() < 1e-3 || high - low < 1e-4 {
                 return (self.c * share, violation);
             }
@@ -139,7 +150,9 @@ impl Problem<'_> {
 
 #[inline(always)]
 fn add_scaled<const L: usize>(mut sums: [f32; L], scale: f32, other: &[f32; L]) -> [f32; L] {
-    (0..L).for_each(|lane| sums[lane] += scale * other[lane]);
+    for lane in 0..L {
+        sums[lane] += scale * other[lane];
+    }
     sums
 }
 
@@ -148,13 +161,16 @@ fn add_scaled<const L: usize>(mut sums: [f32; L], scale: f32, other: &[f32; L]) 
 fn dot<const L: usize>(row: &[Cell], weights: &[[f32; L]], biases: [f32; L]) -> [f32; L] {
     let add = |sums, &(column, value): &Cell| add_scaled(sums, value, &weights[column as usize]);
     let (pairs, rest) = row.as_chunks::<2>();
-    let (mut even, mut odd) = (biases, [0.0; L]);
+    let mut even = biases;
+    let mut odd = [0.0; L];
     for (index, [a, b]) in pairs.iter().enumerate() {
         // Wide weights outgrow the caches.
         if L > 1
             && let Some(ahead) = pairs.get(index + 12)
         {
-            ahead.iter().for_each(|&(column, _)| prefetch(weights, column as usize));
+            for &(column, _) in ahead.iter() {
+                prefetch(weights, column as usize);
+            }
         }
         (even, odd) = (add(even, a), add(odd, b));
     }

@@ -40,17 +40,23 @@ impl Forest {
     /// Adds each class's share of the votes. `dense` must be all zeros, and is left so.
     pub fn add_shares(&self, row: &[Cell], dense: &mut Vec<f32>, shares: &mut [f32]) {
         dense.resize(self.columns, 0.0);
-        row.iter().for_each(|&(column, value)| dense[column as usize] = value);
+        for &(column, value) in row.iter() {
+            dense[column as usize] = value;
+        }
         for tree in &self.trees {
             let mut at = 0;
             while let Node::Split { column, threshold, children } = tree[at] {
                 at = children as usize + usize::from(dense[column as usize] > threshold);
             }
             if let Node::Leaf(votes) = &tree[at] {
-                votes.iter().for_each(|&(class, share)| shares[class as usize] += share / self.trees.len() as f32);
+                for &(class, share) in votes.iter() {
+                    shares[class as usize] += share / self.trees.len() as f32;
+                }
             }
         }
-        row.iter().for_each(|&(column, _)| dense[column as usize] = 0.0);
+        for &(column, _) in row.iter() {
+            dense[column as usize] = 0.0;
+        }
     }
 }
 
@@ -80,9 +86,12 @@ struct Task {
 
 impl<'a> Grower<'a> {
     fn new(examples: &'a Examples, index: &'a Matrix, present: &'a [u32], seed: u64) -> Self {
-        let (mut random, count) = (fastrand::Rng::with_seed(seed), examples.rows.len());
+        let mut random = fastrand::Rng::with_seed(seed);
+        let count = examples.rows.len();
         let mut weights = vec![0.0; count];
-        (0..count).for_each(|_| weights[random.u32(..count as u32) as usize] += 1.0);
+        for _ in 0..count {
+            weights[random.u32(..count as u32) as usize] += 1.0;
+        }
         Self {
             examples,
             index,
@@ -96,7 +105,8 @@ impl<'a> Grower<'a> {
     }
 
     fn task(&mut self, node: u32, members: Vec<u32>) -> Task {
-        let (mut totals, mut cells) = (vec![0.0; self.examples.classes], 0);
+        let mut totals = vec![0.0; self.examples.classes];
+        let mut cells = 0;
         for &example in &members {
             totals[usize::from(self.examples.truth[example as usize])] += self.weights[example as usize];
             cells += self.examples.rows[example as usize].len();
@@ -109,7 +119,8 @@ impl<'a> Grower<'a> {
         let drawn = (0..self.weights.len() as u32).filter(|&example| self.weights[example as usize] > 0.0).collect();
         // Each task has the slot of its node. The child with the zeros keeps its parent's number in
         // `places`, so that a lopsided split costs little.
-        let (mut tree, mut tasks) = (vec![Node::Leaf(Vec::new())], vec![(0, self.task(0, drawn))]);
+        let mut tree = vec![Node::Leaf(Vec::new())];
+        let mut tasks = vec![(0, self.task(0, drawn))];
         while let Some((slot, mut task)) = tasks.pop() {
             let is_mixed = task.totals.iter().filter(|&&total| total > 0.0).count() > 1;
             let Some((column, threshold, apart)) = is_mixed.then(|| self.split(&task)).flatten() else {
@@ -127,7 +138,9 @@ impl<'a> Grower<'a> {
             tree[slot] = Node::Split { column, threshold, children: children as u32 };
             tree.resize(children + 2, Node::Leaf(Vec::new()));
             let apart = self.task(children as u32, apart);
-            task.totals.iter_mut().zip(&apart.totals).for_each(|(total, moved)| *total -= moved);
+            for (total, moved) in task.totals.iter_mut().zip(&apart.totals) {
+                *total -= moved;
+            }
             task.cells -= apart.cells;
             // Examples that have moved on are weeded out only once the rows are about to be read.
             if task.cells * self.present.len().isqrt() <= 4 * self.index.cells.len() {
@@ -142,7 +155,8 @@ impl<'a> Grower<'a> {
 
     /// The best column and threshold among a random few, and the examples on the side without zeros.
     fn split(&mut self, task: &Task) -> Option<(u32, f32, Vec<u32>)> {
-        let (salt, mut draws) = (self.random.u32(..), self.present.len().isqrt());
+        let salt = self.random.u32(..);
+        let mut draws = self.present.len().isqrt();
         let members = || task.members.iter().copied();
         loop {
             let share = draws as f64 / self.present.len().max(1) as f64;
@@ -192,7 +206,8 @@ impl<'a> Grower<'a> {
     fn best(&mut self, task: &Task) -> Option<(u32, f32)> {
         let (all, squares): (f64, f64) =
             (task.totals.iter().sum(), task.totals.iter().map(|total| total * total).sum());
-        let (mut best, mut best_purity) = (None, 0.0);
+        let mut best = None;
+        let mut best_purity = 0.0;
         for column in self.entries.chunk_by(|a, b| a.0 == b.0) {
             let (negative, positive) = column.split_at(column.partition_point(|entry| entry.1 < 0.0));
             for (side, is_positive) in [(negative, false), (positive, true)] {
@@ -203,16 +218,18 @@ impl<'a> Grower<'a> {
                         side.get(step).copied()
                     }
                 };
-                let (mut weight, mut moved_squares, mut kept_squares) = (0.0, 0.0, squares);
+                let mut weight = 0.0;
+                let mut moved_squares = 0.0;
+                let mut kept_squares = squares;
                 for (step, (column, value, example)) in (0..).map_while(from_end).enumerate() {
-                    let (class, added) =
-                        (usize::from(self.examples.truth[example as usize]), self.weights[example as usize]);
+                    let class = usize::from(self.examples.truth[example as usize]);
+                    let added = self.weights[example as usize];
                     moved_squares += added * (2.0 * self.moved[class] + added);
                     kept_squares -= added * (2.0 * (task.totals[class] - self.moved[class]) - added);
                     (self.moved[class], weight) = (self.moved[class] + added, weight + added);
                     let next = from_end(step + 1).map_or(0.0, |entry| entry.1);
-                    let (threshold, purity) =
-                        ((value + next) / 2.0, moved_squares / weight + kept_squares / (all - weight));
+                    let threshold = (value + next) / 2.0;
+                    let purity = moved_squares / weight + kept_squares / (all - weight);
                     if weight < all
                         && purity > best_purity
                         && value.min(next) < threshold
@@ -221,8 +238,9 @@ impl<'a> Grower<'a> {
                         (best, best_purity) = (Some((column, threshold)), purity);
                     }
                 }
-                side.iter()
-                    .for_each(|&(.., example)| self.moved[usize::from(self.examples.truth[example as usize])] = 0.0);
+                for &(.., example) in side.iter() {
+                    self.moved[usize::from(self.examples.truth[example as usize])] = 0.0;
+                }
             }
         }
         best

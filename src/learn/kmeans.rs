@@ -25,7 +25,9 @@ fn squared_length(point: &[f32]) -> f32 {
 
 /// Overwrites `products` with the dot product of each point of `a` and each of `b`.
 fn dot_products(a: &[f32], b: &[f32], dimensions: usize, products: &mut [f32]) {
-    let (rows, columns, stride) = (a.len() / dimensions, b.len() / dimensions, dimensions as isize);
+    let rows = a.len() / dimensions;
+    let columns = b.len() / dimensions;
+    let stride = dimensions as isize;
     assert!(products.len() >= rows * columns);
     // SAFETY: with these strides, the call stays within `rows` points of `a`, `columns` points of
     // `b`, and `rows * columns` products.
@@ -70,16 +72,20 @@ fn nearest(points: &[f32], centres: &[f32], dimensions: usize) -> Vec<u32> {
 /// Picks centres among `sample`, each the best of a few drawn by squared distance.
 fn spread_out(sample: &[f32], dimensions: usize, k: usize, random: &mut fastrand::Rng) -> Vec<f32> {
     let lengths: Vec<_> = sample.chunks(dimensions).map(squared_length).collect();
-    let (count, mut distances) = (lengths.len(), vec![0.0; lengths.len().pow(2)]);
+    let count = lengths.len();
+    let mut distances = vec![0.0; lengths.len().pow(2)];
     distances
         .par_chunks_mut(BLOCK * count)
         .zip(sample.par_chunks(BLOCK * dimensions))
         .for_each(|(products, points)| dot_products(points, sample, dimensions, products));
     for (row, own) in distances.chunks_mut(count).zip(&lengths) {
-        row.iter_mut().zip(&lengths).for_each(|(product, other)| *product = (own + other - 2.0 * *product).max(0.0));
+        for (product, other) in row.iter_mut().zip(&lengths) {
+            *product = (own + other - 2.0 * *product).max(0.0);
+        }
     }
     let row = |point: usize| &distances[point * count..][..count];
-    let (mut chosen, mut closest) = (vec![0], row(0).to_vec());
+    let mut chosen = vec![0];
+    let mut closest = row(0).to_vec();
     while chosen.len() < k {
         let running =
             |total: &mut f64, &distance: &f32| Some(*total + f64::from(distance)).inspect(|&sum| *total = sum);
@@ -88,7 +94,9 @@ fn spread_out(sample: &[f32], dimensions: usize, k: usize, random: &mut fastrand
         let candidates = draws.map(|target| cumulative.partition_point(|&sum| sum <= target).min(count - 1));
         let cost = |point: usize| (row(point).iter().zip(&closest).map(|(a, b)| a.min(*b)).sum::<f32>(), point);
         let (_, best) = candidates.map(cost).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are draws");
-        closest.iter_mut().zip(row(best)).for_each(|(closest, distance)| *closest = closest.min(*distance));
+        for (closest, distance) in closest.iter_mut().zip(row(best)) {
+            *closest = closest.min(*distance);
+        }
         chosen.push(best);
     }
     chosen.iter().flat_map(|point| &sample[point * dimensions..][..dimensions]).copied().collect()
@@ -99,16 +107,16 @@ fn absorb(points: &[f32], clusters: &[u32], dimensions: usize, centres: &mut [f3
     for (point, &cluster) in points.chunks(dimensions).zip(clusters) {
         counts[cluster as usize] += 1.0;
         let rate = counts[cluster as usize].recip();
-        centres[cluster as usize * dimensions..]
-            .iter_mut()
-            .zip(point)
-            .for_each(|(centre, value)| *centre += rate * (value - *centre));
+        for (centre, value) in centres[cluster as usize * dimensions..].iter_mut().zip(point) {
+            *centre += rate * (value - *centre);
+        }
     }
 }
 
 /// `k` must be from 1 to the number of points.
 pub fn cluster(points: &[f32], dimensions: usize, k: usize, seed: u64) -> Clustering {
-    let (count, mut random) = (points.len() / dimensions, fastrand::Rng::with_seed(seed));
+    let count = points.len() / dimensions;
+    let mut random = fastrand::Rng::with_seed(seed);
     let mut order = Vec::from_iter(0..count);
     super::shuffle(&mut order, &mut random);
     let gather = |chosen: &[usize]| {

@@ -20,7 +20,9 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 fn add_scaled(target: &mut [f64], scale: f64, other: &[f64]) {
-    target.iter_mut().zip(other).for_each(|(target, other)| *target += scale * other);
+    for (target, other) in target.iter_mut().zip(other) {
+        *target += scale * other;
+    }
 }
 
 /// Minimises `objective`, which returns its value at a point and overwrites the gradient.
@@ -35,7 +37,8 @@ pub fn minimise(mut point: Vec<f64>, stop: Stop, mut objective: impl FnMut(&[f64
         if slope.is_nan() || slope >= 0.0 {
             break;
         }
-        let (mut next, mut next_gradient) = (point.clone(), gradient.clone());
+        let mut next = point.clone();
+        let mut next_gradient = gradient.clone();
         let accepted =
             std::iter::successors(Some(1.0), |length| Some(length / 2.0)).take(MAX_HALVINGS).find_map(|length| {
                 next.copy_from_slice(&point);
@@ -45,7 +48,8 @@ pub fn minimise(mut point: Vec<f64>, stop: Stop, mut objective: impl FnMut(&[f64
             });
         let Some(next_value) = accepted else { break };
         let difference = |new: &[f64], old: &[f64]| new.iter().zip(old).map(|(new, old)| new - old).collect::<Vec<_>>();
-        let (step, change) = (difference(&next, &point), difference(&next_gradient, &gradient));
+        let step = difference(&next, &point);
+        let change = difference(&next_gradient, &gradient);
         let curvature = dot(&step, &change);
         if curvature > 0.0 {
             history.truncate(MEMORY - 1);
@@ -71,7 +75,9 @@ fn descent_direction(gradient: &[f64], history: &VecDeque<(Vec<f64>, Vec<f64>, f
     let scale = history
         .front()
         .map_or_else(|| 1.0 / dot(gradient, gradient).sqrt(), |(_, change, curvature)| curvature / dot(change, change));
-    direction.iter_mut().for_each(|component| *component *= scale);
+    for component in direction.iter_mut() {
+        *component *= scale;
+    }
     for ((step, change, curvature), share) in history.iter().zip(shares).rev() {
         let correction = share - dot(change, &direction) / curvature;
         add_scaled(&mut direction, correction, step);
@@ -86,7 +92,8 @@ mod tests {
     #[test]
     fn finds_the_bottom_of_a_narrow_valley() {
         let found = minimise(vec![0.0, 0.0], Stop { iterations: 200, tolerance: 1e-14 }, |point, gradient| {
-            let (across, along) = (point[0] - point[1] - 1.0, point[0] + point[1] - 5.0);
+            let across = point[0] - point[1] - 1.0;
+            let along = point[0] + point[1] - 5.0;
             gradient.copy_from_slice(&[200.0 * across + 2.0 * along, -200.0 * across + 2.0 * along]);
             100.0 * across * across + along * along
         });

@@ -154,7 +154,9 @@ impl Fitted {
             Self::Neighbours(neighbours) => neighbours.add_shares(row, buffer, scores),
             Self::Forest(forest) => forest.add_shares(row, buffer, scores),
         }
-        scores.iter_mut().for_each(|share| *share = share.ln());
+        for share in scores.iter_mut() {
+            *share = share.ln();
+        }
     }
 
     /// The scores of many rows, by row and then by class.
@@ -205,7 +207,8 @@ mod tests {
                 ]
             };
             let rows: Vec<_> = (0..60 * classes).map(row).collect();
-            let (train, test) = (examples(&rows[..50 * classes], classes), examples(&rows[50 * classes..], classes));
+            let train = examples(&rows[..50 * classes], classes);
+            let test = examples(&rows[50 * classes..], classes);
             let on_threads = |threads| {
                 rayon::ThreadPoolBuilder::new()
                     .num_threads(threads)

@@ -26,12 +26,13 @@ impl Linear {
         let mut total = 0.0;
         for &(column, value) in row {
             let value = self.input(value);
-            self.weights
-                .row(column as usize)
-                .iter()
-                .for_each(|&(class, weight)| scores[class as usize] += value * weight);
+            for &(class, weight) in self.weights.row(column as usize).iter() {
+                scores[class as usize] += value * weight;
+            }
             total += value;
         }
-        scores.iter_mut().zip(&self.common).for_each(|(score, common)| *score += total * common);
+        for (score, common) in scores.iter_mut().zip(&self.common) {
+            *score += total * common;
+        }
     }
 }

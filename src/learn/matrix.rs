@@ -35,9 +35,13 @@ impl Matrix {
     /// A matrix whose columns are these rows, of `height` cells each.
     pub fn from_columns<'a>(columns: impl Iterator<Item = &'a [Cell]> + Clone, height: usize) -> Self {
         let mut ends = vec![0; height];
-        columns.clone().flatten().for_each(|&(row, _)| ends[row as usize] += 1);
+        for &(row, _) in columns.clone().flatten() {
+            ends[row as usize] += 1;
+        }
         let mut total = 0;
-        ends.iter_mut().for_each(|end| total += std::mem::replace(end, total));
+        for end in ends.iter_mut() {
+            total += std::mem::replace(end, total);
+        }
         let mut matrix = Self { columns: 0, cells: vec![(0, 0.0); total], ends };
         for column in columns {
             for &(row, value) in column {
@@ -69,7 +73,9 @@ impl Examples<'_> {
 
     pub fn class_sizes(&self) -> Vec<f32> {
         let mut sizes = vec![0.0; self.classes];
-        self.truth.iter().for_each(|&class| sizes[usize::from(class)] += 1.0);
+        for &class in self.truth.iter() {
+            sizes[usize::from(class)] += 1.0;
+        }
         sizes
     }
 }

@@ -28,9 +28,13 @@ pub fn highest(values: &[f64]) -> f64 {
 /// Turns logits into probabilities, and returns the logarithm of what it divided by.
 pub fn softmax(logits: &mut [f64]) -> f64 {
     let highest = highest(logits);
-    logits.iter_mut().for_each(|logit| *logit = (*logit - highest).exp());
+    for logit in logits.iter_mut() {
+        *logit = (*logit - highest).exp();
+    }
     let total: f64 = logits.iter().sum();
-    logits.iter_mut().for_each(|weight| *weight /= total);
+    for weight in logits.iter_mut() {
+        *weight /= total;
+    }
     highest + total.ln()
 }
 
@@ -41,5 +45,7 @@ pub fn argmax<T: PartialOrd>(values: &[T]) -> usize {
 
 /// The same order on every platform, which the generator's own shuffle does not promise.
 pub fn shuffle<T>(items: &mut [T], random: &mut fastrand::Rng) {
-    (1..items.len()).rev().for_each(|last| items.swap(last, random.u64(..=last as u64) as usize));
+    for last in (1..items.len()).rev() {
+        items.swap(last, random.u64(..=last as u64) as usize);
+    }
 }

@@ -24,12 +24,12 @@ impl Neighbours {
         // Half the squared distance, less a term that is the same for all.
         distances.clone_from(&self.half_lengths);
         for &(column, value) in row {
-            self.index
-                .row(column as usize)
-                .iter()
-                .for_each(|&(example, other)| distances[example as usize] -= value * other);
+            for &(example, other) in self.index.row(column as usize).iter() {
+                distances[example as usize] -= value * other;
+            }
         }
-        let (mut nearest, mut bound) = (Vec::<(f32, u16)>::new(), f32::INFINITY);
+        let mut nearest = Vec::<(f32, u16)>::new();
+        let mut bound = f32::INFINITY;
         for (&distance, &class) in distances.iter().zip(&self.truth) {
             if distance < bound {
                 nearest.insert(nearest.partition_point(|near| near.0 <= distance), (distance, class));
@@ -37,6 +37,8 @@ impl Neighbours {
                 bound = nearest.get(self.k - 1).map_or(bound, |farthest| farthest.0);
             }
         }
-        nearest.iter().for_each(|&(_, class)| shares[usize::from(class)] += 1.0 / nearest.len() as f32);
+        for &(_, class) in nearest.iter() {
+            shares[usize::from(class)] += 1.0 / nearest.len() as f32;
+        }
     }
 }

@@ -124,7 +124,8 @@ impl Model {
 
     /// A scorer for one thread. It holds buffers, so keep it for many calls.
     pub fn scorer(&self) -> Scorer<'_> {
-        let (preprocessing, splits_only) = (&self.preprocessing, self.preprocessing == Preprocessing::default());
+        let preprocessing = &self.preprocessing;
+        let splits_only = self.preprocessing == Preprocessing::default();
         match &*self.backend {
             Backend::Native(native) => {
                 Scorer::new(Encoder::new(preprocessing, native.vocabulary()), native.weigher(), splits_only)

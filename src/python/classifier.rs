@@ -75,7 +75,8 @@ impl Classifier {
         let plan = Recipe::load(&recipe.to_string_lossy()).map_err(exception)?.plan;
         let unlabelled = unlabelled.iter().map(|text| text.0.clone()).collect();
         let files = Files { vectors, clusters, lexicon, pairs };
-        let (data, training) = (data.0.clone(), Training { lowercase, seed, unlabelled, files, on_progress: None });
+        let data = data.0.clone();
+        let training = Training { lowercase, seed, unlabelled, files, on_progress: None };
         if let Some(flag) = plan.unused(&training).first() {
             return Err(PyValueError::new_err(format!("the recipe {} makes no use of {}", plan.name, &flag[2..])));
         }

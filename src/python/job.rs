@@ -49,7 +49,8 @@ fn receive<T: Send>(python: Python, inbox: &Mutex<Receiver<T>>) -> PyResult<Opti
 
 impl<T: Send + 'static> Job<T> {
     fn start(threads: Threads, work: impl FnOnce() -> Result<T> + Send + 'static) -> PyResult<Self> {
-        let (is_off, (sender, outcome)) = (Arc::new(AtomicBool::new(false)), mpsc::channel());
+        let is_off = Arc::new(AtomicBool::new(false));
+        let (sender, outcome) = mpsc::channel();
         let flag = is_off.clone();
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads.map_or(0, |threads| threads.get().min(MAX_THREADS).into()))
@@ -81,7 +82,8 @@ pub fn stream<T: Send + 'static>(
     batches: impl Iterator<Item = PyResult<Batch>>,
     work: impl FnOnce(Box<dyn Batches>) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let ((sender, stock), (acknowledge, taken)) = (mpsc::channel(), mpsc::channel());
+    let (sender, stock) = mpsc::channel();
+    let (acknowledge, taken) = mpsc::channel();
     // Only an explicit end counts as one, so that an exception cannot pass for a short corpus.
     let next = move || match stock.recv() {
         Ok(batch) => Option::map(batch, |batch| {
@@ -90,7 +92,8 @@ pub fn stream<T: Send + 'static>(
         }),
         Err(_) => Some(Err(anyhow!("interrupted"))),
     };
-    let (job, taken) = (Job::start(threads, || work(Box::new(std::iter::from_fn(next).fuse())))?, Mutex::new(taken));
+    let job = Job::start(threads, || work(Box::new(std::iter::from_fn(next).fuse())))?;
+    let taken = Mutex::new(taken);
     for (number, batch) in batches.enumerate() {
         python.check_signals()?;
         if sender.send(Some(batch?)).is_err() || number >= BATCHES_IN_STOCK && receive(python, &taken)?.is_none() {
@@ -108,13 +111,15 @@ pub fn figures<'py, M: Clone + Send + Sync + 'static>(
     model: &M,
     work: impl Fn(&M, Box<dyn Batches>, usize) -> Result<Vec<f64>> + Send + Sync + 'static,
 ) -> PyResult<Bound<'py, pyo3::types::PyByteArray>> {
-    let (python, mut batches) = (texts.py(), Texts::new(texts)?.peekable());
+    let python = texts.py();
+    let mut batches = Texts::new(texts)?.peekable();
     let first = batches.next().transpose()?;
     let figures = if batches.peek().is_none() {
         // One batch is not worth starting threads for.
         python.detach(|| work(model, Box::new(first.into_iter().map(Ok)), 1)).map_err(exception)?
     } else {
-        let (model, batches) = (model.clone(), first.into_iter().map(Ok).chain(batches));
+        let model = model.clone();
+        let batches = first.into_iter().map(Ok).chain(batches);
         stream(python, threads, batches, move |corpus| work(&model, corpus, rayon::current_num_threads()))?
     };
     Ok(pyo3::types::PyByteArray::new(python, bytemuck::cast_slice(&figures)))

@@ -106,15 +106,15 @@ impl Resources {
         text: impl Fn() -> B,
         seed: u64,
     ) -> Result<()> {
-        let (needs_vectors, mut counts) =
-            (needs.vectors || needs.clusters && files.clusters.is_none(), WordMap::<u64>::default());
+        let needs_vectors = needs.vectors || needs.clusters && files.clusters.is_none();
+        let mut counts = WordMap::<u64>::default();
         let needs_ranks = needs.ranks || plan.keep_frequent > 0;
         if needs_ranks || needs_vectors && files.vectors.is_some() {
             let mut words = Words::new(true);
             for batch in text() {
-                batch?.texts().for_each(|document| {
-                    words.for_each_line(document, |tokens| tokens.iter().for_each(|token| counts.count(token)))
-                });
+                for document in batch?.texts() {
+                    words.for_each_line(document, |tokens| tokens.iter().for_each(|token| counts.count(token)));
+                }
             }
         }
         if needs_ranks {
@@ -175,7 +175,9 @@ impl Resources {
 
     /// One thread's function from a batch to the same with normalised text, if there is a normaliser.
     pub fn normaliser(&self) -> Option<impl FnMut(&Batch) -> Batch + Send + use<'_>> {
-        let (mut session, mut words, mut text) = (self.normaliser.as_ref()?.session(), Words::new(true), String::new());
+        let mut session = self.normaliser.as_ref()?.session();
+        let mut words = Words::new(true);
+        let mut text = String::new();
         Some(move |batch: &Batch| {
             batch.rewritten(|document, out| {
                 session.normalise(&mut words, document, &mut text);

@@ -32,7 +32,9 @@ impl Clusters {
         vectors.normalise();
         let mut sizes = vec![0; clusters.clamp(1, vectors.words.len())];
         let found = kmeans::cluster(&vectors.values, vectors.dimensions, sizes.len(), seed);
-        found.clusters.iter().for_each(|&cluster| sizes[cluster as usize] += 1);
+        for &cluster in found.clusters.iter() {
+            sizes[cluster as usize] += 1;
+        }
         let members = vectors
             .words
             .into_iter()
@@ -43,8 +45,9 @@ impl Clusters {
 
     /// Reads lines of a word, a tab, and any name for its cluster, with or without a header.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let (mut lines, mut names, mut clusters) =
-            (Lines::open(&path.as_ref().into(), &Options::default())?, foldhash::HashMap::default(), Self::default());
+        let mut lines = Lines::open(&path.as_ref().into(), &Options::default())?;
+        let mut names = foldhash::HashMap::default();
+        let mut clusters = Self::default();
         let mut layout = Layout::default();
         while let Some(line) = lines.next()? {
             // A byte order mark can be a word here.

@@ -35,13 +35,16 @@ impl Lexicon {
     pub const BUILT_IN: usize = DUTCH.len();
 
     pub fn load(paths: &[impl AsRef<Path>]) -> Result<Self> {
-        let (mut lexicon, mut words) =
-            (Self { names: DUTCH.map(|(name, _)| name.into()).into(), ..Self::default() }, Words::new(true));
+        let mut lexicon = Self { names: DUTCH.map(|(name, _)| name.into()).into(), ..Self::default() };
+        let mut words = Words::new(true);
         for (list, (_, patterns)) in (0..).zip(DUTCH) {
-            patterns.split_whitespace().for_each(|pattern| _ = lexicon.add(list, pattern, &mut words));
+            for pattern in patterns.split_whitespace() {
+                lexicon.add(list, pattern, &mut words);
+            }
         }
         for path in paths {
-            let (mut lines, mut added) = (Lines::open(&path.as_ref().into(), &Options::default())?, false);
+            let mut lines = Lines::open(&path.as_ref().into(), &Options::default())?;
+            let mut added = false;
             let own_name = path.as_ref().file_stem().unwrap_or_default().to_string_lossy();
             while let Some(line) = lines.next()? {
                 let text = line.text()?.trim();
@@ -74,7 +77,9 @@ impl Lexicon {
             ["*", stem] if *stem != "*" => (&mut self.suffixes, stem.to_string()),
             phrase if phrase.is_empty() || phrase.contains(&"*") => return false,
             phrase => {
-                (1..phrase.len()).for_each(|length| _ = self.phrases.entry(phrase[..length].join(" ")).or_default());
+                for length in 1..phrase.len() {
+                    self.phrases.entry(phrase[..length].join(" ")).or_default();
+                }
                 (&mut self.phrases, phrase.join(" "))
             }
         };
@@ -85,13 +90,16 @@ impl Lexicon {
 
     /// Visits each list and the position of each token in a line at which it matches.
     pub fn find(&self, tokens: &[&str], mut visit: impl FnMut(u32, usize)) {
-        let (lowered, mut lists) = (tokens.iter().map(|token| token.to_lowercase()).collect_vec(), Vec::new());
+        let lowered = tokens.iter().map(|token| token.to_lowercase()).collect_vec();
+        let mut lists = Vec::new();
         for (at, word) in lowered.iter().enumerate() {
             let mut phrase = std::borrow::Cow::Borrowed(&**word);
             for next in lowered[at + 1..].iter().map(Some).chain([None]) {
                 let Some(found) = self.phrases.get(&*phrase) else { break };
                 lists.extend(found);
-                next.into_iter().for_each(|next| phrase.to_mut().extend([" ", next]));
+                if let Some(next) = next {
+                    phrase.to_mut().extend([" ", next]);
+                }
             }
             for length in 1..=self.longest_affix.min(word.len()) {
                 lists.extend(word.get(..length).and_then(|prefix| self.prefixes.get(prefix)).into_iter().flatten());
@@ -103,7 +111,9 @@ impl Lexicon {
                 is_diminutive(word, tokens[at], at.checked_sub(1).map(|before| tokens[before])).then_some(DIMINUTIVES),
             );
             lists.sort_unstable();
-            lists.drain(..).dedup().for_each(|list| visit(list, at));
+            for list in lists.drain(..).dedup() {
+                visit(list, at);
+            }
         }
     }
 }
@@ -131,7 +141,8 @@ mod tests {
     #[test]
     fn diminutives_beat_the_published_rule() {
         let Some((dev, test)) = treebank("dev").zip(treebank("test")) else { return };
-        let ([ours_on_test, theirs_on_test], [ours, theirs]) = (f1_scores(&test), f1_scores(&[dev, test].concat()));
+        let [ours_on_test, theirs_on_test] = f1_scores(&test);
+        let [ours, theirs] = f1_scores(&[dev, test].concat());
         assert!(ours_on_test > theirs_on_test && ours > theirs);
     }
 
@@ -140,17 +151,17 @@ mod tests {
         let mut counts = [[0.0; 3]; 2];
         for sentence in sentences {
             for (at, [token, _, features]) in sentence.iter().enumerate() {
-                let (lowered, is_wanted) = (token.to_lowercase(), features.split('|').any(|feature| feature == "dim"));
+                let lowered = token.to_lowercase();
+                let is_wanted = features.split('|').any(|feature| feature == "dim");
                 let theirs = lowered
                     .strip_suffix("jes")
                     .or(lowered.strip_suffix("je"))
                     .is_some_and(|stem| stem.ends_with(['t', 'k', 'p', 'd', 'f', 'b', 'g', 's']));
                 let ours = is_diminutive(&lowered, token, at.checked_sub(1).map(|before| &*sentence[before][0]));
                 for (counts, found) in counts.iter_mut().zip([ours, theirs]) {
-                    counts
-                        .iter_mut()
-                        .zip([found && is_wanted, found, is_wanted])
-                        .for_each(|(count, holds)| *count += f64::from(holds));
+                    for (count, holds) in counts.iter_mut().zip([found && is_wanted, found, is_wanted]) {
+                        *count += f64::from(holds);
+                    }
                 }
             }
         }

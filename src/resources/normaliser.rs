@@ -60,7 +60,8 @@ mod embedded {
 }
 
 fn read_pairs(path: &Path) -> Result<Vec<Sentence>> {
-    let (mut lines, mut sentences) = (Lines::open(&path.into(), &Options::default())?, vec![Sentence::new()]);
+    let mut lines = Lines::open(&path.into(), &Options::default())?;
+    let mut sentences = vec![Sentence::new()];
     let tidy = |text: &str| crate::text::word_key(text);
     while let Some(line) = lines.next()? {
         match line.text()?.split('\t').collect_vec()[..] {
@@ -80,7 +81,8 @@ fn read_pairs(path: &Path) -> Result<Vec<Sentence>> {
 
 impl Normaliser {
     pub(super) fn learn(path: &Path, limits: &Limits) -> Result<Self> {
-        let (sentences, mut trials) = (read_pairs(path)?, Vec::new());
+        let sentences = read_pairs(path)?;
+        let mut trials = Vec::new();
         for fold in 0..if sentences.len() >= FOLDS { FOLDS } else { 0 } {
             let part = |held_out: bool| {
                 sentences
@@ -101,7 +103,8 @@ impl Normaliser {
             }
         }
         trials.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut gain, mut best) = (0, (0, f32::INFINITY));
+        let mut gain = 0;
+        let mut best = (0, f32::INFINITY);
         for (advantage, change) in trials {
             gain += change;
             best = if gain > best.0 { (gain, advantage) } else { best };
@@ -118,7 +121,9 @@ impl Normaliser {
             .map(|((raw, normal), _)| (raw, normal.clone()))
             .collect();
         let mut edits = WordMap::default();
-        pairs.keys().filter(|(raw, normal)| raw != normal).for_each(|(raw, normal)| edits.count(&edit(raw, normal)));
+        for (raw, normal) in pairs.keys().filter(|(raw, normal)| raw != normal) {
+            edits.count(&edit(raw, normal));
+        }
         let normal_words =
             pairs.keys().flat_map(|(_, normal)| normal.split_whitespace()).sorted().dedup().collect_vec();
         let build = |unit, order, lines: Vec<String>| {
@@ -170,7 +175,9 @@ impl Session<'_> {
     pub fn normalise(&mut self, tokeniser: &mut Words, document: &[u8], out: &mut String) {
         out.clear();
         tokeniser.for_each_line(document, |tokens| {
-            (0..tokens.len()).for_each(|at| out.extend([&*self.normal_form(tokens, at), " "]));
+            for at in 0..tokens.len() {
+                out.extend([&*self.normal_form(tokens, at), " "]);
+            }
             out.push('\n');
         });
     }
@@ -221,7 +228,8 @@ impl Session<'_> {
     }
 
     fn find_candidates(&mut self, word: &str) -> Vec<(f32, String)> {
-        let (oddness, edits) = (-SPELLING_WEIGHT * self.spelling.score(word).log10 as f32, &self.normaliser.edits);
+        let oddness = -SPELLING_WEIGHT * self.spelling.score(word).log10 as f32;
+        let edits = &self.normaliser.edits;
         let near = neighbours(&self.vocabulary, word.as_bytes(), 2)
             .into_iter()
             .map(|other| (edits.get(&edit(word, &other)).map_or(UNSEEN_EDIT, |&count| count as f32), other));
@@ -245,13 +253,16 @@ mod tests {
     fn beats_the_list_alone() {
         let Some(folder) = shared("lexnorm-nl") else { return };
         let normaliser = Normaliser::learn(format!("{folder}/train.norm").as_ref(), &Limits::default()).unwrap();
-        let (mut session, mut counts) = (normaliser.session(), [0.0; 4]);
+        let mut session = normaliser.session();
+        let mut counts = [0.0; 4];
         for sentence in read_pairs(format!("{folder}/dev.norm").as_ref()).unwrap() {
             let raw = sentence.iter().map(|(raw, _)| &**raw).collect_vec();
             for (at, (word, normal)) in sentence.iter().enumerate() {
                 let right =
                     [true, word == normal, session.looked_up(word) == normal, session.normal_form(&raw, at) == *normal];
-                counts.iter_mut().zip(right).for_each(|(count, right)| *count += f64::from(right));
+                for (count, right) in counts.iter_mut().zip(right) {
+                    *count += f64::from(right);
+                }
             }
         }
         let [_, unchanged, listed, full] = counts.map(|count| count / counts[0]);

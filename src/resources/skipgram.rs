@@ -78,7 +78,8 @@ impl Skipgram {
     pub fn train(&self, corpus: impl Batches) -> Result<Vectors> {
         ensure!(self.dimensions > 0, "vectors need at least one dimension");
         let (text, words, counts) = self.read(corpus)?;
-        let (dimensions, mut random) = (usize::from(self.dimensions), fastrand::Rng::with_seed(self.seed));
+        let dimensions = usize::from(self.dimensions);
+        let mut random = fastrand::Rng::with_seed(self.seed);
         let mut network = Network::new(&words, dimensions, &mut random);
         let total = counts.iter().sum::<u64>() as f64;
         let kept: Vec<_> = counts
@@ -91,14 +92,18 @@ impl Skipgram {
             .flat_map(|(word, &count)| std::iter::repeat_n(word, (count as f64).sqrt().round() as usize))
             .collect();
 
-        let (mut steps, mut filled, mut sentence, mut done) = (vec![Step::default(); BATCH], 0, Vec::new(), 0);
+        let mut steps = vec![Step::default(); BATCH];
+        let mut filled = 0;
+        let mut sentence = Vec::new();
+        let mut done = 0;
         for line in (0..self.epochs).flat_map(|_| text.split(|&word| word == u32::MAX)) {
             let rate = LEARNING_RATE * (1.0 - done as f64 / total / f64::from(self.epochs)) as f32;
             done += line.len() as u64;
             sentence.clear();
             sentence.extend(line.iter().filter(|&&word| random.f32() < kept[word as usize]));
             for (at, &word) in sentence.iter().enumerate().filter(|_| sentence.len() > 1) {
-                let (step, reach) = (&mut steps[filled], random.u32(1..=WINDOW) as usize);
+                let step = &mut steps[filled];
+                let reach = random.u32(1..=WINDOW) as usize;
                 let neighbours =
                     (at.saturating_sub(reach)..sentence.len().min(at + reach + 1)).filter(|&other| other != at);
                 step.targets.clear();
@@ -114,7 +119,8 @@ impl Skipgram {
                 }
             }
         }
-        let (mut values, mut hidden) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut hidden = Vec::new();
         for word in 0..words.len() as u32 {
             network.embed(word, &mut hidden);
             values.extend_from_slice(&bytemuck::cast_slice(&hidden)[..dimensions]);
@@ -130,16 +136,23 @@ impl Skipgram {
         );
         let mut text = Vec::new();
         for batch in corpus {
-            batch?.texts().for_each(|document| encoder.document(document, &mut text));
+            for document in batch?.texts() {
+                encoder.document(document, &mut text);
+            }
         }
-        let (symbols, mut counts) = (&encoder.resolver.interner, vec![0; encoder.resolver.interner.len()]);
-        text.iter().for_each(|&id| counts[id as usize] += 1);
+        let symbols = &encoder.resolver.interner;
+        let mut counts = vec![0; encoder.resolver.interner.len()];
+        for &id in text.iter() {
+            counts[id as usize] += 1;
+        }
         let mut ranked: Vec<_> =
             (END + 1..symbols.len() as u32).filter(|&id| counts[id as usize] >= self.min_count).collect();
         ranked.sort_by_key(|&id| std::cmp::Reverse(counts[id as usize]));
         let mut ranks = vec![None; symbols.len()];
         ranks[BEGIN as usize] = Some(u32::MAX);
-        ranked.iter().zip(0..).for_each(|(&id, rank)| ranks[id as usize] = Some(rank));
+        for (&id, rank) in ranked.iter().zip(0..) {
+            ranks[id as usize] = Some(rank);
+        }
         let words = ranked.iter().map(|&id| String::from_utf8_lossy(symbols.symbol(id)).into_owned()).collect();
         Ok((
             text.into_iter().filter_map(|id| ranks[id as usize]).collect(),
@@ -159,7 +172,9 @@ fn character_ngrams(word: &str) -> Vec<u64> {
 
 #[inline(always)]
 fn add_scaled(target: &mut [f32x8], scale: f32, other: &[f32x8]) {
-    target.iter_mut().zip(other).for_each(|(target, &other)| *target += other * f32x8::splat(scale));
+    for (target, &other) in target.iter_mut().zip(other) {
+        *target += other * f32x8::splat(scale);
+    }
 }
 
 impl Network {
@@ -194,9 +209,9 @@ impl Network {
         let parts = &self.parts[word as usize];
         hidden.clear();
         hidden.resize(self.width, f32x8::splat(0.0));
-        parts.iter().for_each(|&part| {
-            add_scaled(hidden, (parts.len() as f32).recip(), &self.inputs[part as usize * self.width..])
-        });
+        for &part in parts.iter() {
+            add_scaled(hidden, (parts.len() as f32).recip(), &self.inputs[part as usize * self.width..]);
+        }
     }
 
     fn learn(&mut self, steps: &mut [Step], rate: f32) {

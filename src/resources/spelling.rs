@@ -4,7 +4,8 @@ use fst::raw::{Fst, Node};
 
 /// The words of a set that are within `most` edits of `word`, counted in bytes.
 pub(super) fn neighbours(set: &Fst<&[u8]>, word: &[u8], most: u8) -> Vec<String> {
-    let (mut found, first_row) = (Vec::new(), Vec::from_iter((0..=word.len()).map(|length| length.min(99) as u8)));
+    let mut found = Vec::new();
+    let first_row = Vec::from_iter((0..=word.len()).map(|length| length.min(99) as u8));
     Search { set, word, most, path: Vec::new(), found: &mut found }.descend(set.root(), &first_row);
     found
 }

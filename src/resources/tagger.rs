@@ -42,9 +42,11 @@ impl From<Tagger> for Saved {
 impl From<Saved> for Tagger {
     fn from(Saved(tags, saved): Saved) -> Self {
         let mut weights = vec![0.0; tags.len() << FEATURE_BITS];
-        saved
-            .into_iter()
-            .for_each(|(index, weight)| weights.get_mut(index).into_iter().for_each(|place| *place = weight));
+        for (index, weight) in saved {
+            if let Some(place) = weights.get_mut(index) {
+                *place = weight;
+            }
+        }
         Self { tags, weights }
     }
 }
@@ -88,7 +90,9 @@ fn features(words: &[(String, String)], tags: &[usize]) -> Vec<usize> {
     };
     let tag = |back: usize| at.checked_sub(back).map_or(0, |other| tags[other] as u64 + 1);
     let hash = |text: &str| xxh3_64_with_seed(text.as_bytes(), 0);
-    let ((word, shape), (before, shape_before), (after, shape_after)) = (near(0), near(-1), near(1));
+    let (word, shape) = near(0);
+    let (before, shape_before) = near(-1);
+    let (after, shape_after) = near(1);
     let templates = [
         (word, 0),
         (word, tag(1)),
@@ -146,8 +150,9 @@ impl Tagger {
             .map(|sentence| (describe(sentence.iter().map(|[form, ..]| &**form)), sentence))
             .collect_vec();
         // Each change is also summed, weighted by its time, which gives the average at the end.
-        let (mut timed, mut time, mut random) =
-            (vec![0.0_f64; tagger.weights.len()], 1.0, fastrand::Rng::with_seed(seed));
+        let mut timed = vec![0.0_f64; tagger.weights.len()];
+        let mut time = 1.0;
+        let mut random = fastrand::Rng::with_seed(seed);
         for _ in 0..EPOCHS {
             shuffle(&mut lessons, &mut random);
             for (words, sentence) in &lessons {
@@ -158,7 +163,8 @@ impl Tagger {
                     } else {
                         0
                     });
-                    let (guess, truth) = (tagger.best(&active), tagger.tags.partition_point(|other| other < tag));
+                    let guess = tagger.best(&active);
+                    let truth = tagger.tags.partition_point(|other| other < tag);
                     for (feature, (tag, change)) in
                         active.iter().cartesian_product([(truth, 1.0), (guess, -1.0)]).take_while(|_| guess != truth)
                     {
@@ -170,24 +176,28 @@ impl Tagger {
                 }
             }
         }
-        tagger.weights.iter_mut().zip(timed).for_each(|(weight, timed)| *weight -= (timed / time) as f32);
+        for (weight, timed) in tagger.weights.iter_mut().zip(timed) {
+            *weight -= (timed / time) as f32;
+        }
         Ok(tagger)
     }
 
     fn best(&self, features: &[usize]) -> usize {
         let scores = &mut [0.0; MAX_TAGS][..self.tags.len()];
         for feature in features {
-            scores
-                .iter_mut()
-                .zip(&self.weights[feature * self.tags.len()..])
-                .for_each(|(score, weight)| *score += weight);
+            for (score, weight) in scores.iter_mut().zip(&self.weights[feature * self.tags.len()..]) {
+                *score += weight;
+            }
         }
         argmax(scores)
     }
 
     pub fn tag(&self, tokens: &[&str]) -> Vec<&str> {
-        let (words, mut tags) = (describe(tokens.iter().copied()), Vec::new());
-        tokens.iter().for_each(|_| tags.push(self.best(&features(&words, &tags))));
+        let words = describe(tokens.iter().copied());
+        let mut tags = Vec::new();
+        for _ in tokens.iter() {
+            tags.push(self.best(&features(&words, &tags)));
+        }
         tags.into_iter().map(|tag| &*self.tags[tag]).collect()
     }
 }
@@ -206,7 +216,8 @@ pub(super) mod tests {
     #[test]
     fn tags_dutch_well_enough() {
         let Some((train, test)) = treebank("dev").zip(treebank("test")) else { return };
-        let (tagger, mut right) = (Tagger::learn(&train, 0).unwrap(), 0);
+        let tagger = Tagger::learn(&train, 0).unwrap();
+        let mut right = 0;
         for sentence in &test {
             let tags = tagger.tag(&sentence.iter().map(|[form, ..]| &**form).collect_vec());
             right += tags.iter().zip(sentence).filter(|(found, [_, tag, _])| *found == tag).count();

@@ -23,8 +23,10 @@ impl Vectors {
     /// Streams a `.vec` or GloVe text file, compressed or not, and keeps the words that `keep`
     /// accepts, given their rank.
     pub fn read(path: impl AsRef<Path>, mut keep: impl FnMut(usize, &str) -> bool) -> Result<Self> {
-        let (mut lines, mut vectors) = (Lines::open(&path.as_ref().into(), &Options::default())?, Self::default());
-        let (mut announced, mut rank) = (None, 0);
+        let mut lines = Lines::open(&path.as_ref().into(), &Options::default())?;
+        let mut vectors = Self::default();
+        let mut announced = None;
+        let mut rank = 0;
         while let Some(line) = lines.next()? {
             if announced.is_some() && rank == 0 && is_binary(line.bytes) {
                 return Err(line.bad("these vectors are in word2vec's binary format; save them as text"));
@@ -46,7 +48,8 @@ impl Vectors {
             // The last line is always parsed, as that is where a broken download shows.
             let is_kept = keep(rank - 1, word);
             if is_kept || !line.bytes.ends_with(b"\n") {
-                let (start, mut fields) = (vectors.values.len(), text.split_ascii_whitespace());
+                let start = vectors.values.len();
+                let mut fields = text.split_ascii_whitespace();
                 let numbers = fields.by_ref().rev().take(vectors.dimensions);
                 vectors.values.extend(
                     numbers.map_while(|number| {
@@ -79,7 +82,9 @@ impl Vectors {
         let mut line = String::new();
         for (word, vector) in self.words.iter().zip(self.values.chunks(self.dimensions)) {
             line.clone_from(word);
-            vector.iter().for_each(|value| line.extend([" ", zmij::Buffer::new().format((value * 1e5).round() / 1e5)]));
+            for value in vector.iter() {
+                line.extend([" ", zmij::Buffer::new().format((value * 1e5).round() / 1e5)]);
+            }
             writeln!(out, "{line}")?;
         }
         Ok(())
@@ -89,7 +94,9 @@ impl Vectors {
     pub fn normalise(&mut self) {
         for vector in self.values.chunks_mut(self.dimensions.max(1)) {
             let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-            vector.iter_mut().for_each(|value| *value /= length);
+            for value in vector.iter_mut() {
+                *value /= length;
+            }
         }
     }
 }

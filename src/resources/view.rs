@@ -69,10 +69,8 @@ fn tweet_tokens(Spans { text, tokens }: &Spans) -> Vec<Range<usize>> {
     let mut runs: Vec<Range<usize>> = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
         let continues = |run: &&mut Range<usize>| {
-            let (start, is_word) = (
-                &text[tokens[run.start].start..],
-                text[token.clone()].starts_with(|first: char| first.is_alphanumeric() || first == '_'),
-            );
+            let start = &text[tokens[run.start].start..];
+            let is_word = text[token.clone()].starts_with(|first: char| first.is_alphanumeric() || first == '_');
             tokens[index - 1].end == token.start
                 && (start.starts_with("http://")
                     || start.starts_with("https://")
@@ -119,14 +117,17 @@ impl<'a> Rewriter<'a> {
     pub fn align(&self, spans: &Spans, mut owners: Vec<usize>) -> Vec<usize> {
         if self.view == View::Tweet {
             let firsts = tweet_tokens(spans).into_iter().map(|tokens| tokens.start).collect_vec();
-            owners.iter_mut().for_each(|owner| *owner = firsts.get(*owner).copied().unwrap_or(spans.tokens.len()));
+            for owner in owners.iter_mut() {
+                *owner = firsts.get(*owner).copied().unwrap_or(spans.tokens.len());
+            }
         }
         owners
     }
 
     fn rewrite(&mut self, text: &[u8], out: &mut Vec<u8>) {
         if self.view == View::Tweet {
-            let (spans, mut end) = (Spans::new(text), 0);
+            let spans = Spans::new(text);
+            let mut end = 0;
             for tokens in tweet_tokens(&spans) {
                 let span = spans.tokens[tokens.start].start..spans.tokens[tokens.end - 1].end;
                 out.extend(

@@ -109,7 +109,8 @@ impl ModelFile {
                 bail!("{name} has format version {other}, and this gramlet reads {VERSION}; it is newer or damaged")
             }
         }
-        let (found, expected) = (map.len() as u64, header.file_bytes);
+        let found = map.len() as u64;
+        let expected = header.file_bytes;
         ensure!(found >= expected, "{name} is cut short: it has {found} of {expected} bytes");
         ensure!(found == expected, "{name} is damaged: it has {found} bytes instead of {expected}");
         let manifest_offset = header.manifest_offset.min(found) as usize;

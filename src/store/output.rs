@@ -169,7 +169,8 @@ impl Output {
     /// Keeps the disk busy while we compute, so that little is left to wait for at the end.
     fn flush_in_background(&mut self) -> io::Result<()> {
         if self.flusher.is_none() {
-            let (file, (requests, inbox)) = (self.file()?.try_clone()?, sync_channel(1));
+            let file = self.file()?.try_clone()?;
+            let (requests, inbox) = sync_channel(1);
             let thread = std::thread::Builder::new().spawn(move || inbox.iter().try_for_each(|()| file.sync_data()))?;
             self.flusher = Some((requests, thread));
         }

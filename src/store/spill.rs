@@ -121,7 +121,8 @@ impl<T: Pod> SpillWriter<T> {
     }
 
     fn seal(&mut self) {
-        let (page, used) = (std::mem::take(&mut self.page), std::mem::take(&mut self.used));
+        let page = std::mem::take(&mut self.page);
+        let used = std::mem::take(&mut self.used);
         if page.is_empty() {
             return;
         }

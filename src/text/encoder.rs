@@ -82,11 +82,14 @@ impl<R: Resolve> Encoder<R> {
     /// sentence ends go with the token before them, and what has none gets the number of tokens.
     /// The text must have the tokens of `spans`, or one word in place of each.
     pub fn owners(&mut self, text: &[u8], spans: &Spans) -> Vec<usize> {
-        let (distinct, mut ids, mut own) = (std::mem::take(&mut self.preprocessing.distinct), Vec::new(), Vec::new());
+        let distinct = std::mem::take(&mut self.preprocessing.distinct);
+        let mut ids = Vec::new();
+        let mut own = Vec::new();
         self.document(text, &mut ids);
         self.settle(&mut ids);
         self.preprocessing.distinct = distinct;
-        let (mut owners, count) = (Vec::new(), spans.tokens.len());
+        let mut owners = Vec::new();
+        let count = spans.tokens.len();
         for (token, span) in spans.tokens.iter().enumerate() {
             own.clear();
             if self.preprocessing.unit == Unit::Char {
@@ -95,7 +98,8 @@ impl<R: Resolve> Encoder<R> {
             owners.extend(std::iter::repeat_n(token, own.len().max(1)));
         }
         let gap = Some(self.resolver.id(SPACE)).filter(|&gap| gap != UNKNOWN && self.preprocessing.unit == Unit::Char);
-        let (mut next, mut last) = (owners.into_iter(), count);
+        let mut next = owners.into_iter();
+        let mut last = count;
         let owner = |&id: &u32| {
             last = if id == BEGIN {
                 count
@@ -160,9 +164,11 @@ impl<R: Resolve> Encoder<R> {
         let mut emit = |start: usize, end: usize| self.resolver.push_word(&self.line[start..], end - start, ids);
         // The start of a word that runs on into the next block.
         let mut open = None;
-        let (mut letter_carry, mut punctuation_carry) = (0, 0);
+        let mut letter_carry = 0;
+        let mut punctuation_carry = 0;
         for (index, block) in self.line[..searched].as_chunks::<BLOCK>().0.iter().enumerate() {
-            let (base, visible) = (index * BLOCK, !bits_where(block, are_spaces));
+            let base = index * BLOCK;
+            let visible = !bits_where(block, are_spaces);
             let letters = if self.preprocessing.tokenise { bits_where(block, are_word_bytes) } else { visible };
             let punctuation = visible & !letters;
             let after_letter = letters << 1 | std::mem::replace(&mut letter_carry, letters >> 63);
@@ -189,7 +195,9 @@ impl<R: Resolve> Encoder<R> {
         if gap.is_empty() {
             self.line.retain(|&byte| !is_space(byte));
         }
-        let (line, characters, resolver) = (trim(&self.line), &mut self.characters, &mut self.resolver);
+        let line = trim(&self.line);
+        let characters = &mut self.characters;
+        let resolver = &mut self.resolver;
         let start = ids.len();
         let id = |character: char| match characters.get(character as usize) {
             Some(&id) if id != NOT_SEEN => id,
@@ -206,7 +214,8 @@ impl<R: Resolve> Encoder<R> {
         let pairs = line.iter().zip(line.iter().skip(1));
         if pairs.fold(false, |found, (&a, &b)| found | (a <= b' ') & (b <= b' ')) {
             let text = as_text(line);
-            let (mut kept, mut after_space) = (start, false);
+            let mut kept = start;
+            let mut after_space = false;
             for (index, character) in (start..).zip(text.chars()) {
                 let space = u8::try_from(character).is_ok_and(is_space);
                 if !(std::mem::replace(&mut after_space, space) && space) {
@@ -262,14 +271,15 @@ mod tests {
     use crate::text::Interner;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-        #[test]
-        fn words_are_what_a_plain_split_gives(text in "([ab]{1,40}|é|[\\x00-\\x21]){0,60}") {
-            let (mut encoder, mut ids) = (Encoder::new(&Preprocessing::default(), Interner::new().cached()), Vec::new());
-            encoder.symbols(text.as_bytes(), &mut ids);
-            let found: Vec<_> = ids.iter().map(|&id| encoder.resolver.interner.symbol(id)).collect();
-            let expected: Vec<_> = text.as_bytes().split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).collect();
-            prop_assert_eq!(found, expected);
+            #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+            #[test]
+            fn words_are_what_a_plain_split_gives(text in "([ab]{1,40}|é|[\\x00-\\x21]){0,60}") {
+    let mut encoder = Encoder::new(&Preprocessing::default(), Interner::new().cached());
+    let mut ids = Vec::new();
+                encoder.symbols(text.as_bytes(), &mut ids);
+                let found: Vec<_> = ids.iter().map(|&id| encoder.resolver.interner.symbol(id)).collect();
+                let expected: Vec<_> = text.as_bytes().split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).collect();
+                prop_assert_eq!(found, expected);
+            }
         }
-    }
 }

@@ -24,7 +24,9 @@ impl Interner {
     pub fn new() -> Self {
         let mut interner =
             Self { bytes: Vec::new(), bounds: vec![0], ids: HashTable::new(), hasher: RandomState::default() };
-        MARKS.into_iter().for_each(|mark| interner.append(mark));
+        for mark in MARKS {
+            interner.append(mark);
+        }
         interner
     }
 
@@ -92,8 +94,11 @@ impl Interner {
     fn in_byte_order(&self) -> Vec<u32> {
         // The first eight bytes settle most comparisons without a look at the text.
         let keyed = |id| {
-            let (mut prefix, symbol) = ([0; 8], self.symbol(id));
-            prefix.iter_mut().zip(symbol).for_each(|(slot, &byte)| *slot = byte);
+            let mut prefix = [0; 8];
+            let symbol = self.symbol(id);
+            for (slot, &byte) in prefix.iter_mut().zip(symbol) {
+                *slot = byte;
+            }
             (u64::from_be_bytes(prefix), id)
         };
         let mut ids: Vec<_> = (MARKS.len() as u32..self.len() as u32).map(keyed).collect();
@@ -141,7 +146,9 @@ impl From<Interner> for Symbols {
 impl From<Vec<Vec<u8>>> for Symbols {
     fn from(symbols: Vec<Vec<u8>>) -> Self {
         let mut interner = Interner::new();
-        symbols.iter().for_each(|symbol| interner.append(symbol));
+        for symbol in symbols.iter() {
+            interner.append(symbol);
+        }
         interner.into()
     }
 }

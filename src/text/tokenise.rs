@@ -99,8 +99,11 @@ impl Tokeniser {
     /// Lowercases beyond ASCII, and puts spaces around every token there that is not a word. Unless
     /// the text `is_normalised`, it gives up at the first character that is not simple.
     fn rewrite(&mut self, text: &str, is_normalised: bool, out: &mut Vec<u8>) -> bool {
-        let (bytes, splits) = (text.as_bytes(), self.preprocessing.tokenise && self.preprocessing.unit == Unit::Word);
-        let (mut at, mut copied, mut in_word) = (0, 0, false);
+        let bytes = text.as_bytes();
+        let splits = self.preprocessing.tokenise && self.preprocessing.unit == Unit::Word;
+        let mut at = 0;
+        let mut copied = 0;
+        let mut in_word = false;
         loop {
             if bytes.get(at).is_some_and(u8::is_ascii) {
                 at += encoding_rs::Encoding::ascii_valid_up_to(&bytes[at..]);
@@ -112,7 +115,8 @@ impl Tokeniser {
                 return false;
             }
             in_word = role == Role::Letter || in_word && role == Role::Mark;
-            let (start, buffer) = (at, &mut [0; 4]);
+            let start = at;
+            let buffer = &mut [0; 4];
             at += character.len_utf8();
             let replacement: [&str; 3] = if role == Role::Space && self.preprocessing.tokenise {
                 [" ", "", ""]
@@ -135,7 +139,9 @@ impl Tokeniser {
                 continue;
             };
             out.extend_from_slice(&bytes[copied..start]);
-            replacement.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+            for part in replacement.iter() {
+                out.extend_from_slice(part.as_bytes());
+            }
             copied = at;
         }
         out.extend_from_slice(&bytes[copied..]);
@@ -199,10 +205,9 @@ mod tests {
     use crate::text::{Encoder, Interner};
 
     fn tokens(unit: Unit, text: &str) -> String {
-        let (mut encoder, mut ids) = (
-            Encoder::new(&Preprocessing { unit, tokenise: true, ..Preprocessing::default() }, Interner::new().cached()),
-            Vec::new(),
-        );
+        let mut encoder =
+            Encoder::new(&Preprocessing { unit, tokenise: true, ..Preprocessing::default() }, Interner::new().cached());
+        let mut ids = Vec::new();
         encoder.symbols(text.as_bytes(), &mut ids);
         let symbols = ids.iter().map(|&id| str::from_utf8(encoder.resolver.interner.symbol(id)).unwrap());
         symbols.collect::<Vec<_>>().join(if unit == Unit::Word { "|" } else { "" }).replace("<sp>", "|")
@@ -232,15 +237,13 @@ mod tests {
 
     #[test]
     fn the_quick_path_agrees_with_unicode_for_every_character() {
-        let (mut tokeniser, mut out) = (
-            Tokeniser::new(&Preprocessing {
-                unit: Unit::Char,
-                tokenise: true,
-                lowercase: true,
-                ..Preprocessing::default()
-            }),
-            Vec::new(),
-        );
+        let mut tokeniser = Tokeniser::new(&Preprocessing {
+            unit: Unit::Char,
+            tokenise: true,
+            lowercase: true,
+            ..Preprocessing::default()
+        });
+        let mut out = Vec::new();
         for character in
             ('\0'..'\u{30000}').filter(|&character| !is_unicode_space(character) && character != BYTE_ORDER_MARK)
         {

@@ -47,13 +47,18 @@ impl SavedVocabulary {
         // A damaged transducer can panic, so it must pass its checksum, and be safe from later changes.
         let transducer = Map::new(file.checked::<u8>(self.transducer)?.to_vec())
             .with_context(|| file.damaged("its vocabulary cannot be read"))?;
-        let (mut symbols, mut stream) = (Interner::new(), transducer.stream());
+        let mut symbols = Interner::new();
+        let mut stream = transducer.stream();
         while let Some((symbol, id)) = stream.next() {
             ensure!((symbols.len() as u64..ids as u64).contains(&id), file.damaged("its vocabulary is out of order"));
-            (symbols.len() as u64..id).for_each(|_| symbols.append(b""));
+            for _ in symbols.len() as u64..id {
+                symbols.append(b"");
+            }
             symbols.append(symbol);
         }
-        (symbols.len()..ids).for_each(|_| symbols.append(b""));
+        for _ in symbols.len()..ids {
+            symbols.append(b"");
+        }
         Ok(symbols)
     }
 }

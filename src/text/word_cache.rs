@@ -15,7 +15,8 @@ struct Slot([u64; 4]);
 
 /// For each length, the mask that keeps that many bytes.
 static MASKS: [[u64; 4]; KEY_BYTES + 1] = {
-    let (mut masks, mut length) = ([[0; 4]; KEY_BYTES + 1], 1);
+    let mut masks = [[0; 4]; KEY_BYTES + 1];
+    let mut length = 1;
     while length <= KEY_BYTES {
         masks[length] = masks[length - 1];
         masks[length][(length - 1) / 8] |= 0xFF << ((length - 1) % 8 * 8);

@@ -102,7 +102,8 @@ impl Lookup for WordIndex<'_> {
 
     #[inline(always)]
     fn finish(&self, (key, home): Self::Search) -> u32 {
-        let (buckets, mut at) = (self.0, home as usize);
+        let buckets = self.0;
+        let mut at = home as usize;
         for _ in 0..buckets.len() {
             let Bucket(slots) = &buckets[at];
             let mut id = UNKNOWN;

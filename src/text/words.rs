@@ -47,7 +47,8 @@ impl Words {
         self.encoder.resolver.text.clear();
         self.encoder.resolver.ends.clear();
         self.encoder.document(document, &mut self.ids);
-        let (text, mut start) = (as_text(&self.encoder.resolver.text), 0);
+        let text = as_text(&self.encoder.resolver.text);
+        let mut start = 0;
         let mut tokens = self.encoder.resolver.ends.iter().map(|&end| &text[std::mem::replace(&mut start, end)..end]);
         let mut line = Vec::new();
         for &id in &self.ids {
@@ -68,7 +69,9 @@ pub(crate) struct Spans {
 
 impl Spans {
     pub fn new(document: &[u8]) -> Self {
-        let (text, mut tokens, mut end) = (compose(&as_text(document)), Vec::new(), 0);
+        let text = compose(&as_text(document));
+        let mut tokens = Vec::new();
+        let mut end = 0;
         Words::new(false).for_each_line(text.as_bytes(), |line| {
             for token in line {
                 let start = text[end..].find(token).map_or(end, |skipped| end + skipped);

@@ -145,7 +145,8 @@ impl Random {
 
 /// Lines of made-up words with skewed frequencies and some habits of word order.
 pub fn prose(seed: u64, lines: usize, words: usize) -> String {
-    let (mut random, mut text) = (Random(seed), String::new());
+    let mut random = Random(seed);
+    let mut text = String::new();
     for _ in 0..lines {
         let mut word = 0;
         for position in 0..random.below(14) {
@@ -172,7 +173,8 @@ impl Arpa {
     pub fn parse(text: &str) -> Self {
         let entry = |line: &str| {
             let mut fields = line.split('\t');
-            let (probability, words) = (fields.next()?.parse().ok()?, fields.next()?);
+            let probability = fields.next()?.parse().ok()?;
+            let words = fields.next()?;
             Some((words.into(), (probability, fields.next().map_or(0.0, |backoff| backoff.parse().unwrap()))))
         };
         Self { ngrams: text.lines().filter_map(entry).collect() }
@@ -225,7 +227,8 @@ pub fn spaced_out(text: &str) -> String {
 
 /// A table in which each class has some words of its own.
 pub fn labelled(seed: u64, classes: usize, documents: usize) -> String {
-    let (text, mut random) = (prose(seed, documents, 300), Random(seed));
+    let text = prose(seed, documents, 300);
+    let mut random = Random(seed);
     let row = |(index, line): (usize, &str)| {
         format!("c{0}\tg{1}\t{line} own{0}x{2}\n", index % classes, index / classes % 3, random.below(3))
     };

@@ -60,10 +60,8 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 }
 
 fn compressions(bytes: &[u8]) -> [Vec<u8>; 4] {
-    let (mut gzip, mut bzip2) = (
-        flate2::write::GzEncoder::new(Vec::new(), Default::default()),
-        bzip2::write::BzEncoder::new(Vec::new(), Default::default()),
-    );
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    let mut bzip2 = bzip2::write::BzEncoder::new(Vec::new(), Default::default());
     gzip.write_all(bytes).and(bzip2.write_all(bytes)).unwrap();
     [
         gzip.finish().unwrap(),
@@ -226,7 +224,8 @@ fn workbooks_are_tables() {
 
 #[test]
 fn untidy_labels_and_decomposed_accents_train_the_same_model() {
-    let (sandbox, clean) = (Sandbox::new(), std::fs::read_to_string(example("train.tsv")).unwrap());
+    let sandbox = Sandbox::new();
+    let clean = std::fs::read_to_string(example("train.tsv")).unwrap();
     let untidy = clean
         .replacen("\tnl\t", "\t NL\t", 3)
         .replacen("\taf\t", "\taf\u{A0}\t", 20)
@@ -279,10 +278,8 @@ fn ids_and_labels_stay_text() {
         ids.iter().map(|id| serde_json::json!({"id": id, "label": id, "text": id}).to_string()).join("\n"),
     );
     sandbox.run("train d.jsonl -o m.gram");
-    let (rows, escaped) = (
-        sandbox.rows("classify m.gram d.jsonl"),
-        ["a\\tb\\nc\\\\", "\\=1+1", "\\\"quoted", "-1", "\\@x", "\\u001b[0m"],
-    );
+    let rows = sandbox.rows("classify m.gram d.jsonl");
+    let escaped = ["a\\tb\\nc\\\\", "\\=1+1", "\\\"quoted", "-1", "\\@x", "\\u001b[0m"];
     assert!(
         rows.column("id") == escaped && rows.column("label") == escaped && rows.0.iter().all(|row| row.len() == 8),
         "{rows:?}"

@@ -64,11 +64,15 @@ pub struct Rows(Vec<u64>);
 
 impl Rows {
     pub fn learn<'a>(shape: &Shape, symbols: &Interner, documents: impl Iterator<Item = &'a [u32]>) -> Self {
-        let (mut by_symbol, mut counts) = (vec![0; symbols.len()], HashMap::<u64, u64>::default());
-        documents.flatten().for_each(|&symbol| by_symbol[symbol as usize] += 1);
+        let mut by_symbol = vec![0; symbols.len()];
+        let mut counts = HashMap::<u64, u64>::default();
+        for &symbol in documents.flatten() {
+            by_symbol[symbol as usize] += 1;
+        }
         for (symbol, count) in (0..).zip(by_symbol) {
-            hashes(shape, &String::from_utf8_lossy(symbols.symbol(symbol)))
-                .for_each(|hash| *counts.entry(hash).or_default() += count);
+            for hash in hashes(shape, &String::from_utf8_lossy(symbols.symbol(symbol))) {
+                *counts.entry(hash).or_default() += count;
+            }
         }
         let common = counts.into_iter().filter(|&(_, count)| count >= MIN_COUNT);
         let kept = common.sorted_unstable_by_key(|&(hash, count)| (Reverse(count), hash)).take(MAX_ROWS);

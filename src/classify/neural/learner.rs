@@ -36,7 +36,8 @@ struct Outcome {
 }
 
 pub fn prepare<'a>(plan: &'a NeuralPlan, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
-    let ([embedding, hidden], has_bag) = (plan.sizes(), plan.network == Architecture::Textcat);
+    let [embedding, hidden] = plan.sizes();
+    let has_bag = plan.network == Architecture::Textcat;
     let frozen = if plan.frozen_vectors { lesson.resources.dimensions } else { 0 };
     let rows_per_symbol = if has_bag { 4 } else { usize::from(frozen == 0) };
     let classes = lesson.data.labels.len();
@@ -53,8 +54,10 @@ pub fn prepare<'a>(plan: &'a NeuralPlan, lesson: Lesson<'a>) -> Result<Box<dyn L
 impl Prepared<'_> {
     /// Without a fold, the evidence is for the validation documents.
     fn train(&self, fold: Option<u16>) -> Result<Outcome> {
-        let (Lesson { data, resources, training, seed, .. }, shape) = (self.lesson, self.shape);
-        let (mut reader, mut documents) = (Reader::new(self.plan.view(), self.lowercase, resources), Vec::new());
+        let Lesson { data, resources, training, seed, .. } = self.lesson;
+        let shape = self.shape;
+        let mut reader = Reader::new(self.plan.view(), self.lowercase, resources);
+        let mut documents = Vec::new();
         for batch in data.batches() {
             documents.extend(batch?.texts().map(|text| reader.read(text)));
         }
@@ -67,10 +70,13 @@ impl Prepared<'_> {
         let rows = Rows::learn(&shape, reader.symbols(), learned.iter().map(|&index| &documents[index][..]));
         let mut alphabet = Alphabet::default();
         rows.extend(&mut alphabet, &shape, resources, reader.symbols(), 0);
-        let (number, name) = (seed.wrapping_sub(training.seed) + 1, shape.architecture.name());
+        let number = seed.wrapping_sub(training.seed) + 1;
+        let name = shape.architecture.name();
         let task = format!("member {number} ({name}){}", fold.map_or(String::new(), |fold| format!(", fold {fold}")));
         let report = |epoch, done, total| {
-            training.on_progress.iter().for_each(|report| report(Progress { task: &task, epoch, done, total }));
+            for report in training.on_progress.iter() {
+                report(Progress { task: &task, epoch, done, total });
+            }
             crate::parallel::check_interrupt()
         };
         let trainer =

@@ -117,6 +117,8 @@ fn read_words(path: &Path) -> Result<HashSet<Vec<u8>>> {
 fn without_marks(batch: &Batch) -> Batch {
     batch.rewritten(|line, out| {
         let words = line.split(|&byte| is_space(byte)).filter(|word| !MARKS.contains(word));
-        words.for_each(|word| out.extend(word.iter().chain(b" ")));
+        for word in words {
+            out.extend(word.iter().chain(b" "));
+        }
     })
 }

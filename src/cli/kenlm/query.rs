@@ -38,13 +38,16 @@ pub struct Query {
 impl Query {
     pub fn run(self) -> Result<()> {
         let model = models::warn(Loader { engine: self.engine, ..Loader::default() }.open_bare(&self.model)?);
-        let (mut printer, mut total) = (Printer::default(), Score::default());
+        let mut printer = Printer::default();
+        let mut total = Score::default();
         parallel::in_order(
             Reading::streaming(&[], &raw_lines())?,
             &mut parallel::per_thread(|| None),
             |scorer, batch| Ok(self.answer(&model, scorer.get_or_insert_with(|| model.scorer()), &batch)),
             |(text, scores)| {
-                scores.into_iter().for_each(|score| total += score);
+                for score in scores {
+                    total += score;
+                }
                 model.check()?;
                 printer.print(&text)
             },
@@ -52,7 +55,8 @@ impl Query {
         if !self.shows(&["summary", "0", "1"]) {
             return Ok(());
         }
-        let (including, excluding) = (total.perplexity(), total.perplexity_excluding_oov());
+        let including = total.perplexity();
+        let excluding = total.perplexity_excluding_oov();
         let Score { oov, tokens, .. } = total;
         printer.print(format!("Perplexity including OOVs:\t{including}\nPerplexity excluding OOVs:\t{excluding}\nOOVs:\t{oov}\nTokens:\t{tokens}\n").as_bytes())
     }
@@ -65,7 +69,9 @@ impl Query {
     }
 
     fn answer(&self, model: &Model, scorer: &mut Scorer, batch: &Batch) -> (Vec<u8>, Vec<Score>) {
-        let (by_word, by_sentence, mut text) = (self.shows(&["word"]), self.shows(&["sentence", "1"]), Vec::new());
+        let by_word = self.shows(&["word"]);
+        let by_sentence = self.shows(&["sentence", "1"]);
+        let mut text = Vec::new();
         let sentences = scorer.score_tokens(batch.texts(), Marks { begin: !self.no_marks, end: !self.no_marks });
         let scores = batch.texts().zip(sentences).map(|(line, tokens)| {
             let words = line.split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).chain([MARKS[END as usize]]);

@@ -21,8 +21,8 @@ pub(super) fn interval(summary: &Summary, (low, high): (f64, f64)) -> Markup {
 
 /// Accuracy from 0 to 1 against anything from 0 to 1. Each point has a radius and a tooltip.
 fn plot(title: &str, ticks: &[(f64, String)], points: &[(f64, f64, f64, String)], with_diagonal: bool) -> Markup {
-    let (x, y) =
-        (|value: f64| format!("{:.1}", 40.0 + 240.0 * value), |value: f64| format!("{:.1}", 190.0 - 180.0 * value));
+    let x = |value: f64| format!("{:.1}", 40.0 + 240.0 * value);
+    let y = |value: f64| format!("{:.1}", 190.0 - 180.0 * value);
     html! {
         svg viewBox="0 0 300 228" width="340" role="img" aria-label=(title) {
             @for step in 0..=4 {
@@ -56,8 +56,8 @@ pub(super) fn calibration(outcome: &Outcome) -> Markup {
 pub(super) fn by_length(outcome: &Outcome) -> Markup {
     let sorted = outcome.verdicts.iter().sorted_by_key(|verdict| verdict.bytes).collect_vec();
     let groups = sorted.chunks(sorted.len().div_ceil(LENGTH_GROUPS).max(1)).enumerate().map(|(index, group)| {
-        let (at, right) =
-            ((index as f64 + 0.5) / LENGTH_GROUPS as f64, group.iter().filter(|verdict| verdict.is_right()).count());
+        let at = (index as f64 + 0.5) / LENGTH_GROUPS as f64;
+        let right = group.iter().filter(|verdict| verdict.is_right()).count();
         (
             (at, group[group.len() / 2].bytes.to_string()),
             (at, right as f64 / group.len() as f64, 4.0, format!("{right} of {}", group.len())),

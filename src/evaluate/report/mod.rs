@@ -132,8 +132,9 @@ fn heat_maps(findings: &[Finding]) -> Markup {
 }
 
 fn confusion(outcome: &Outcome) -> Markup {
-    let (cells, classes, labels) =
-        (outcome.confusion(), outcome.per_class(), outcome.labels.iter().map(String::as_str).collect_vec());
+    let cells = outcome.confusion();
+    let classes = outcome.per_class();
+    let labels = outcome.labels.iter().map(String::as_str).collect_vec();
     if labels.len() <= MAX_MATRIX_CLASSES {
         let cell = |truth: usize, predicted| {
             cells

@@ -69,7 +69,8 @@ impl<E: Engine> Pass<'_, E> {
 
     /// `vectors` has a row for each distinct symbol. So has `bag`, if there is a bag of words.
     pub fn summarise(&mut self, architecture: Architecture, vectors: &Matrix<E>, bag: Option<&Matrix<E>>) -> Matrix<E> {
-        let (Packed { symbols, spans }, hidden) = (self.batch, self.hidden);
+        let Packed { symbols, spans } = self.batch;
+        let hidden = self.hidden;
         let last = |states: &Matrix<E>| states.select(spans.iter().map(|span| span.end - 1));
         let owners = || spans.iter().enumerate().flat_map(|(owner, span)| std::iter::repeat_n(owner, span.len()));
         let summary = match architecture {

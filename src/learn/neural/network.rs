@@ -66,8 +66,11 @@ impl Shape {
         alphabet: &Alphabet,
         sequences: impl Iterator<Item = &'a [u32]>,
     ) -> Embedded {
-        let (mut packed, mut places) = (Packed { symbols: Vec::new(), spans: Vec::new() }, HashMap::default());
-        let (mut distinct, mut vectors, mut bag) = (Vec::new(), Vec::new(), Vec::new());
+        let mut packed = Packed { symbols: Vec::new(), spans: Vec::new() };
+        let mut places = HashMap::default();
+        let mut distinct = Vec::new();
+        let mut vectors = Vec::new();
+        let mut bag = Vec::new();
         let look_up = |out: &mut Vec<f32>, rows: &[u32]| {
             rows.iter()
                 .for_each(|&row| out.extend_from_slice(&table[row as usize * self.embedding..][..self.embedding]))
@@ -111,7 +114,8 @@ impl Shape {
     pub(super) fn weights(&self, mut make: impl FnMut(usize, usize) -> Vec<f32>) -> Vec<Plain> {
         let lengths = [self.vector_length()].into_iter().chain(self.has_bag.then_some(self.embedding));
         let inputs = lengths.map(|length| Plain::new(vec![0.0; length], length)).collect_vec();
-        let (batch, mut all) = (Packed { symbols: vec![0], spans: std::iter::once(0..1).collect() }, Vec::new());
+        let batch = Packed { symbols: vec![0], spans: std::iter::once(0..1).collect() };
+        let mut all = Vec::new();
         let mut next = |rows, columns| {
             all.push(Plain::new(make(rows, columns), columns));
             all[all.len() - 1].clone()
@@ -146,7 +150,8 @@ impl Network {
 
     /// Appends the logits of each document: the mean over its pieces. They never depend on the others.
     pub fn score(&self, table: &[f32], alphabet: &Alphabet, documents: &[&[u32]], logits: &mut Vec<f32>) {
-        let (start, classes) = (logits.len(), self.shape.classes);
+        let start = logits.len();
+        let classes = self.shape.classes;
         logits.resize(start + documents.len() * classes, 0.0);
         let all = documents
             .iter()

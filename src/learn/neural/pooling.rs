@@ -6,14 +6,18 @@ use super::tensor::{Engine, Matrix, Plain, add_scaled, tanh};
 
 fn follow(links: impl Iterator<Item = (usize, usize)>, values: &[f32], rows: usize, columns: usize) -> Plain {
     let mut sums = vec![0.0; rows * columns];
-    links.for_each(|(to, from)| add_scaled(&mut sums[to * columns..][..columns], 1.0, &values[from * columns..]));
+    for (to, from) in links {
+        add_scaled(&mut sums[to * columns..][..columns], 1.0, &values[from * columns..]);
+    }
     Plain::new(sums, columns)
 }
 
 impl<E: Engine> Matrix<E> {
     /// A matrix of so many rows, where each link `(to, from)` adds a row of this one.
     pub fn routed(&self, rows: usize, links: impl IntoIterator<Item = (usize, usize)>) -> Self {
-        let (links, own_rows, columns) = (Vec::from_iter(links), self.rows(), self.columns());
+        let links = Vec::from_iter(links);
+        let own_rows = self.rows();
+        let columns = self.columns();
         Self::computed([self], follow(links.iter().copied(), self.plain().values(), rows, columns), move |gradient| {
             [follow(links.iter().map(|&(to, from)| (from, to)), gradient, own_rows, columns)]
         })
@@ -34,7 +38,9 @@ impl<E: Engine> Matrix<E> {
 
     /// For each span of rows, the highest value of each column.
     pub fn highest(&self, spans: &[Range<usize>]) -> Self {
-        let (plain, rows, columns) = (self.plain(), self.rows(), self.columns());
+        let plain = self.plain();
+        let rows = self.rows();
+        let columns = self.columns();
         let mut highest = vec![f32::NEG_INFINITY; spans.len() * columns];
         let mut winners = vec![0_u32; highest.len()];
         for ((span, highest), winners) in spans.iter().zip(highest.chunks_mut(columns)).zip(winners.chunks_mut(columns))
@@ -60,8 +66,12 @@ impl<E: Engine> Matrix<E> {
     /// For each span of rows, side by side for each column of `scores`, the mean of the rows as
     /// weighted by the softmax of that column.
     pub fn attended(&self, scores: &Self, spans: &[Range<usize>]) -> Self {
-        let (plain, spans, columns, heads) = (self.plain(), spans.to_vec(), self.columns(), scores.columns());
-        let (mut weights, mut means) = (scores.plain().values().to_vec(), vec![0.0; spans.len() * heads * columns]);
+        let plain = self.plain();
+        let spans = spans.to_vec();
+        let columns = self.columns();
+        let heads = scores.columns();
+        let mut weights = scores.plain().values().to_vec();
+        let mut means = vec![0.0; spans.len() * heads * columns];
         let lanes =
             move || spans.clone().into_iter().flat_map(move |span| (0..heads).map(move |head| (span.clone(), head)));
         for ((span, head), mean) in lanes().zip(means.chunks_mut(columns)) {
@@ -74,13 +84,15 @@ impl<E: Engine> Matrix<E> {
         }
         let means = Plain::new(means, heads * columns);
         Self::computed([self, scores], means.clone(), move |gradient| {
-            let (mut by_value, mut by_score) = (vec![0.0; plain.values().len()], vec![0.0; weights.len()]);
+            let mut by_value = vec![0.0; plain.values().len()];
+            let mut by_score = vec![0.0; weights.len()];
             for (((span, head), gradient), mean) in
                 lanes().zip(gradient.chunks(columns)).zip(means.values().chunks(columns))
             {
                 let usual = inner_product(gradient, mean);
                 for row in span {
-                    let (weight, values) = (weights[row * heads + head], &plain.values()[row * columns..][..columns]);
+                    let weight = weights[row * heads + head];
+                    let values = &plain.values()[row * columns..][..columns];
                     add_scaled(&mut by_value[row * columns..], weight, gradient);
                     by_score[row * heads + head] = weight * (inner_product(gradient, values) - usual);
                 }
@@ -92,7 +104,8 @@ impl<E: Engine> Matrix<E> {
 
 /// In lanes, since one running sum cannot be vectorised.
 fn inner_product(a: &[f32], b: &[f32]) -> f32 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let (a_blocks, a_rest) = a.as_chunks::<8>();
+    let (b_blocks, b_rest) = b.as_chunks::<8>();
     let products = a_blocks.iter().zip(b_blocks).map(|(&a, &b)| wide::f32x8::from(a) * wide::f32x8::from(b));
     products.sum::<wide::f32x8>().reduce_add() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }

@@ -33,15 +33,21 @@ impl Cell {
     #[inline(always)]
     fn forward(self, gates: &mut [f32], memory: &mut [f32], state: &mut [f32]) {
         if self == Self::Elman {
-            gates.iter_mut().for_each(|gate| *gate = tanh(*gate));
+            for gate in gates.iter_mut() {
+                *gate = tanh(*gate);
+            }
             return state.copy_from_slice(gates);
         }
         let [input, forget, candidate, output] = quarters(gates);
         // The forget gate starts ajar, or the start of a text is gone before anything is learned from it.
         for (gates, bias) in [(&mut *input, 0.0), (&mut *forget, 1.0), (&mut *output, 0.0)] {
-            gates.iter_mut().for_each(|gate| *gate = sigmoid(*gate + bias));
+            for gate in gates.iter_mut() {
+                *gate = sigmoid(*gate + bias);
+            }
         }
-        candidate.iter_mut().for_each(|gate| *gate = tanh(*gate));
+        for gate in candidate.iter_mut() {
+            *gate = tanh(*gate);
+        }
         for (memory, state, input, forget, candidate, output) in izip!(memory, state, input, forget, candidate, output)
         {
             *memory = *forget * *memory + *input * *candidate;
@@ -62,7 +68,10 @@ impl Cell {
         for (by_input, by_forget, by_candidate, by_output, before, by_state, by_memory) in
             izip!(inputs, forgets, candidates, outputs, memory_before, by_state, by_memory)
         {
-            let (input, forget, candidate, output) = (*by_input, *by_forget, *by_candidate, *by_output);
+            let input = *by_input;
+            let forget = *by_forget;
+            let candidate = *by_candidate;
+            let output = *by_output;
             let shown = tanh(forget * before + input * candidate);
             let slope = *by_memory + by_state * output * (1.0 - shown * shown);
             *by_input = slope * candidate * input * (1.0 - input);
@@ -83,15 +92,20 @@ impl Cell {
         spans: &[Range<usize>],
         is_reversed: bool,
     ) -> Matrix<E> {
-        let (hidden, width, distinct) = (weights.rows(), weights.columns(), inputs.rows());
+        let hidden = weights.rows();
+        let width = weights.columns();
+        let distinct = inputs.rows();
         // For each step, the position that each unfinished sequence is at.
         let step = |time: usize| -> Vec<usize> {
             let running = spans.iter().take_while(|span| time < span.len());
             running.map(|span| if is_reversed { span.end - 1 - time } else { span.start + time }).collect()
         };
-        let (steps, symbols) = (Vec::from_iter((0..spans[0].len()).map(step)), symbols.to_vec());
-        let (table, recurrent) = (inputs.plain(), weights.plain());
-        let (mut result, mut memory) = (vec![0.0; symbols.len() * hidden], vec![0.0; spans.len() * hidden]);
+        let steps = Vec::from_iter((0..spans[0].len()).map(step));
+        let symbols = symbols.to_vec();
+        let table = inputs.plain();
+        let recurrent = weights.plain();
+        let mut result = vec![0.0; symbols.len() * hidden];
+        let mut memory = vec![0.0; spans.len() * hidden];
         let mut state = memory.clone();
         // Step after step: the gates, and what each step started from.
         let [mut all_gates, mut memories, mut states] =
@@ -125,9 +139,12 @@ impl Cell {
 
         Matrix::computed([inputs, weights], Plain::new(result, hidden), move |gradient| {
             // Laid out anew, because a product with few rows is five times as slow on a transposed view.
-            let (backwards, mut by_gates) = (recurrent.transposed().plain(), all_gates);
-            let (mut by_inputs, mut by_memory) = (vec![0.0; distinct * width], vec![0.0; steps[0].len() * hidden]);
-            let (mut by_state, mut start) = (by_memory.clone(), symbols.len());
+            let backwards = recurrent.transposed().plain();
+            let mut by_gates = all_gates;
+            let mut by_inputs = vec![0.0; distinct * width];
+            let mut by_memory = vec![0.0; steps[0].len() * hidden];
+            let mut by_state = by_memory.clone();
+            let mut start = symbols.len();
             for positions in steps.iter().rev() {
                 start -= positions.len();
                 let by_gates = &mut by_gates[start * width..][..positions.len() * width];

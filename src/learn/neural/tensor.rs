@@ -181,8 +181,8 @@ impl Plain {
 
     /// The shape of a product decides how it is rounded, so this one always has the same.
     pub fn dot_in_blocks(&self, other: &Self) -> Self {
-        let (columns, mut products) =
-            (self.columns(), Vec::with_capacity((self.rows() + BLOCK_ROWS) * other.columns()));
+        let columns = self.columns();
+        let mut products = Vec::with_capacity((self.rows() + BLOCK_ROWS) * other.columns());
         for rows in self.values().chunks(BLOCK_ROWS * columns) {
             let mut block = vec![0.0; BLOCK_ROWS * columns];
             block[..rows.len()].copy_from_slice(rows);
@@ -226,5 +226,7 @@ pub fn tanh(value: f32) -> f32 {
 
 #[inline(always)]
 pub fn add_scaled(target: &mut [f32], scale: f32, values: &[f32]) {
-    target.iter_mut().zip(values).for_each(|(target, value)| *target += scale * value);
+    for (target, value) in target.iter_mut().zip(values) {
+        *target += scale * value;
+    }
 }

@@ -61,7 +61,8 @@ struct Run {
 impl Run {
     fn new(current: Trained) -> Self {
         let moments = current.network.weights.iter().map(|weights| Moments::new(weights.values().len())).collect();
-        let (table_moments, average) = (Moments::new(current.table.len()), current.clone());
+        let table_moments = Moments::new(current.table.len());
+        let average = current.clone();
         Self { current, moments, table_moments, steps: 0, average, averages: 0.0 }
     }
 
@@ -104,7 +105,8 @@ impl Trained {
     /// The accuracy, and then the log likelihood to break ties.
     fn merit(&self, alphabet: &Alphabet, examples: &[Example]) -> (f64, f64) {
         let logits = self.score_all(alphabet, &examples.iter().map(|&(document, _)| document).collect_vec());
-        let (mut right, mut likelihood) = (0.0, 0.0);
+        let mut right = 0.0;
+        let mut likelihood = 0.0;
         for (logits, &(_, class)) in logits.chunks(self.network.shape.classes).zip(examples) {
             right += f64::from(argmax(logits) == usize::from(class));
             likelihood += f64::from(logits[usize::from(class)]) - softmax(&mut widened(logits));
@@ -130,7 +132,9 @@ impl Trainer<'_> {
         let mut run = Run::new(self.untrained(&mut random));
         let cut = |&(document, class): &Example<'a>| pieces(document).map(move |piece| (piece, class));
         let mut sequences = examples.iter().flat_map(cut).collect_vec();
-        let (mut best, mut best_merit, mut record) = (None, (f64::NEG_INFINITY, 0.0), Record::default());
+        let mut best = None;
+        let mut best_merit = (f64::NEG_INFINITY, 0.0);
+        let mut record = Record::default();
         let [patience, most_epochs] =
             [self.schedule.patience, self.schedule.most_epochs].map(|epochs| epochs.get().into());
         while record.epochs < most_epochs && record.epochs - record.best_epoch < patience {
@@ -161,7 +165,8 @@ impl Trainer<'_> {
 
     fn learn(&self, run: &mut Run, batch: &[Example], random: &mut Rng) {
         run.steps += 1;
-        let (step, halves) = (Step::new(self.schedule, run.steps), self.halves(&run.current, batch, random));
+        let step = Step::new(self.schedule, run.steps);
+        let halves = self.halves(&run.current, batch, random);
         let Run { current: Trained { network, table }, moments, table_moments, .. } = run;
         rayon::join(
             || update_weights(step, &halves, &mut network.weights, moments),
@@ -206,7 +211,8 @@ impl Trainer<'_> {
         let inputs = embedded.inputs.iter().map(input).collect_vec();
         let weights = current.network.weights.iter().map(Plain::variable).collect_vec();
         let dropout = |summary: Matrix<Tracing>| {
-            let (kept, columns) = (1.0 - self.schedule.dropout, summary.columns());
+            let kept = 1.0 - self.schedule.dropout;
+            let columns = summary.columns();
             let mask = (0..examples.len() * columns).map(|_| f32::from(random.f32() < kept) / kept);
             summary.times(&Matrix::new(mask.collect(), columns))
         };
@@ -228,7 +234,8 @@ impl Trainer<'_> {
 
     /// Moves only the rows that the batch touched.
     fn update_table(&self, step: Step, halves: &[Slopes], table: &mut [f32], moments: &mut Moments) {
-        let (length, mut touched) = (self.shape.embedding, Vec::new());
+        let length = self.shape.embedding;
+        let mut touched = Vec::new();
         for half in halves {
             for (input, slopes) in half.inputs.iter().enumerate() {
                 for (&symbol, slopes) in half.distinct.iter().zip(slopes.values().chunks(slopes.columns())) {
@@ -241,7 +248,9 @@ impl Trainer<'_> {
         let mut sum = vec![0.0; length];
         for parts in touched.chunk_by(|a, b| a.0 == b.0) {
             sum.fill(0.0);
-            parts.iter().for_each(|(_, slopes)| add_scaled(&mut sum, 1.0, slopes));
+            for (_, slopes) in parts.iter() {
+                add_scaled(&mut sum, 1.0, slopes);
+            }
             moments.update(step, table, *parts[0].0 as usize * length, sum.iter().copied());
         }
     }
@@ -249,7 +258,8 @@ impl Trainer<'_> {
 
 fn update_weights(step: Step, halves: &[Slopes], weights: &mut [Plain], moments: &mut [Moments]) {
     izip!(0.., weights, moments).collect_vec().into_par_iter().for_each(|(index, weights, moments)| {
-        let (first, weights) = (halves[0].weights[index].values(), weights.values_mut());
+        let first = halves[0].weights[index].values();
+        let weights = weights.values_mut();
         match halves.get(1).map(|half| half.weights[index].values()) {
             Some(second) => moments.update(step, weights, 0, first.iter().zip(second).map(|(a, b)| a + b)),
             None => moments.update(step, weights, 0, first.iter().copied()),
@@ -266,7 +276,8 @@ mod tests {
     const EXAMPLES: [Example; 4] = [(&[0, 1, 2, 3, 1, 0, 2], 0), (&[3, 3, 1, 2], 2), (&[2, 0], 1), (&[1], 0)];
 
     fn with_trainer(hidden: usize, test: impl Fn(&Trainer, Trained)) {
-        let (schedule, mut random) = (Schedule { dropout: 0.0, ..Schedule::default() }, Rng::with_seed(1));
+        let schedule = Schedule { dropout: 0.0, ..Schedule::default() };
+        let mut random = Rng::with_seed(1);
         for architecture in ALL {
             let has_bag = architecture == Textcat;
             let shape =

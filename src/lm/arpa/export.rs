@@ -98,8 +98,8 @@ impl<const W: usize> Listing<W> {
         limits: &Limits,
         out: &mut (impl Write + Send),
     ) -> Result<()> {
-        let (scratch, ngrams) =
-            (Scratch::new(limits)?, self.0.iter().map(|level| level.len() as u64).collect::<Vec<_>>());
+        let scratch = Scratch::new(limits)?;
+        let ngrams = self.0.iter().map(|level| level.len() as u64).collect::<Vec<_>>();
         let export = Export::new(comment, symbols, &ngrams, frequencies, scratch.workers(1 << 20), &scratch);
         let mut collectors = export.collectors::<W>();
         for (level, order) in self.0.into_iter().zip(1..) {

@@ -56,7 +56,8 @@ impl ArpaFile {
     fn new(mut lines: Lines) -> Result<Self> {
         let name = lines.name.clone();
         let preprocessing = read_preamble(&mut lines)?;
-        let (symbols, unigrams) = (Interner::new(), vec![None; MARKS.len()]);
+        let symbols = Interner::new();
+        let unigrams = vec![None; MARKS.len()];
         let mut file = Self {
             name,
             ngrams: Vec::new(),
@@ -107,10 +108,8 @@ impl ArpaFile {
             && let Some(block) = self.next_block_of_section()?
         {
             let (lines, clamped) = block.parse(&self.name, |line| {
-                let (word, unigram) = (
-                    &line.text[line.words[0].clone()],
-                    Unigram { probability: line.probability, backoff: line.backoff },
-                );
+                let word = &line.text[line.words[0].clone()];
+                let unigram = Unigram { probability: line.probability, backoff: line.backoff };
                 let id = match MARKS.iter().position(|&mark| mark == word) {
                     Some(mark) => mark,
                     None if word == b"<UNK>" => return capitals.push(unigram),
@@ -188,7 +187,8 @@ impl ArpaFile {
     }
 
     pub(super) fn check_count(&self, order: usize, found: u64) -> Result<()> {
-        let (name, expected) = (&self.name, self.ngrams[order - 1]);
+        let name = &self.name;
+        let expected = self.ngrams[order - 1];
         let cause = if self.complete || order < self.section { "" } else { "; the file is cut short" };
         ensure!(
             found == expected,
@@ -227,7 +227,8 @@ fn not_a_model(name: &str, foreign_format: Option<&str>) -> String {
 /// Reads up to `\data\`, and returns the preprocessing that the comments record.
 fn read_preamble(lines: &mut Lines) -> Result<Option<Preprocessing>> {
     let format = foreign_format(lines.opening());
-    let (mut json, mut others) = (Vec::new(), 0);
+    let mut json = Vec::new();
+    let mut others = 0;
     while others < MAX_PREAMBLE_LINES
         && let Some(line) = lines.next()?
     {

@@ -149,23 +149,28 @@ impl Importer<'_> {
         ids: &[u32],
         scatters: &mut [Scatter<W>],
     ) -> Result<Vec<String>> {
-        let (layout, name, top) = (self.walk.layout, file.name.clone(), file.ngrams.len());
+        let layout = self.walk.layout;
+        let name = file.name.clone();
+        let top = file.ngrams.len();
         for (unigram, &word) in file.unigrams.iter().zip(ids) {
             let backoff = unigram.map(|unigram| if top > 1 { unigram.backoff.to_bits() } else { 0 });
-            backoff
-                .into_iter()
-                .for_each(|backoff| layout.records(&[word], class, 0, backoff, |record| scatters[0].push(record)));
+            if let Some(backoff) = backoff {
+                layout.records(&[word], class, 0, backoff, |record| scatters[0].push(record));
+            }
         }
         // Ids are stored plus one, so that 0 is a word that is not among the unigrams.
         let index = WordIndex::build(spellings.iter().map(|(spelling, id)| (&spelling[..], ids[*id as usize] + 1)));
-        let (mut counts, mut clamped, mut orphans) = (vec![0; top + 1], file.clamped, 0);
+        let mut counts = vec![0; top + 1];
+        let mut clamped = file.clamped;
+        let mut orphans = 0;
         parallel::in_order(
             std::iter::from_fn(|| file.next_block().transpose()),
             scatters,
             |scatter, block| {
-                let (order, mut vocabulary) = (block.order, Deferred::new(WordIndex(&index)));
-                let (mut words, mut weights) =
-                    (Vec::with_capacity(block.text.len() / 6), Vec::with_capacity(block.text.len() / 16));
+                let order = block.order;
+                let mut vocabulary = Deferred::new(WordIndex(&index));
+                let mut words = Vec::with_capacity(block.text.len() / 6);
+                let mut weights = Vec::with_capacity(block.text.len() / 16);
                 let has_nul = memchr::memchr(0, &block.text).is_some();
                 let (lines, clamped) = block.parse(&name, |line| {
                     for word in line.words {
@@ -184,7 +189,9 @@ impl Importer<'_> {
                         orphans += 1;
                         continue;
                     }
-                    words.iter_mut().for_each(|word| *word -= 1);
+                    for word in words.iter_mut() {
+                        *word -= 1;
+                    }
                     layout.records(words, class, probability, backoff, |record| scatter.push(record));
                 }
                 Ok((order, lines, clamped, orphans))
@@ -226,7 +233,9 @@ impl Importer<'_> {
                 break (sorted, survey);
             }
             buffers = Scatter::gather(scatters)?;
-            buffers.iter_mut().zip(sorted).for_each(|(implied, listed)| implied.push(listed));
+            for (implied, listed) in buffers.iter_mut().zip(sorted) {
+                implied.push(listed);
+            }
         };
         if let Some((probability_bits, backoff_bits)) = settings.quantise {
             // Two codes are set aside for a back-off of 0.
@@ -264,7 +273,8 @@ impl Importer<'_> {
             weights: vec![Default::default(); layout.order],
             has_gaps: false,
         };
-        let (mut all, mut sorted) = (new_survey(0), Vec::new());
+        let mut all = new_survey(0);
+        let mut sorted = Vec::new();
         parallel::in_order(
             buffers.into_iter().enumerate().map(Ok),
             &mut scatters
@@ -274,8 +284,10 @@ impl Importer<'_> {
             |(scatter, sorter, path), (shard, buffers)| {
                 let stored = self.shards.words(shard);
                 let words = stored.start.saturating_sub(1)..stored.end - 1;
-                let (buffer, mut survey, mut has_gaps, mut clash) =
-                    (sorter.sort_to_buffer(&buffers)?, new_survey(words.len()), false, None);
+                let buffer = sorter.sort_to_buffer(&buffers)?;
+                let mut survey = new_survey(words.len());
+                let mut has_gaps = false;
+                let mut clash = None;
                 drop(buffers);
                 let visit = |length: usize, last_word: u32, node: &Node| {
                     survey.ngrams[length - 1] += distinct_words(node);
@@ -304,13 +316,15 @@ impl Importer<'_> {
             |(buffer, part)| {
                 sorted.push(buffer);
                 all.has_gaps |= part.has_gaps;
-                all.ngrams.iter_mut().zip(part.ngrams).for_each(|(all, part)| *all += part);
-                all.contexts.iter_mut().zip(part.contexts).for_each(|(all, part)| all.extend(part));
-                all.weights
-                    .as_flattened_mut()
-                    .iter_mut()
-                    .zip(part.weights.into_flattened())
-                    .for_each(|(all, part)| all.extend(part));
+                for (all, part) in all.ngrams.iter_mut().zip(part.ngrams) {
+                    *all += part;
+                }
+                for (all, part) in all.contexts.iter_mut().zip(part.contexts) {
+                    all.extend(part);
+                }
+                for (all, part) in all.weights.as_flattened_mut().iter_mut().zip(part.weights.into_flattened()) {
+                    all.extend(part);
+                }
                 Ok(())
             },
         )?;

@@ -30,8 +30,12 @@ impl Block {
         self.text.push(b'\n');
         let searched = self.text.len().next_multiple_of(64);
         self.text.resize(searched + 32, b' ');
-        let (text, mut fields) = (&self.text[..], Vec::new());
-        let (mut number, mut start, mut lines, mut clamped) = (self.first_line, 0, 0, 0);
+        let text = &self.text[..];
+        let mut fields = Vec::new();
+        let mut number = self.first_line;
+        let mut start = 0;
+        let mut lines = 0;
+        let mut clamped = 0;
         for (index, block) in text[..searched].as_chunks::<64>().0.iter().enumerate() {
             // Unlike in text, other control characters can be part of a word.
             let mut separators = bits_where(block, |bytes| {

@@ -97,7 +97,9 @@ impl Level {
     #[inline(always)]
     fn forget(&mut self, banned: &[bool]) {
         if !banned.is_empty() {
-            self.successors.iter_mut().filter(|tally| banned[tally.word() as usize]).for_each(|tally| tally.raw = 0);
+            for tally in self.successors.iter_mut().filter(|tally| banned[tally.word() as usize]) {
+                tally.raw = 0;
+            }
         }
     }
 
@@ -232,11 +234,14 @@ impl<'a> Adjuster<'a> {
     /// Completes the deepest open context. `PLAIN` says that each word has a single tally.
     #[inline(always)]
     fn close<const PLAIN: bool>(&mut self) {
-        let (depth, last_word, banned) = (self.depth, self.levels[1].word, self.task.banned);
+        let depth = self.depth;
+        let last_word = self.levels[1].word;
+        let banned = self.task.banned;
         let is_banned = !banned.is_empty() && self.levels[1..=depth].iter().any(|level| banned[level.word as usize]);
         let [parent, level] = &mut self.levels[depth - 1..=depth] else { unreachable!("the range has two levels") };
         level.merge();
-        let (mut occurrences, mut wanted) = (0, 0);
+        let mut occurrences = 0;
+        let mut wanted = 0;
         for tally in &level.successors {
             parent.successors.push(Tally { adjusted: 1, ..*tally });
             if !PLAIN && tally.class() == WANTED {
@@ -285,7 +290,9 @@ impl<'a> Adjuster<'a> {
             "one n-gram occurs {} times or more, which is past the limit; use a higher order",
             u32::MAX
         );
-        counted().for_each(|tally| root.counts_of_counts[tally.class() as usize][tally.adjusted.min(5) as usize] += 1);
+        for tally in counted() {
+            root.counts_of_counts[tally.class() as usize][tally.adjusted.min(5) as usize] += 1;
+        }
         let threshold = root.successor_threshold;
         let words = root.successors.chunk_by(|a, b| a.word() == b.word());
         // `<unk>` and `</s>` can be predicted, and `<s>` cannot.
@@ -296,9 +303,9 @@ impl<'a> Adjuster<'a> {
         };
         let words: Vec<_> = words.map(|word| (word[0].word(), count(word))).collect();
         let mut class_sizes = vec![2; records.classes];
-        counted()
-            .filter(|tally| tally.word() > END && tally.raw > threshold)
-            .for_each(|tally| class_sizes[tally.class() as usize] += 1);
+        for tally in counted().filter(|tally| tally.word() > END && tally.raw > threshold) {
+            class_sizes[tally.class() as usize] += 1;
+        }
         let base = Base::new(task.base, task.settings, records.symbols, &words, &class_sizes);
 
         let mut buffer = SpillWriter::new(&records.scratch);
@@ -314,7 +321,9 @@ impl<'a> Adjuster<'a> {
             ours.successors.extend(theirs.successors);
             ours.listed += theirs.listed;
             let counts = ours.counts_of_counts.as_flattened_mut().iter_mut();
-            counts.zip(theirs.counts_of_counts.as_flattened()).for_each(|(ours, theirs)| *ours += theirs);
+            for (ours, theirs) in counts.zip(theirs.counts_of_counts.as_flattened()) {
+                *ours += theirs;
+            }
         }
         self
     }

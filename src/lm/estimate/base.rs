@@ -38,7 +38,9 @@ impl Base {
             BaseKind::Pooled => {
                 let total = words.iter().map(|(_, count)| count.max(&1)).sum::<u64>() as f32;
                 base.by_word.fill(1.0 / total);
-                words.iter().for_each(|&(word, count)| base.by_word[word as usize] = count.max(1) as f32 / total);
+                for &(word, count) in words.iter() {
+                    base.by_word[word as usize] = count.max(1) as f32 / total;
+                }
             }
         }
         base

@@ -20,28 +20,31 @@ impl Records {
         let mut shards = Vec::new();
         let mut contexts = vec![Vec::with_capacity(self.symbols); self.layout.order - 1];
         let adjusters: Vec<_> = with_limbs!(self.layout.bits(), W => {
-            let new = |_| (Sorter::<W>::new(workers, &self.scratch), Adjuster::new(&self, task));
-            let mut states: Vec<_> = (0..workers).map(new).collect();
-            parallel::in_order(
-                buffers.into_iter().enumerate().map(Ok),
-                &mut states,
-                |(sorter, adjuster), (shard, buffers)| {
-                    let (words, mut previous) = (self.shards.words(shard), Packed::ZERO);
-                    adjuster.start_shard(&words);
-                    sorter.sort(&buffers, |sorted| {
-                        adjuster.add(sorted, &mut previous);
-                        Ok(())
-                    })?;
-                    adjuster.finish_shard()
-                },
-                |shard| {
-                    contexts.iter_mut().zip(shard.contexts).for_each(|(all, part)| all.extend(part));
-                    shards.push((shard.first_word, shard.buffers));
-                    Ok(())
-                },
-            )?;
-            states.into_iter().map(|(_, adjuster)| adjuster).collect()
-        });
+                    let new = |_| (Sorter::<W>::new(workers, &self.scratch), Adjuster::new(&self, task));
+                    let mut states: Vec<_> = (0..workers).map(new).collect();
+                    parallel::in_order(
+                        buffers.into_iter().enumerate().map(Ok),
+                        &mut states,
+                        |(sorter, adjuster), (shard, buffers)| {
+        let words = self.shards.words(shard);
+        let mut previous = Packed::ZERO;
+                            adjuster.start_shard(&words);
+                            sorter.sort(&buffers, |sorted| {
+                                adjuster.add(sorted, &mut previous);
+                                Ok(())
+                            })?;
+                            adjuster.finish_shard()
+                        },
+                        |shard| {
+                            for (all, part) in contexts.iter_mut().zip(shard.contexts) {
+        all.extend(part);
+        }
+                            shards.push((shard.first_word, shard.buffers));
+                            Ok(())
+                        },
+                    )?;
+                    states.into_iter().map(|(_, adjuster)| adjuster).collect()
+                });
         let totals = Adjuster::totals(adjusters)?;
         let estimate = |counts| Discounts::estimate(counts, task.settings.fallback_discounts);
         let discounts = totals.counts_of_counts.iter().map(|order| order.iter().map(estimate).collect()).collect();

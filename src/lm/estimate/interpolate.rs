@@ -26,15 +26,20 @@ impl Smoothing {
         let Totals { unigrams, base, .. } = totals;
         let amounts: Vec<Vec<_>> =
             discounts.iter().map(|order| order.iter().map(Discounts::by_count).collect()).collect();
-        let (mut root, mut reader) = (Node::default(), unigrams.reader::<u32>());
+        let mut root = Node::default();
+        let mut reader = unigrams.reader::<u32>();
         let successors = reader.read()? >> FLAG_BITS;
         let mut masses = vec![Mass::EMPTY; discounts[0].len()];
         let interpolate = if masses.len() > 1 { interpolate::<true> } else { interpolate::<false> };
         let lower = |word, class| (0, base.by_word[word as usize] * base.by_class[class as usize]);
         interpolate(&mut root, &mut reader, successors, &amounts[0], &mut masses, lower)?;
-        root.backoffs.iter_mut().for_each(|(class, backoff)| *backoff += log10(base.by_class[*class as usize]));
+        for (class, backoff) in root.backoffs.iter_mut() {
+            *backoff += log10(base.by_class[*class as usize]);
+        }
         // `<s>` is never predicted, and gets 0 as in KenLM.
-        root.successors.iter_mut().filter(|successor| successor.word == BEGIN).for_each(|begin| begin.weight = 0.0);
+        for begin in root.successors.iter_mut().filter(|successor| successor.word == BEGIN) {
+            begin.weight = 0.0;
+        }
         root.index_successors(base.by_word.len());
         Ok(Self { root, base, discounts, amounts, with_words })
     }
@@ -70,8 +75,10 @@ fn interpolate<const MANY: bool>(
     let mut single = [Mass::EMPTY];
     let masses = if MANY { masses } else { &mut single };
     for _ in 0..successors {
-        let (flagged, count) = (reader.read()?, reader.read()?);
-        let (word, class) = (flagged >> FLAG_BITS, if MANY { reader.read()? } else { 0 });
+        let flagged = reader.read()?;
+        let count = reader.read()?;
+        let word = flagged >> FLAG_BITS;
+        let class = if MANY { reader.read()? } else { 0 };
         let taken = if flagged & PRUNED != 0 {
             count.into()
         } else {
@@ -84,7 +91,8 @@ fn interpolate<const MANY: bool>(
         mass.total += f64::from(count);
         mass.freed += taken;
         // Until the sums are known, the two numbers are what is kept of the count and the lower probability.
-        let ((suffix, probability), weight) = (lower(word, class), (f64::from(count) - taken) as f32);
+        let (suffix, probability) = lower(word, class);
+        let weight = (f64::from(count) - taken) as f32;
         node.successors.push(Successor { word, class, weight, probability, suffix, listed: flagged & LISTED != 0 });
     }
     if !MANY {
@@ -105,7 +113,9 @@ fn interpolate<const MANY: bool>(
         }
     }
     if MANY {
-        node.backoffs.iter().for_each(|&(class, _)| masses[class as usize] = Mass::EMPTY);
+        for &(class, _) in node.backoffs.iter() {
+            masses[class as usize] = Mass::EMPTY;
+        }
     }
     Ok(())
 }
@@ -147,7 +157,9 @@ impl Smoothing {
         let mut length = 1;
         while length > 1 || readers.first().is_some_and(|reader| !reader.at_end()) {
             let (shorter, rest) = path.split_at_mut(length - 1);
-            let (parent, node, reader) = (shorter.last().unwrap_or(&self.root), &mut rest[0], &mut readers[length - 1]);
+            let parent = shorter.last().unwrap_or(&self.root);
+            let node = &mut rest[0];
+            let reader = &mut readers[length - 1];
             let header = reader.read()?;
             if self.with_words {
                 node.word = reader.read()?;

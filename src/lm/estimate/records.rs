@@ -31,7 +31,8 @@ pub(super) struct Layout {
 
 impl Layout {
     fn new(order: usize, symbols: usize, highest: Tag) -> Self {
-        let (class_bits, fold_bits) = (bits_for(highest.class.into()), bits_for(highest.fold.into()));
+        let class_bits = bits_for(highest.class.into());
+        let fold_bits = bits_for(highest.fold.into());
         let mut layout =
             Self { order, word_bits: bits_for(symbols), class_bits, fold_bits, count_bits: MIN_COUNT_BITS };
         let spare = with_limbs!(layout.bits(), W => 64 * W as u32) - layout.bits();
@@ -76,7 +77,8 @@ pub(crate) struct Records {
 impl Records {
     /// Uses up the chunks of `tokens`.
     pub fn gather(tokens: &mut Tokens, order: usize) -> Result<Self> {
-        let (scratch, symbols) = (tokens.scratch.clone(), tokens.symbols.len());
+        let scratch = tokens.scratch.clone();
+        let symbols = tokens.symbols.len();
         let layout = Layout::new(order, symbols, tokens.highest);
         let workers = scratch.workers(MERGER_BYTES / 2);
         // Without contexts, the top of a record is not a word to shard by.
@@ -90,13 +92,15 @@ impl Records {
             parallel::in_order(chunks, &mut mergers, |merger, chunk| chunk.read(|tag, ids| merger.add(tag, ids)), Ok)?;
             Scatter::gather(mergers.into_iter().map(Merger::finish))?
         });
-        let (classes, buffers) = (usize::from(tokens.highest.class) + 1, buffers.into_iter().map(Arc::new).collect());
+        let classes = usize::from(tokens.highest.class) + 1;
+        let buffers = buffers.into_iter().map(Arc::new).collect();
         Ok(Self { layout, symbols, classes, shards: Arc::new(shards), buffers, scratch })
     }
 
     /// Sorts the shards now, for records that will be counted more than once.
     pub fn presort(&mut self) -> Result<()> {
-        let (workers, unsorted) = (self.scratch.workers(1 << 20), std::mem::take(&mut self.buffers));
+        let workers = self.scratch.workers(1 << 20);
+        let unsorted = std::mem::take(&mut self.buffers);
         with_limbs!(self.layout.bits(), W => parallel::in_order(
             unsorted.into_iter().map(Ok),
             &mut (0..workers).map(|_| Sorter::<W>::new(workers, &self.scratch)).collect::<Vec<_>>(),
@@ -132,7 +136,9 @@ impl<'a, const W: usize> Merger<'a, W> {
         let count_mask = (1 << self.layout.count_bits) - 1;
         let key_mask = Packed::top_mask(64 * W as u32 - self.layout.count_bits);
         self.evicted.resize(self.evicted.len().max(self.fresh.len()), Packed::ZERO);
-        let (cache, evicted, mut evictions) = (&mut self.cache[..], &mut self.evicted[..], 0);
+        let cache = &mut self.cache[..];
+        let evicted = &mut self.evicted[..];
+        let mut evictions = 0;
         for (index, &(key, slot)) in self.fresh.iter().enumerate() {
             if let Some(&(_, ahead)) = self.fresh.get(index + PREFETCH_DISTANCE) {
                 prefetch(cache, ahead);
@@ -144,11 +150,14 @@ impl<'a, const W: usize> Merger<'a, W> {
             evicted[evictions] = held;
             evictions += usize::from(!merges & (count != 0));
         }
-        evicted[..evictions].iter().for_each(|&record| self.scatter.push(record));
+        for &record in evicted[..evictions].iter() {
+            self.scatter.push(record);
+        }
     }
 
     fn make_records(&mut self, tag: Tag, ids: &[u32]) {
-        let (layout, slot_mask) = (self.layout, self.cache.len() - 1);
+        let layout = self.layout;
+        let slot_mask = self.cache.len() - 1;
         let context_mask = Packed::top_mask((layout.order as u32 - 1) * layout.word_bits);
         let opening = (1..layout.order).fold(Packed::ZERO, |context, _| context.prepend(BEGIN, layout.word_bits));
         let mut context = self.context;
@@ -167,7 +176,9 @@ impl<'a, const W: usize> Merger<'a, W> {
     }
 
     fn finish(mut self) -> Scatter<'a, W> {
-        self.cache.iter().filter(|&&record| record != Packed::ZERO).for_each(|&record| self.scatter.push(record));
+        for &record in self.cache.iter().filter(|&&record| record != Packed::ZERO) {
+            self.scatter.push(record);
+        }
         self.scatter
     }
 }

@@ -153,7 +153,9 @@ impl Tokens {
         let mut tokens =
             Self { symbols, frequencies, highest: Tag::default(), chunks: Vec::new(), scratch: scratch.clone() };
         for ((frequencies, highest, buffers), renumbering) in parts.into_iter().zip(renumberings) {
-            renumbering.iter().zip(frequencies).for_each(|(&id, count)| tokens.frequencies[id as usize] += count);
+            for (&id, count) in renumbering.iter().zip(frequencies) {
+                tokens.frequencies[id as usize] += count;
+            }
             tokens.highest =
                 Tag { class: tokens.highest.class.max(highest.class), fold: tokens.highest.fold.max(highest.fold) };
             let renumbering = Arc::new(renumbering);
@@ -166,7 +168,8 @@ impl Tokens {
 impl Chunk {
     /// Gives the ids to `consume` a few thousand at a time. A sentence may span two calls.
     pub fn read(&self, mut consume: impl FnMut(Tag, &[u32])) -> Result<()> {
-        let (mut reader, mut ids) = (self.buffer.reader(), Vec::new());
+        let mut reader = self.buffer.reader();
+        let mut ids = Vec::new();
         while !reader.at_end() {
             let mut header = SegmentHeader::default();
             reader.read_into(bytemuck::bytes_of_mut(&mut header))?;

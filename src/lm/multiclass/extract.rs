@@ -35,7 +35,9 @@ impl ClassDescription {
         file.verify()?;
         let (_, table, rows) = self.open(file)?;
         let symbols = self.vocabulary.symbols(file, table.symbols())?;
-        let (order, bits, format) = (table.order(), bits_for(symbols.len()), rows.format);
+        let order = table.order();
+        let bits = bits_for(symbols.len());
+        let format = rows.format;
         let with_suffix = |row: Row, suffix: f32| match row {
             Row::Dense(weights) => weights.get(class).copied().unwrap_or(0.0),
             Row::Sparse(pairs) => {

@@ -41,7 +41,8 @@ impl Memo {
         totals: &mut ClassTotals,
         mut score: impl FnMut(&Encoded, &mut ClassTotals),
     ) {
-        let (mut ngram, mut scored) = (0, ClassTotals::default());
+        let mut ngram = 0;
+        let mut scored = ClassTotals::default();
         for (index, stretch) in text.ids.chunks(STRETCH).enumerate() {
             ngram = self.number(stretch, ngram);
             score(&self.new, &mut scored);
@@ -51,11 +52,14 @@ impl Memo {
             }
             let (rows, _) = self.weights.as_chunks::<LANES>();
             for (document, positions) in text.pieces(index * STRETCH, 0..stretch.len()) {
-                let (sums, mut tokens) = (&mut totals.log10[document * classes..][..classes], 0);
+                let sums = &mut totals.log10[document * classes..][..classes];
+                let mut tokens = 0;
                 let mut lanes: [f64; LANES] = std::array::from_fn(|lane| sums.get(lane).copied().unwrap_or(0.0));
                 for &number in &self.numbers[positions] {
                     let row = &rows[number as usize];
-                    (0..LANES).for_each(|lane| lanes[lane] += f64::from(row[lane]));
+                    for lane in 0..LANES {
+                        lanes[lane] += f64::from(row[lane]);
+                    }
                     tokens += u64::from(self.counted[number as usize]);
                 }
                 let finished = lanes;

@@ -91,7 +91,9 @@ impl RowWriter {
     pub fn sparse(&mut self, weights: impl ExactSizeIterator<Item = (u32, f32)>) -> u32 {
         let value = (2 * self.0.len() + 1) as u32;
         self.0.push(weights.len() as u32);
-        weights.for_each(|(class, weight)| self.0.extend(&[class, weight.to_bits()]));
+        for (class, weight) in weights {
+            self.0.extend(&[class, weight.to_bits()]);
+        }
         value
     }
 

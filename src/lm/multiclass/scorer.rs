@@ -123,9 +123,9 @@ impl Tables<'_> {
             for (document, positions) in pieces().take_while(|_| with_shared) {
                 let words =
                     positions.filter(|&position| window.counts(position)).map(|position| matches.words[position]);
-                words
-                    .filter_map(|word| rows.base.get(word as usize))
-                    .for_each(|&weight| totals.shared[document] += f64::from(weight));
+                for &weight in words.filter_map(|word| rows.base.get(word as usize)) {
+                    totals.shared[document] += f64::from(weight);
+                }
             }
         });
     }
@@ -166,7 +166,8 @@ impl<'a> Window<'_, 'a> {
         let by_row = |rows: &[&'a [u32]]| {
             rows.iter().map(|rows| bytemuck::cast_slice::<_, f32>(rows).as_chunks::<LANES>().0).collect::<Vec<_>>()
         };
-        let (ngrams, mut contexts) = (by_row(&rows.ngrams), by_row(&rows.contexts));
+        let ngrams = by_row(&rows.ngrams);
+        let mut contexts = by_row(&rows.contexts);
         // The longest n-gram is too long to be a context, and a unigram model has none at all.
         let longest_context = contexts.len().max(1);
         contexts.resize(longest_context, &[]);
@@ -182,11 +183,17 @@ impl<'a> Window<'_, 'a> {
         found.extend([[zeros; 2]; PREFETCH_DISTANCE]);
         let classes = rows.format.classes;
         for (document, positions) in encoded.pieces(matches.offset, matches.start..matches.end) {
-            let (sums, mut lanes, mut tokens) = (&mut totals.log10[document * classes..][..classes], [0.0; LANES], 0);
-            lanes.iter_mut().zip(&*sums).for_each(|(lane, &sum)| *lane = sum);
+            let sums = &mut totals.log10[document * classes..][..classes];
+            let mut lanes = [0.0; LANES];
+            let mut tokens = 0;
+            for (lane, &sum) in lanes.iter_mut().zip(&*sums) {
+                *lane = sum;
+            }
             let mut running = lanes;
             for position in positions {
-                found[position + PREFETCH_DISTANCE].iter().for_each(|&row| prefetch(row, 0));
+                for &row in found[position + PREFETCH_DISTANCE].iter() {
+                    prefetch(row, 0);
+                }
                 if self.counts(position) {
                     let [ngram, context] = found[position];
                     for lane in 0..LANES {
@@ -215,16 +222,22 @@ impl<'a> Window<'_, 'a> {
             |level: usize, position| context_values[level].get(context_id(level, position)).copied().unwrap_or(0);
         let context_row = |level: usize, position| Row::at(contexts[level], context_value(level, position), *format);
         for (document, positions) in encoded.pieces(matches.offset, matches.start..matches.end) {
-            let (is_last, tokens) =
-                (matches.offset + positions.end == encoded.ends[document], &mut totals.tokens[document]);
+            let is_last = matches.offset + positions.end == encoded.ends[document];
+            let tokens = &mut totals.tokens[document];
             let log10 = &mut totals.log10[document * format.classes..][..format.classes];
             for position in positions.filter(|&position| self.counts(position)) {
                 // A context's row is two steps away, so its value is asked for earlier still.
                 let [near, far] = [4, 8].map(|distance| (position + distance).min(matches.end - 1));
                 let (ngram, context) = self.lengths(near);
-                (0..ngram).for_each(|level| prefetch(ngrams[level], matches.found[level][near].value as usize / 2));
-                (0..context).for_each(|level| prefetch(contexts[level], context_value(level, near) as usize / 2));
-                (0..self.lengths(far).1).for_each(|level| prefetch(context_values[level], context_id(level, far)));
+                for level in 0..ngram {
+                    prefetch(ngrams[level], matches.found[level][near].value as usize / 2);
+                }
+                for level in 0..context {
+                    prefetch(contexts[level], context_value(level, near) as usize / 2);
+                }
+                for level in 0..self.lengths(far).1 {
+                    prefetch(context_values[level], context_id(level, far));
+                }
                 let (ngram, context) = self.lengths(position);
                 let unseen = std::iter::once_with(|| Row::at(ngrams[0], 0, *format));
                 sum.add((0..ngram).rev().map(|level| ngram_row(level, position)).chain(unseen));

@@ -54,9 +54,13 @@ impl<'a> RowSum<'a> {
                     }
                 }
                 for &row in rest {
-                    sums.iter_mut().zip(row).for_each(|(sum, weight)| *sum += weight);
+                    for (sum, weight) in sums.iter_mut().zip(row) {
+                        *sum += weight;
+                    }
                 }
-                totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(std::mem::take(sum)));
+                for (total, sum) in totals.iter_mut().zip(sums) {
+                    *total += f64::from(std::mem::take(sum));
+                }
             },
         );
         waiting.clear();

@@ -19,9 +19,11 @@ impl ClassDescription {
     pub fn telling_ngrams(&self, file: &ModelFile, most: usize) -> Result<Vec<Vec<(String, f32)>>> {
         file.verify()?;
         let (_, table, _) = self.open(file)?;
-        let (symbols, mut ngrams) = (self.vocabulary.symbols(file, table.symbols())?, Vec::new());
-        let (bits, mut scorer, mut best) =
-            (bits_for(symbols.len()), ClassScorer::new(file, self), Best::new(self.classes, most));
+        let symbols = self.vocabulary.symbols(file, table.symbols())?;
+        let mut ngrams = Vec::new();
+        let bits = bits_for(symbols.len());
+        let mut scorer = ClassScorer::new(file, self);
+        let mut best = Best::new(self.classes, most);
         // Kneser-Ney's lower orders flatter rare characters so much that their root would win.
         let power = if self.preprocessing.unit == Unit::Char { 1.0 } else { 0.5 };
         let mut rate = |ngrams: &mut Vec<Vec<u32>>| {

@@ -29,18 +29,24 @@ pub(super) fn write<T: Walk>(
     scratch: &Arc<Scratch>,
 ) -> Result<ClassDescription> {
     let Tree { counts, classes, walk, shards, workers } = tree;
-    let (format, order) = (Format::new(classes), counts.order());
+    let format = Format::new(classes);
+    let order = counts.order();
     let new_stores = |count| (0..count).map(|_| RowStore::default()).collect::<Vec<_>>();
-    let (mut ngram_rows, mut context_rows) = (new_stores(order), new_stores(order - 1));
+    let mut ngram_rows = new_stores(order);
+    let mut context_rows = new_stores(order - 1);
     for store in &mut context_rows {
         let mut rows = RowWriter::new(scratch);
         rows.dense(&vec![0.0; format.stride()]);
         store.append(rows.finish()?)?;
     }
 
-    let (mut rows, mut unigrams, mut root) = (RowWriter::new(scratch), Vec::new(), DenseRows::default());
+    let mut rows = RowWriter::new(scratch);
+    let mut unigrams = Vec::new();
+    let mut root = DenseRows::default();
     let mut unseen = vec![0.0; format.stride()];
-    walk.root().backoffs.iter().for_each(|&(class, backoff)| unseen[class as usize] = backoff);
+    for &(class, backoff) in walk.root().backoffs.iter() {
+        unseen[class as usize] = backoff;
+    }
     rows.dense(&unseen);
     root.context = vec![0.0; format.stride()];
     root.write_ngrams(format, walk.root(), |_| &unseen, &mut rows, |word, value| unigrams.push((word, value)));
@@ -59,8 +65,9 @@ pub(super) fn write<T: Walk>(
                 stripes.map(|stripe| (stripe, RowWriter::new(scratch), RowWriter::new(scratch))).collect();
             branch.for_each(|length, node| {
                 let (shorter, rest) = path.split_at_mut(length - 1);
-                let (parent, dense, (stripe, contexts, ngrams)) =
-                    (shorter.last().unwrap_or(&root), &mut rest[0], &mut levels[length - 1]);
+                let parent = shorter.last().unwrap_or(&root);
+                let dense = &mut rest[0];
+                let (stripe, contexts, ngrams) = &mut levels[length - 1];
                 let value = dense.write_context(format, node, parent, contexts);
                 stripe.context((!format.all_dense()).then_some(value));
                 dense.write_ngrams(
@@ -124,7 +131,9 @@ impl DenseRows {
             return rows.sparse(weights);
         }
         self.context.clone_from(&parent.context);
-        weights.for_each(|(class, weight)| self.context[class as usize] += weight);
+        for (class, weight) in weights {
+            self.context[class as usize] += weight;
+        }
         rows.dense(&self.context)
     }
 
@@ -142,7 +151,8 @@ impl DenseRows {
         self.starts.resize(self.starts.len().max(node.successors.len()), 0);
         let mut next = 0;
         for classes in node.successors.chunk_by(|a, b| a.word == b.word) {
-            let (first, index) = (&classes[0], next);
+            let first = &classes[0];
+            let index = next;
             next += classes.len();
             if !first.listed {
                 continue;
@@ -151,7 +161,9 @@ impl DenseRows {
                 self.starts[index] = self.ngrams.len();
                 self.ngrams.extend_from_slice(suffix_row(first.suffix));
                 let row = &mut self.ngrams[self.starts[index]..];
-                classes.iter().map(gain).for_each(|(class, weight)| row[class as usize] += weight);
+                for (class, weight) in classes.iter().map(gain) {
+                    row[class as usize] += weight;
+                }
                 rows.dense(row)
             } else {
                 rows.sparse(classes.iter().map(gain))

@@ -53,7 +53,8 @@ impl Layout {
     /// The stored word, the class and the weight.
     #[inline(always)]
     fn split<const W: usize>(&self, record: &Packed<W>) -> (u32, u32, u32) {
-        let (above, mask) = ((record.low() >> 32) as u64, |bits: u32| (1 << bits) - 1);
+        let above = (record.low() >> 32) as u64;
+        let mask = |bits: u32| (1 << bits) - 1;
         (
             (above >> self.class_bits & mask(self.word_bits)) as u32,
             (above & mask(self.class_bits)) as u32,
@@ -99,12 +100,15 @@ impl Imported {
     ) -> Result<()> {
         let Layout { order, word_bits, .. } = self.layout;
         let masks: Vec<_> = (0..order as u32).map(|length| Packed::<W>::top_mask(length * word_bits)).collect();
-        let (key_mask, mut contexts) = (Packed::<W>::top_mask(64 * W as u32 - 32), vec![Packed::ZERO; order]);
+        let key_mask = Packed::<W>::top_mask(64 * W as u32 - 32);
+        let mut contexts = vec![Packed::ZERO; order];
         let context_mask = masks[order - 1];
         let lengths: Vec<_> = (0..=64 * W as u32).map(|bits| bits.div_ceil(word_bits) as u8).collect();
         path.nodes.resize_with(order - 1, Node::default);
         path.backoffs.resize(self.classes, None);
-        let (mut reader, mut previous, mut last_length) = (sorted.reader::<Packed<W>>(), Packed::ZERO, 0);
+        let mut reader = sorted.reader::<Packed<W>>();
+        let mut previous = Packed::ZERO;
+        let mut last_length = 0;
         while !reader.at_end() {
             let context = reader.peek()?.and(&context_mask);
             let length = usize::from(lengths[context.used_bits() as usize]);
@@ -159,7 +163,9 @@ impl Imported {
                 let weight = if self.classes > 1 { probability - (backoff + lower) } else { probability };
                 node.successors.push(Successor { word, class, weight, probability, suffix, listed: true });
             }
-            node.backoffs.iter().for_each(|&(class, _)| path.backoffs[class as usize] = None);
+            for &(class, _) in node.backoffs.iter() {
+                path.backoffs[class as usize] = None;
+            }
             (contexts[length], last_length) = (context, length);
             visit(length, context.word(0, word_bits) - 1, node);
         }

@@ -103,7 +103,9 @@ impl<const W: usize> Packed<W> {
 
     #[inline(always)]
     pub fn with_low(mut self, low: u128) -> Self {
-        self.0.iter_mut().rev().zip([low as u64, (low >> 64) as u64]).for_each(|(limb, part)| *limb |= part);
+        for (limb, part) in self.0.iter_mut().rev().zip([low as u64, (low >> 64) as u64]) {
+            *limb |= part;
+        }
         self
     }
 

@@ -24,7 +24,8 @@ impl Shards {
         let total: u64 = frequencies.iter().sum();
         let most = (scratch.working_bytes() / PAGE_BYTES / writers).clamp(1, most);
         let share = SHARD_RECORDS.max(total.div_ceil(most as u64));
-        let (mut bounds, mut filled) = (vec![0], 0);
+        let mut bounds = vec![0];
+        let mut filled = 0;
         let assign = |(word, frequency): (usize, &u64)| {
             if filled >= share && bounds.len() < most {
                 bounds.push(word as u32);

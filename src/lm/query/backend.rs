@@ -72,11 +72,14 @@ impl Weigher {
             self.weights[position] = f32::from_bits(found[usize::from(lengths[position]) - 1][position].value);
         }
         for length in 1..found.len() {
-            let (backoffs, contexts) = (backoffs(length), &found[length - 1]);
+            let backoffs = backoffs(length);
+            let contexts = &found[length - 1];
             let count =
                 matched[length - 1].successors().and(tokens).without(&matched[length]).for_each(|rank, position| {
                     let context = contexts[position.wrapping_sub(1) % WINDOW].id;
-                    backoffs.into_iter().for_each(|backoffs| prefetch(backoffs, context as usize));
+                    if let Some(backoffs) = backoffs {
+                        prefetch(backoffs, context as usize);
+                    }
                     self.backing_off[rank] = (position as u32, context);
                 });
             for &(position, context) in &self.backing_off[..count] {

@@ -25,7 +25,8 @@ impl Encoded {
     /// Cuts the positions `window`, which count from `offset`, at the ends of documents. Gives
     /// each piece with its document's index.
     pub fn pieces(&self, offset: usize, window: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let (mut start, first) = (window.start, self.ends.partition_point(|&end| end <= offset + window.start));
+        let mut start = window.start;
+        let first = self.ends.partition_point(|&end| end <= offset + window.start);
         self.ends[first..].iter().zip(first..).map_while(move |(&end, document)| {
             let end = (end - offset).min(window.end);
             (start < end).then(|| (document, std::mem::replace(&mut start, end)..end))

@@ -58,7 +58,9 @@ impl AddAssign for Score {
 impl Sum for Score {
     fn sum<I: Iterator<Item = Self>>(scores: I) -> Self {
         let mut total = Self::default();
-        scores.for_each(|score| total += score);
+        for score in scores {
+            total += score;
+        }
         total
     }
 }

@@ -40,7 +40,8 @@ pub struct Scorer<'a> {
 
 impl<'a> Scorer<'a> {
     pub(crate) fn new(encoder: impl Encode + 'a, weigher: impl Weigh + 'a, splits_only: bool) -> Self {
-        let (encoder, weigher) = (Box::new(encoder), Box::new(weigher));
+        let encoder = Box::new(encoder);
+        let weigher = Box::new(weigher);
         Self { encoder, weigher, splits_only, encoded: Encoded::default(), scores: Vec::new(), tokens: Vec::new() }
     }
 
@@ -96,7 +97,9 @@ impl<'a> Scorer<'a> {
             self.encoder.symbols(sentence, ids);
             if self.splits_only && memchr::memchr(b'<', sentence).is_some() {
                 let words = sentence.split(|&byte| is_space(byte)).filter(|word| !word.is_empty());
-                ids[start..].iter_mut().zip(words).for_each(|(id, word)| *id = mark(word).unwrap_or(*id));
+                for (id, word) in ids[start..].iter_mut().zip(words) {
+                    *id = mark(word).unwrap_or(*id);
+                }
             }
             ids.extend(marks.end.then_some(END));
             ends.push(ids.len());

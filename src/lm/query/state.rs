@@ -34,11 +34,15 @@ impl Context {
         backoff: impl Fn(usize, u32) -> f32,
         (order, idle): (usize, u32),
     ) -> Token {
-        let (mut ids, mut length, mut log10) = ([0; MAX_ORDER], 0, 0.0);
+        let mut ids = [0; MAX_ORDER];
+        let mut length = 0;
+        let mut log10 = 0.0;
         for (id, ngram) in ids.iter_mut().zip(ngrams) {
             (*id, length, log10) = (ngram.id, length + 1, f32::from_bits(ngram.value));
         }
-        (1..).zip(self.ids()).take(order - 1).skip(length - 1).for_each(|(length, &id)| log10 += backoff(length, id));
+        for (length, &id) in (1..).zip(self.ids()).take(order - 1).skip(length - 1) {
+            log10 += backoff(length, id);
+        }
         self.length = ids[..length.min(order - 1)].iter().rposition(|&id| id != idle).map_or(0, |last| last + 1);
         let kept = |place: usize, value: u32| if place < self.length { value } else { 0 };
         self.words = std::array::from_fn(|place| kept(place, if place == 0 { word } else { self.words[place - 1] }));

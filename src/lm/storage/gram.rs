@@ -47,7 +47,8 @@ pub(crate) fn write<T: Walk>(
     scratch: &Arc<Scratch>,
 ) -> Result<ModelFile> {
     let Tree { counts, walk, shards, workers, .. } = tree;
-    let (file, vocabulary_kind) = (ModelWriter::new(output, scratch)?, VocabularyKind::of(symbols.ordinary()));
+    let file = ModelWriter::new(output, scratch)?;
+    let vocabulary_kind = VocabularyKind::of(symbols.ordinary());
     let vocabulary = SavedVocabulary::write(&symbols, walk.root().listed().map(|(word, _)| word), &file)?;
     drop(symbols);
     let mut table =
@@ -61,7 +62,9 @@ pub(crate) fn write<T: Walk>(
             branch.for_each(|length, node| {
                 let stripe = &mut stripes[length - 1];
                 stripe.context(Some(node.backoffs[0].1.to_bits()));
-                node.listed().for_each(|(word, weight)| stripe.entry(word, weight.to_bits()));
+                for (word, weight) in node.listed() {
+                    stripe.entry(word, weight.to_bits());
+                }
             })?;
             stripes.into_iter().map(StripeWriter::finish).collect::<Result<Vec<_>>>()
         },

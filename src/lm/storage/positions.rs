@@ -37,13 +37,17 @@ impl Positions {
 
     #[inline(always)]
     pub fn and(mut self, other: &Self) -> Self {
-        self.0.iter_mut().zip(other.0).for_each(|(bits, other)| *bits &= other);
+        for (bits, other) in self.0.iter_mut().zip(other.0) {
+            *bits &= other;
+        }
         self
     }
 
     #[inline(always)]
     pub fn without(mut self, other: &Self) -> Self {
-        self.0.iter_mut().zip(other.0).for_each(|(bits, other)| *bits &= !other);
+        for (bits, other) in self.0.iter_mut().zip(other.0) {
+            *bits &= !other;
+        }
         self
     }
 

@@ -43,7 +43,8 @@ pub(crate) struct Matches {
 
 impl Matches {
     pub fn new(order: usize) -> Box<Self> {
-        let (tokens, found) = (Positions::default(), vec![[Found::default(); WINDOW]; order]);
+        let tokens = Positions::default();
+        let found = vec![[Found::default(); WINDOW]; order];
         Box::new(Self {
             start: 0,
             end: 0,

@@ -20,7 +20,8 @@ pub(super) struct Normaliser {
 
 impl Normaliser {
     pub fn new(model: &Model) -> Result<Self> {
-        let (spec, suffix) = (&model.normalising, model.training.gap_is_suffix);
+        let spec = &model.normalising;
+        let suffix = model.training.gap_is_suffix;
         let (rules, replacements) = match spec.rules.split_first_chunk() {
             None => (None, String::new()),
             Some((&size, rest)) => {

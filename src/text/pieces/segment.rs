@@ -77,7 +77,9 @@ impl Segmenter {
             let piece;
             (piece, text) = text.split_at(length);
             if !is_known && self.byte_fallback {
-                piece.bytes().for_each(|byte| write!(out, "<0x{byte:02X}> ").expect("writing to memory succeeds"));
+                for byte in piece.bytes() {
+                    write!(out, "<0x{byte:02X}> ").expect("writing to memory succeeds");
+                }
                 continue;
             }
             if std::mem::replace(&mut after_unknown, !is_known) && !is_known {
@@ -98,7 +100,8 @@ impl Segmenter {
     /// Each step is the last piece of the best path to its offset.
     fn find_best_path(&self, text: &str, Lattice { steps, path }: &mut Lattice) {
         for (start, character) in text.char_indices() {
-            let (so_far, mut is_covered) = (steps[start].score, false);
+            let so_far = steps[start].score;
+            let mut is_covered = false;
             let mut offer = |length: usize, score: f32, is_known| {
                 let step = &mut steps[start + length];
                 if step.length == 0 || so_far + score > step.score {

@@ -51,7 +51,9 @@ impl<'a> Matcher<'a> {
             *bigrams = bytemuck::zeroed_vec((unigrams.len() + 1) * unigrams.len());
             table.for_each(2, |context, word, found| {
                 let cell = bigrams.get_mut(context as usize * unigrams.len() + word as usize);
-                cell.into_iter().for_each(|cell| *cell = Found { id: found.id.saturating_add(1), ..found });
+                if let Some(cell) = cell {
+                    *cell = Found { id: found.id.saturating_add(1), ..found }
+                }
             });
         }
         matches.for_each_window(text, |matches, window| {
@@ -71,7 +73,8 @@ impl<'a> Matcher<'a> {
     /// Scores one word with a table of log probabilities and back-offs.
     #[cfg(feature = "python")]
     pub fn step(&self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token {
-        let (table, before) = (&self.table, context.clone());
+        let table = &self.table;
+        let before = context.clone();
         let searches = || table.levels.iter().zip(before.ids());
         // The orders do not depend on each other, so all their cache misses can overlap.
         for (length, (level, &id)) in (1..).zip(searches()) {
@@ -98,7 +101,8 @@ impl Level<'_> {
     /// Where the search for an n-gram starts, and the buckets of its partition.
     #[inline(always)]
     fn aim(&self, context: u32, word: u32) -> (Probe, Range<u32>) {
-        let (key, (start, end)) = (self.shape.key(context, word), self.partition(context));
+        let key = self.shape.key(context, word);
+        let (start, end) = self.partition(context);
         (Probe { key, bucket: start.wrapping_add(home(key, end.wrapping_sub(start))) }, start..end)
     }
 
@@ -134,7 +138,8 @@ impl Matches {
     #[inline(never)]
     fn match_order<const TOP: bool>(&mut self, mut level: Level, order: u8, probes: &mut Probes) {
         level.shape = level.shape.with_top(TOP);
-        let (Level { shape, buckets, .. }, index) = (level, usize::from(order) - 1);
+        let Level { shape, buckets, .. } = level;
+        let index = usize::from(order) - 1;
         let candidates = self.candidates(order);
         let Self { words, lengths, found, .. } = self;
         let [contexts, found] = &mut found[index - 1..=index] else { unreachable!("the range has two orders") };
@@ -143,10 +148,13 @@ impl Matches {
             (probes.list[rank], probes.positions[rank]) = (aim(position).0, position as u16);
         });
 
-        probes.list[..count.min(PREFETCH_DISTANCE)].iter().for_each(|probe| prefetch(buckets, probe.bucket as usize));
+        for probe in probes.list[..count.min(PREFETCH_DISTANCE)].iter() {
+            prefetch(buckets, probe.bucket as usize);
+        }
         for rank in 0..count {
             prefetch(buckets, probes.list[rank + PREFETCH_DISTANCE].bucket as usize);
-            let (Probe { key, bucket }, position) = (probes.list[rank], usize::from(probes.positions[rank]) % WINDOW);
+            let Probe { key, bucket } = probes.list[rank];
+            let position = usize::from(probes.positions[rank]) % WINDOW;
             let Some(bucket) = buckets.get(bucket as usize) else { continue };
             let exists;
             (exists, found[position]) = bucket.find(shape, key);

@@ -57,7 +57,9 @@ impl Stripe {
         for page in self.contexts.pages::<u32>() {
             let mut page = page?;
             if context_base != 0 {
-                page.to_mut().iter_mut().for_each(|value| *value += context_base);
+                for value in page.to_mut().iter_mut() {
+                    *value += context_base;
+                }
             }
             level.contexts.write(&page)?;
         }

@@ -35,7 +35,8 @@ impl<'a> TableWriter<'a> {
         unigrams: impl Iterator<Item = (u32, u32)>,
         context_values: bool,
     ) -> Result<Self> {
-        let (ids, mut by_word) = (counts.cursors(1), vec![Found { id: ABSENT, value: 0 }; counts.symbols]);
+        let ids = counts.cursors(1);
+        let mut by_word = vec![Found { id: ABSENT, value: 0 }; counts.symbols];
         for (word, value) in unigrams {
             by_word[word as usize] = Found { id: ids.get(word as usize).copied().unwrap_or(DEAD_END), value };
         }
@@ -69,7 +70,8 @@ pub(crate) struct LevelWriter<'a> {
 
 impl<'a> LevelWriter<'a> {
     fn new(file: &'a ModelWriter, counts: &NgramCounts, length: usize, context_values: bool) -> Result<Self> {
-        let (ids, entries) = (counts.ids(length), counts.ngrams[length]);
+        let ids = counts.ids(length);
+        let entries = counts.ngrams[length];
         let shape = Shape::new(bits_for(counts.symbols), ids.into(), entries, length + 1 == counts.order());
         let partitions = shape.partition(ids - 1) + 1;
         let mut contexts = file.reserve(if context_values { ids as usize * size_of::<u32>() } else { 0 });
@@ -93,7 +95,8 @@ impl<'a> LevelWriter<'a> {
     /// Takes the next n-grams, in the order of their contexts' ids, and adds `base` to their values.
     pub fn add(&mut self, mut entries: &[Entry], base: u32) -> Result<()> {
         loop {
-            let (shape, open) = (self.shape, self.directory.len() - 1);
+            let shape = self.shape;
+            let open = self.directory.len() - 1;
             let (now, later) =
                 entries.split_at(entries.partition_point(|entry| shape.partition(entry.context) <= open));
             self.pending.extend(now.iter().map(|entry| {

@@ -45,7 +45,8 @@ pub(crate) struct Binding {
 
 impl Binding {
     pub fn load(path: &Path, ngrams: Vec<u64>) -> Result<Self> {
-        let (name, mut message) = (CString::new(path.as_os_str().as_encoded_bytes())?, [0_u8; 1024]);
+        let name = CString::new(path.as_os_str().as_encoded_bytes())?;
+        let mut message = [0_u8; 1024];
         // SAFETY: the path is NUL-terminated, and the shim writes at most `message.len()` bytes.
         let model = unsafe { ffi::kenlm_load(name.as_ptr(), message.as_mut_ptr().cast(), message.len()) };
         let handle = NonNull::new(model).map(Handle).with_context(|| {
@@ -85,7 +86,8 @@ impl Weigh for &Binding {
         let contexts: Vec<_> = text.iter().map(context).collect();
         let words: Vec<_> = text.iter().map(|&word| if word == SCORED_BEGIN { BEGIN } else { word }).collect();
         let ids: Vec<_> = words.iter().map(|&word| self.numbering.theirs(word)).collect();
-        let (mut weights, mut lengths) = (vec![0.0; text.len()], vec![1; text.len()]);
+        let mut weights = vec![0.0; text.len()];
+        let mut lengths = vec![1; text.len()];
         // SAFETY: the model is live, all four arrays have `text.len()` items, and the shim bounds the ids.
         let failed = unsafe {
             ffi::kenlm_score(
@@ -107,7 +109,8 @@ impl Weigh for &Binding {
     #[cfg(feature = "python")]
     fn step(&mut self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token {
         let words = context.words().iter().rev().chain([&word]).map(|&id| if id == BEGIN { SCORED_BEGIN } else { id });
-        let (text, mut last) = (Vec::from_iter([BREAK].into_iter().chain(words)), (0.0_f32, 1));
+        let text = Vec::from_iter([BREAK].into_iter().chain(words));
+        let mut last = (0.0_f32, 1);
         self.weigh(&text, &mut |all| last = (all.weights[text.len() - 1], all.lengths[text.len() - 1]));
         let ngram = crate::lm::storage::window::Found { id: 1, value: last.0.to_bits() };
         context.advance(word, std::iter::repeat_n(ngram, last.1.max(1).into()), |_, _| 0.0, (self.ngrams.len(), 0))

@@ -47,7 +47,8 @@ pub(crate) struct Header {
 
 impl Header {
     pub fn read(path: &Path) -> Result<Self> {
-        let (name, map) = (path.display().to_string(), Mapping::open(path)?);
+        let name = path.display().to_string();
+        let map = Mapping::open(path)?;
         let version = map.get(FAMILY.len()..).unwrap_or_default();
         ensure!(!version.starts_with(b"incomplete"), "{name} is a KenLM binary that never finished building");
         let order = usize::from(*map.get(ORDER).with_context(|| format!("{name} is cut short"))?);
@@ -57,7 +58,8 @@ impl Header {
         );
         let counts = map.get(COUNTS..COUNTS + 8 * order).with_context(|| format!("{name} is cut short"))?;
         let four = |offset: usize| u32::from_le_bytes(*map[offset..].first_chunk().expect("the counts lie further on"));
-        let (layout, multiplier) = (four(LAYOUT) as usize, f32::from_bits(four(MULTIPLIER)));
+        let layout = four(LAYOUT) as usize;
+        let multiplier = f32::from_bits(four(MULTIPLIER));
         let sound = (four(ONE), four(ONE + 4)) == (1, 0)
             && (2..=MAX_ORDER).contains(&order)
             && layout < LAYOUTS.len()

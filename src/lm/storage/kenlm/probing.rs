@@ -33,7 +33,8 @@ pub(crate) struct Probing {
 
 impl Probing {
     pub fn new(mut header: Header) -> Result<Self> {
-        let (order, mut end) = (header.ngrams.len(), header.bytes() + 8);
+        let order = header.ngrams.len();
+        let mut end = header.bytes() + 8;
         let slots = |entries: u64| entries.saturating_add(1).max((header.multiplier * entries as f32) as u64);
         let mut take = |slots: u64, slot_bytes: usize| {
             let next = usize::try_from(slots).ok().and_then(|slots| slots.checked_mul(slot_bytes)?.checked_add(end));
@@ -42,7 +43,8 @@ impl Probing {
                 .with_context(|| format!("{} is cut short", header.name))?;
             anyhow::Ok(std::mem::replace(&mut end, next)..next)
         };
-        let (words, unigrams) = (take(slots(header.ngrams[0]), SHORT)?, take(header.ngrams[0].saturating_add(1), 8)?);
+        let words = take(slots(header.ngrams[0]), SHORT)?;
+        let unigrams = take(header.ngrams[0].saturating_add(1), 8)?;
         let levels = (2..=order)
             .map(|n| take(slots(header.ngrams[n - 1]), if n == order { SHORT } else { LONG }))
             .collect::<Result<_>>()?;
@@ -172,7 +174,8 @@ struct Scoring<'a> {
 impl Weigh for Scoring<'_> {
     fn weigh(&mut self, text: &[u32], visit: &mut dyn FnMut(Weighed)) {
         let Self { model, matches, weigher, work } = self;
-        let (map, numbering) = (&model.header.map, model.numbering);
+        let map = &model.header.map;
+        let numbering = model.numbering;
         let unigrams = map[model.unigrams.clone()].as_chunks::<8>().0;
         matches.for_each_window(text, |matches, window| {
             matches.match_unigrams(
@@ -196,12 +199,16 @@ impl Weigh for Scoring<'_> {
 
     #[cfg(feature = "python")]
     fn step(&mut self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token {
-        let (model, order) = (self.model, self.model.header.ngrams.len());
+        let model = self.model;
+        let order = self.model.header.ngrams.len();
         let (word, unigram) =
             model.unigram(word).map_or((0, model.unigram(0).unwrap_or_default()), |found| (word, found));
-        let (mut searches, mut key) = ([(0, 0); crate::lm::MAX_ORDER], model.numbering.theirs(word).into());
-        let (level, count) = (|index: usize| &model.header.map[model.levels[index].clone()], context.words().len());
-        let (short, long) = (|index| Slots::<SHORT>::new(level(index)), |index| Slots::<LONG>::new(level(index)));
+        let mut searches = [(0, 0); crate::lm::MAX_ORDER];
+        let mut key = model.numbering.theirs(word).into();
+        let level = |index: usize| &model.header.map[model.levels[index].clone()];
+        let count = context.words().len();
+        let short = |index| Slots::<SHORT>::new(level(index));
+        let long = |index| Slots::<LONG>::new(level(index));
         for (index, &earlier) in context.words().iter().enumerate().take(order - 1) {
             key = extend(key, model.numbering.theirs(earlier));
             searches[index] = (key, if index + 2 == order { short(index).start(key) } else { long(index).start(key) });
@@ -225,7 +232,9 @@ impl Work {
             self.probes[rank] = (position, table.home(self.hashes[position]));
         });
         let found = &mut matches.found[usize::from(order) - 1];
-        self.probes[..count.min(PREFETCH_DISTANCE)].iter().for_each(|&(_, home)| table.announce(home));
+        for &(_, home) in self.probes[..count.min(PREFETCH_DISTANCE)].iter() {
+            table.announce(home);
+        }
         for rank in 0..count {
             table.announce(self.probes[rank + PREFETCH_DISTANCE].1);
             let (position, home) = self.probes[rank];
