@@ -14,7 +14,19 @@ use crate::parallel;
 use crate::text::Spans;
 
 /// How likely each class is before a document is read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumMessage,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
 pub enum Prior {
     /// As likely as in the training data
     #[default]

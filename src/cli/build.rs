@@ -4,12 +4,13 @@ use std::io::IsTerminal;
 use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount};
 
+use super::flags::{InputFlags, choice};
 use super::input::Reading;
 use super::limits::LimitFlags;
 use super::models::Splitting;
 use super::output::Destination;
 use super::{note, usage_error};
-use crate::corpus::{Batches, Options};
+use crate::corpus::Batches;
 use crate::lm::{Builder, Settings};
 use crate::store::Guard;
 use crate::text::{Preprocessing, Unit};
@@ -28,7 +29,7 @@ pub struct Build {
     #[arg(long, default_value_t = Settings::default().order, value_name = "N")]
     order: usize,
     /// What to count
-    #[arg(long, default_value = "word")]
+    #[arg(long, default_value = "word", value_parser = choice::<Unit>())]
     unit: Unit,
     /// Drops n-grams seen this often or less, by order; the last number serves higher orders
     #[arg(long, value_delimiter = ',', value_name = "COUNTS")]
@@ -42,7 +43,7 @@ pub struct Build {
     #[command(flatten)]
     splitting: Splitting,
     #[command(flatten)]
-    options: Options,
+    input: InputFlags,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -69,7 +70,7 @@ impl Build {
     }
 
     pub fn read(&self) -> Result<impl Batches + use<>> {
-        Reading::new(&self.inputs, &self.options)
+        Reading::new(&self.inputs, &self.input.options())
     }
 
     fn builder(&self) -> Result<Builder> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use super::flags::{InputFlags, choice};
 use super::input::Reading;
 use super::rows::{Printer, Rows, Style, Table};
 use crate::classify::{Classifier, Pool, Prediction, Predictor, Prior, Shares, match_shares};
@@ -36,14 +37,14 @@ pub struct Classify {
     #[command(flatten)]
     style: Style,
     #[command(flatten)]
-    options: Options,
+    input: InputFlags,
 }
 
 /// The flags that `classify` and `evaluate` share.
 #[derive(clap::Args)]
 pub struct Deciding {
     /// How likely each class is before a document is read
-    #[arg(long, default_value = "training")]
+    #[arg(long, default_value = "training", value_parser = choice::<Prior>())]
     pub prior: Prior,
     /// Moves the threshold until the labels have these shares: even, or as in F=0.3,M=0.7
     #[arg(long, value_name = "SHARES")]
@@ -55,7 +56,7 @@ fn parse_probability(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Classify {
-    pub fn run(mut self) -> Result<()> {
+    pub fn run(self) -> Result<()> {
         let classifier = Classifier::open(&self.model)?;
         let labels = classifier.labels();
         let predictor = classifier.predictor(self.deciding.prior).with_details(self.details);
@@ -64,10 +65,9 @@ impl Classify {
         let table =
             Table::new(self.style, names.chain(if self.details { classifier.detail_names() } else { Vec::new() }));
         let mut printer = if self.submission { Printer::default() } else { table.printer() };
-        self.options.labelled = self.by_author;
         if shares.is_none() && !self.by_author {
             predictor.predict_corpus(
-                Reading::streaming(&self.inputs, &self.options)?,
+                Reading::streaming(&self.inputs, &self.input.options())?,
                 |batch, predictions| {
                     let mut rows = table.rows();
                     for (document, prediction) in batch.documents().zip(predictions) {
@@ -95,7 +95,7 @@ impl Classify {
         let mut pools = Vec::<Pool>::new();
         let mut places = HashMap::new();
         predictor.predict_corpus(
-            Reading::new(&self.inputs, &self.options)?,
+            Reading::new(&self.inputs, &Options { labelled: self.by_author, ..self.input.options() })?,
             |batch, predictions| Ok((batch.clone(), predictions)),
             |(batch, predictions)| {
                 for (document, prediction) in batch.documents().zip(predictions) {

@@ -5,6 +5,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::classify::Deciding;
+use super::flags::InputFlags;
 use super::input::Reading;
 use super::limits::LimitFlags;
 use super::output::Destination;
@@ -29,7 +30,7 @@ pub struct Evaluate {
     #[arg(value_name = "DATA")]
     inputs: Vec<OsString>,
     /// Tests this classifier on DATA
-    #[arg(long, group = "protocol", value_name = "FILE", conflicts_with_all = ["test", "folds", "in_genre", "cross_genre", "matrix", "recipe", "extra", "lowercase", "seed", "unlabelled", "Files"])]
+    #[arg(long, group = "protocol", value_name = "FILE", conflicts_with_all = ["test", "folds", "in_genre", "cross_genre", "matrix", "recipe", "extra", "lowercase", "seed", "unlabelled", "FileFlags"])]
     model: Option<PathBuf>,
     /// Trains on DATA, and tests on these
     #[arg(long, group = "protocol", num_args = 1.., value_name = "DATA")]
@@ -74,14 +75,13 @@ pub struct Evaluate {
     #[command(flatten)]
     training: TrainingFlags,
     #[command(flatten)]
-    options: Options,
+    input: InputFlags,
     #[command(flatten)]
     limits: LimitFlags,
 }
 
 impl Evaluate {
-    pub fn run(mut self, mut guard: Guard) -> Result<()> {
-        self.options.labelled = true;
+    pub fn run(self, mut guard: Guard) -> Result<()> {
         let recipes = self.recipes()?;
         guard.protect(recipes.iter().flat_map(|recipe| &recipe.files));
         let report = self.report.as_ref().map(|path| guard.create(path)).transpose()?;
@@ -106,7 +106,7 @@ impl Evaluate {
     }
 
     fn read(&self, inputs: &[OsString], is_tested: bool) -> Result<Box<dyn Batches>> {
-        let corpus = Reading::new(inputs, &self.options)?;
+        let corpus = Reading::new(inputs, &Options { labelled: true, ..self.input.options() })?;
         Ok(match &self.gold {
             Some(gold) if is_tested => Box::new(with_gold_labels(corpus, gold)?),
             _ => Box::new(corpus),
@@ -164,7 +164,7 @@ impl Evaluate {
     fn compare_recipes(&self, recipes: Vec<Recipe>) -> Result<Vec<Finding>> {
         let protocols = self.protocols()?;
         let mut plans = recipes.into_iter().map(|recipe| recipe.plan).collect_vec();
-        let training = self.training.load(&plans, &self.options, &self.limits.limits())?;
+        let training = self.training.load(&plans, &self.input.options(), &self.limits.limits())?;
         if self.search_features {
             plans = plans.iter().map(Plan::feature_subsets).flatten_ok().try_collect()?;
         }

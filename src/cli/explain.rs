@@ -6,11 +6,12 @@ use anyhow::Result;
 use itertools::Itertools;
 use maud::html;
 
+use super::flags::{InputFlags, choice};
 use super::input::Reading;
 use super::output::Destination;
 use super::rows::{Printer, Style, Table};
 use crate::classify::{Classifier, Explainer, Prediction, Predictor, Prior};
-use crate::corpus::{Batch, Batches, Options};
+use crate::corpus::{Batch, Batches};
 use crate::evaluate::html::{self, visible};
 use crate::parallel;
 use crate::store::Guard;
@@ -39,19 +40,19 @@ pub struct Explain {
     #[arg(long, default_value_t = 20, value_name = "N", conflicts_with = "inputs")]
     top: usize,
     /// How likely each class is before a document is read
-    #[arg(long, default_value = "training")]
+    #[arg(long, default_value = "training", value_parser = choice::<Prior>())]
     prior: Prior,
     #[command(flatten)]
     style: Style,
     #[command(flatten)]
-    options: Options,
+    input: InputFlags,
 }
 
 impl Explain {
     pub fn run(self, guard: Guard) -> Result<()> {
         let classifier = Classifier::open(&self.model)?;
         let labels = classifier.labels();
-        let corpus = Reading::streaming(&self.inputs, &self.options)?;
+        let corpus = Reading::streaming(&self.inputs, &self.input.options())?;
         // Documents that are piped in count as given. An empty or typed standard input does not.
         let mut corpus = corpus
             .take(if self.inputs.is_empty() && std::io::stdin().is_terminal() { 0 } else { usize::MAX })

@@ -7,6 +7,7 @@ mod completions;
 mod convert;
 mod evaluate;
 mod explain;
+mod flags;
 mod info;
 mod input;
 mod kenlm;

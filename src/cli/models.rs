@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::flags::choice;
 use super::limits::LimitFlags;
 use super::note;
 use crate::corpus::Batches;
@@ -17,7 +18,7 @@ pub struct Splitting {
     #[arg(long, value_name = "FILE")]
     pieces: Option<PathBuf>,
     /// Normalises each document first, as the model's own text was
-    #[arg(long, alias = "normalize", value_name = "STYLE")]
+    #[arg(long, alias = "normalize", value_name = "STYLE", value_parser = choice::<Normalisation>())]
     pub normalise: Option<Normalisation>,
 }
 
@@ -31,7 +32,7 @@ impl Splitting {
 #[command(next_help_heading = "Models from other toolkits")]
 pub struct Preparation {
     /// char splits text into characters; word says that it is already split
-    #[arg(long)]
+    #[arg(long, value_parser = choice::<Unit>())]
     unit: Option<Unit>,
     #[command(flatten)]
     pub splitting: Splitting,
@@ -59,7 +60,7 @@ pub struct Opening {
     #[command(flatten)]
     preparation: Preparation,
     /// What does the scoring
-    #[arg(long, default_value = "gramlet")]
+    #[arg(long, default_value = "gramlet", value_parser = choice::<Engine>())]
     engine: Engine,
     #[command(flatten)]
     limits: LimitFlags,

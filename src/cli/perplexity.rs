@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
+use super::flags::InputFlags;
 use super::input::Reading;
 use super::models::{self, Opening};
 use super::rows::{Style, Table};
-use crate::corpus::{Batch, Options};
+use crate::corpus::Batch;
 use crate::lm::{Quantiles, Sample, Score, Scorer};
 use crate::parallel;
 
@@ -31,7 +32,7 @@ pub struct Perplexity {
     #[command(flatten)]
     opening: Opening,
     #[command(flatten)]
-    options: Options,
+    input: InputFlags,
 }
 
 #[derive(Clone, Default)]
@@ -52,7 +53,7 @@ impl Perplexity {
         let mut tallies = vec![Tally::default(); models.len()];
         let mut sample = Sample::default();
         parallel::in_order(
-            models::sampling(Reading::new(&self.on, &self.options)?, &mut sample),
+            models::sampling(Reading::new(&self.on, &self.input.options())?, &mut sample),
             &mut parallel::per_thread(|| models.iter().map(|(model, _)| model.scorer()).collect::<Vec<_>>()),
             |scorers, batch| Ok(scorers.iter_mut().map(|scorer| timed(scorer, &batch)).collect::<Vec<_>>()),
             |parts| {

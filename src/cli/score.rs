@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::flags::InputFlags;
 use super::input::Reading;
 use super::models::{self, Opening};
 use super::rows::{Printer, Rows, Style, Table};
@@ -40,18 +41,18 @@ pub struct Score {
     #[command(flatten)]
     opening: Opening,
     #[command(flatten)]
-    options: Options,
+    input: InputFlags,
 }
 
 impl Score {
-    pub fn run(mut self) -> Result<()> {
+    pub fn run(self) -> Result<()> {
         let range = self.min_perplexity.unwrap_or(0.0)..=self.max_perplexity.unwrap_or(f64::INFINITY);
         let filters = self.min_perplexity.or(self.max_perplexity).is_some();
         if range.is_empty() {
             return Err(usage_error("no perplexity lies between --min-perplexity and --max-perplexity"));
         }
         let model = self.opening.open(&self.model)?;
-        self.options.annotate = self.annotate.then(|| self.field.clone());
+        let options = Options { annotate: self.annotate.then(|| self.field.clone()), ..self.input.options() };
         let key = format!(",{}:", serde_json::to_string(&self.field)?);
         let table = match self.annotate {
             true => Table::new(Style { json: true }, FIGURES),
@@ -61,7 +62,7 @@ impl Score {
         let mut sample = lm::Sample::default();
         let mut corpus_score = lm::Score::default();
         let outcome = model.score_corpus(
-            models::sampling(Reading::streaming(&self.inputs, &self.options)?, &mut sample),
+            models::sampling(Reading::streaming(&self.inputs, &options)?, &mut sample),
             |batch, scores| {
                 let mut rows = table.rows();
                 let mut kept = 0;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount};
 use itertools::Itertools;
 
+use super::flags::{FileFlags, InputFlags};
 use super::input::{Reading, inputs};
 use super::limits::LimitFlags;
 use super::models::Preparation;
@@ -16,7 +17,6 @@ use super::{note, usage_error};
 use crate::classify::{Classifier, Dataset, Plan, Training};
 use crate::corpus::{Input, Options};
 use crate::recipe::Recipe;
-use crate::resources::Files;
 use crate::store::Guard;
 use crate::store::{Limits, Output};
 
@@ -40,14 +40,14 @@ pub struct Train {
     #[arg(long, default_value = "lm")]
     recipe: String,
     /// Makes the classifier of one existing language model per class instead
-    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL", conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "Files"])]
+    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL", conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "FileFlags"])]
     from_models: Vec<OsString>,
     #[command(flatten)]
     preparation: Preparation,
     #[command(flatten)]
     training: TrainingFlags,
     #[command(flatten)]
-    options: Options,
+    input: InputFlags,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -65,7 +65,7 @@ pub struct TrainingFlags {
     #[arg(long, alias = "unlabeled", num_args = 1.., value_name = "DATA")]
     unlabelled: Vec<OsString>,
     #[command(flatten)]
-    files: Files,
+    files: FileFlags,
 }
 
 impl TrainingFlags {
@@ -75,7 +75,7 @@ impl TrainingFlags {
         let mut training = Training {
             lowercase: self.lowercase,
             seed: self.seed,
-            files: self.files.clone(),
+            files: self.files.files(),
             unlabelled: Vec::new(),
             on_progress: Some(Arc::new(epoch_bars())),
         };
@@ -113,8 +113,8 @@ impl Train {
             ));
         }
         let limits = self.limits.limits();
-        let training = self.training.load(std::slice::from_ref(&plan), &self.options, &limits)?;
-        let mut corpus = Reading::new(&self.inputs, &Options { labelled: true, ..self.options })?;
+        let training = self.training.load(std::slice::from_ref(&plan), &self.input.options(), &limits)?;
+        let mut corpus = Reading::new(&self.inputs, &Options { labelled: true, ..self.input.options() })?;
         let classifier = plan.fit(&Dataset::read(&mut corpus, &limits)?, &training, Some(file))?;
         drop(corpus);
         let rounds = classifier.describe().into_iter().filter(|(name, _)| name.contains("cotrain_round_"));

@@ -2,10 +2,9 @@ use std::ffi::OsString;
 
 use anyhow::{Result, ensure};
 
+use super::flags::{InputFlags, SkipgramFlags};
 use super::input::Reading;
 use super::output::Destination;
-use crate::corpus::Options;
-use crate::resources::Skipgram;
 use crate::store::Guard;
 
 /// Trains fastText word vectors on raw text
@@ -19,20 +18,21 @@ pub struct Vectors {
     #[arg(short, long, value_name = "FILE")]
     output: Destination,
     #[command(flatten)]
-    skipgram: Skipgram,
+    skipgram: SkipgramFlags,
     #[command(flatten)]
-    options: Options,
+    input: InputFlags,
 }
 
 impl Vectors {
     pub fn run(self, guard: Guard) -> Result<()> {
-        let mut corpus = Reading::new(&self.inputs, &self.options)?;
+        let mut corpus = Reading::new(&self.inputs, &self.input.options())?;
         let file = guard.create(&self.output)?;
-        let vectors = self.skipgram.train(&mut corpus)?;
+        let skipgram = self.skipgram.skipgram();
+        let vectors = skipgram.train(&mut corpus)?;
         ensure!(
             !vectors.words.is_empty(),
             "no word occurs {} times; give more text, or lower --min-count",
-            self.skipgram.min_count
+            skipgram.min_count
         );
         file.write_text(|mut out| vectors.write(&mut out))
     }

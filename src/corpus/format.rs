@@ -20,7 +20,10 @@ use super::{BadInput, Input, Options, Source, stream, xlsx};
 use crate::store::foreign_format;
 
 /// A format of input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumMessage, strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
 pub enum Format {
     /// Plain text, a document per line
     Lines,
@@ -29,7 +32,7 @@ pub enum Format {
     /// Separated by commas or semicolons, with quoting
     Csv,
     /// A JSON object per line, or an array of objects
-    #[value(alias = "json")]
+    #[strum(serialize = "json", to_string = "jsonl")]
     Jsonl,
     /// Lines with a __label__
     Fasttext,

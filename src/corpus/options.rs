@@ -44,65 +44,45 @@ impl<P: AsRef<Path> + ?Sized> From<&P> for Input {
 
 /// Columns of a table or keys of a JSON record, each by name or by number from 1. Those that are
 /// not given are found by their usual names.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(skip)]
+#[derive(Clone, Debug, Default)]
 pub struct Columns {
-    /// The column with the text, by name or by number from 1
-    #[arg(long, value_name = "COLUMN")]
+    /// The column with the text, by name or by number from 1.
     pub text: Option<String>,
-    /// The column with the label [default: label, gender or class]
-    #[arg(long, value_name = "COLUMN")]
+    /// The column with the label. By default, label, gender or class.
     pub label: Option<String>,
-    /// The column with the document's id
-    #[arg(long, value_name = "COLUMN")]
+    /// The column with the document's id.
     pub id: Option<String>,
-    /// The column with the genre
-    #[arg(long, value_name = "COLUMN")]
+    /// The column with the genre.
     pub genre: Option<String>,
-    /// The column with the author
-    #[arg(long, value_name = "COLUMN")]
+    /// The column with the author.
     pub author: Option<String>,
 }
 
 /// How inputs are read.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Input", about = None, long_about = None)]
-#[group(skip)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The format of the input [default: from its extension or its opening]
-    #[arg(long)]
+    /// The format of the input. By default, from its extension or its opening.
     pub format: Option<Format>,
     /// Which columns to use.
-    #[command(flatten)]
     pub columns: Columns,
-    /// With columns by number, takes the first row as a header [default: from the rows]
-    #[arg(long, conflicts_with = "no_header")]
+    /// With columns by number, takes the first row as a header. By default, from the rows.
     pub header: bool,
-    /// With columns by number, takes the first row as a document
-    #[arg(long)]
+    /// With columns by number, takes the first row as a document.
     pub no_header: bool,
-    /// Reads TSV with the quoting of CSV, as spreadsheets save it
-    #[arg(long)]
+    /// Reads TSV with the quoting of CSV, as spreadsheets save it.
     pub quoted: bool,
-    /// The sheet of a workbook, by name
-    #[arg(long, value_name = "NAME")]
+    /// The sheet of a workbook, by name.
     pub sheet: Option<String>,
-    /// The encoding of text with no byte order mark, such as windows-1252 [default: utf-8]
-    #[arg(long, value_name = "NAME")]
+    /// The encoding of text with no byte order mark, such as windows-1252. By default, utf-8.
     pub encoding: Option<String>,
-    /// Takes a plain file as one document, not one per line, and in a folder, every file
-    #[arg(long)]
+    /// Takes a plain file as one document, not one per line, and in a folder, every file.
     pub per_file: bool,
-    /// Skips records that cannot be read, and the rest of a damaged file, and says what was lost
-    #[arg(long)]
+    /// Skips records that cannot be read, and the rest of a damaged file, and says what was lost.
     pub skip_bad: bool,
     /// Reads label, genre and author too. Otherwise their columns may hold anything.
-    #[arg(skip)]
     pub labelled: bool,
     /// Keeps each JSON record's own bytes, and refuses a record that already has this key.
-    #[arg(skip)]
     pub annotate: Option<String>,
     /// Takes lines of any bytes as they are, with no decoding or checks.
-    #[arg(skip)]
     pub any_bytes: bool,
 }

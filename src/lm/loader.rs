@@ -16,7 +16,19 @@ use crate::store::{Limits, ModelFile, Output, Scratch};
 use crate::text::{Normalisation, PIECE_GAP, Pieces, Preprocessing, Unit};
 
 /// What does the scoring.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumMessage,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
 pub enum Engine {
     /// gramlet's batched scorer, except for the KenLM binaries that only KenLM reads
     #[default]

@@ -6,6 +6,8 @@ mod model;
 mod texts;
 
 use std::ffi::OsString;
+use std::fmt::Display;
+use std::str::FromStr;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -19,15 +21,12 @@ fn exception(error: anyhow::Error) -> PyErr {
     }
 }
 
-/// A choice, by its name on the command line.
-fn choice<T: clap::ValueEnum>(option: &str, name: &str) -> PyResult<T> {
-    let names = || {
-        Vec::from_iter(
-            T::value_variants().iter().filter_map(|value| Some(value.to_possible_value()?.get_name().to_owned())),
-        )
-    };
-    T::from_str(name, false)
-        .map_err(|_| PyValueError::new_err(format!("{option} is {name:?}; it must be one of {:?}", names())))
+/// One of the library's choices, by its name.
+fn choice<T: strum::VariantArray + FromStr + Display>(option: &str, name: &str) -> PyResult<T> {
+    name.parse().map_err(|_| {
+        let names = Vec::from_iter(T::VARIANTS.iter().map(T::to_string));
+        PyValueError::new_err(format!("{option} is {name:?}; it must be one of {names:?}"))
+    })
 }
 
 #[pymodule(name = "_native")]

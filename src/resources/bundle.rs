@@ -20,20 +20,15 @@ const COMMON_WORDS: usize = 100_000;
 const RANKED_WORDS: usize = 10_000;
 
 /// Files that a recipe may use. What it needs and is not given, it learns from the text or does without.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(about = None, long_about = None)]
+#[derive(Clone, Debug, Default)]
 pub struct Files {
-    /// Word vectors, as a .vec or GloVe text file [default: trained on the text]
-    #[arg(long, value_name = "FILE")]
+    /// Word vectors, as a .vec or GloVe text file. By default, trained on the text.
     pub vectors: Option<PathBuf>,
-    /// Word clusters, as `gramlet cluster` writes them [default: made from the vectors]
-    #[arg(long, value_name = "FILE")]
+    /// Word clusters, as `gramlet cluster` writes them. By default, made from the vectors.
     pub clusters: Option<PathBuf>,
-    /// A list of words to count, with * for prefixes and suffixes; may be repeated
-    #[arg(long, value_name = "FILE")]
+    /// A list of words to count, with * for prefixes and suffixes; may be repeated.
     pub lexicon: Vec<PathBuf>,
-    /// Lines of a raw word, a tab and its normal form, to learn lexical normalisation from
-    #[arg(long, value_name = "FILE")]
+    /// Lines of a raw word, a tab and its normal form, to learn lexical normalisation from.
     pub pairs: Option<PathBuf>,
 }
 

@@ -27,23 +27,17 @@ const BATCH: usize = 256;
 const LONGEST_SPELLED_WORD: usize = 40;
 
 /// Settings for training word vectors.
-#[derive(Clone, Debug, clap::Args)]
-#[command(about = None, long_about = None)]
+#[derive(Clone, Debug)]
 pub struct Skipgram {
-    /// The length of each vector
-    #[arg(long, default_value_t = Self::default().dimensions, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    /// The length of each vector.
     pub dimensions: u16,
-    /// The number of passes over the text
-    #[arg(long, default_value_t = Self::default().epochs, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    /// The number of passes over the text.
     pub epochs: u16,
-    /// Words that occur less often get no vector
-    #[arg(long, default_value_t = Self::default().min_count, value_name = "N")]
+    /// Words that occur less often get no vector.
     pub min_count: u64,
-    /// Lowercases the text
-    #[arg(long)]
+    /// Lowercases the text.
     pub lowercase: bool,
-    /// Decides everything that is random
-    #[arg(long, default_value_t = 0, value_name = "N")]
+    /// Decides everything that is random.
     pub seed: u64,
 }
 

@@ -1,8 +1,5 @@
 //! The normalisations that other projects apply to text before their language models.
 
-use std::fmt;
-
-use clap::ValueEnum;
 use icu_normalizer::DecomposingNormalizerBorrowed;
 use icu_properties::CodePointMapData;
 use icu_properties::props::GeneralCategory;
@@ -14,7 +11,20 @@ use super::tokenise::as_text;
 const DECIMAL_SEPARATORS: [char; 7] = ['.', ',', '\u{060C}', '\u{066B}', '\u{2396}', '\u{2397}', '\u{2398}'];
 
 /// A normalisation that other projects' models expect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumMessage,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Normalisation {
     /// CCNet's: lower case, no accents, 0 for each digit, plain punctuation, and no line breaks
@@ -50,12 +60,6 @@ impl Normalisation {
             Self::Lower => out.extend_from_slice(text.to_lowercase().as_bytes()),
             Self::Upper => out.extend_from_slice(text.to_uppercase().as_bytes()),
         }
-    }
-}
-
-impl fmt::Display for Normalisation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.to_possible_value().expect("no style is hidden").get_name())
     }
 }
 

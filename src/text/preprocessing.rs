@@ -1,14 +1,26 @@
 //! The description of how text becomes symbols, which a model carries with it.
 
-use std::fmt;
-
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Normalisation, Pieces};
 
 /// What a model counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumMessage,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
     /// Words, which end at ASCII whitespace
@@ -52,14 +64,5 @@ impl Preprocessing {
             "--pieces splits the text itself, so it goes with neither --unit char nor --tokenise"
         );
         Ok(())
-    }
-}
-
-impl fmt::Display for Unit {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Word => "word",
-            Self::Char => "char",
-        })
     }
 }

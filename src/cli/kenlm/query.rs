@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::raw_lines;
+use crate::cli::flags::choice;
 use crate::cli::input::Reading;
 use crate::cli::models;
 use crate::cli::rows::Printer;
@@ -31,7 +32,7 @@ pub struct Query {
     #[arg(short = 'l', value_parser = ["lazy", "populate", "read", "parallel"])]
     loading: Option<String>,
     /// What does the scoring
-    #[arg(long, default_value = "gramlet")]
+    #[arg(long, default_value = "gramlet", value_parser = choice::<Engine>())]
     engine: Engine,
 }
 
