@@ -43,7 +43,7 @@ fn main() -> anyhow::Result<()> {
         let plan = Recipe::load("lm")?.plan;
         let fit = || plan.fit(&data, &Training::default(), None);
         let classifier = fit()?;
-        let batches = Batch::from_texts(test.lines()).collect::<anyhow::Result<Vec<_>>>()?;
+        let batches = Batch::from_texts(test.lines()).collect::<gramlet::Result<Vec<_>>>()?;
         let mut predictor = classifier.predictor(Prior::Training);
         let mut group = criterion.benchmark_group(format!("{classes} classes"));
         group.bench_function("train", |bencher| bencher.iter(fit));

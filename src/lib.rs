@@ -11,7 +11,7 @@
 //! let score = model.scorer().score("red owl");
 //! assert_eq!((score.tokens, score.oov), (3, 1));
 //! assert!((score.perplexity() - 4.8075).abs() < 1e-3);
-//! # anyhow::Ok(())
+//! # Ok::<(), gramlet::Error>(())
 //! ```
 //!
 //! Train a classifier and use it:
@@ -28,7 +28,7 @@
 //! let mut predictor = classifier.predictor(Prior::Training);
 //! let prediction = predictor.predict("Der Zug kommt heute nicht.");
 //! assert_eq!(classifier.labels()[prediction.class], "de");
-//! # anyhow::Ok(())
+//! # Ok::<(), gramlet::Error>(())
 //! ```
 //!
 //! Work runs on the current [rayon](https://docs.rs/rayon) pool, and no result depends on its size.
@@ -38,6 +38,7 @@ pub mod classify;
 pub mod cli;
 pub mod corpus;
 mod cpu;
+mod error;
 pub mod evaluate;
 mod features;
 mod learn;
@@ -52,3 +53,5 @@ pub mod recipe;
 pub mod resources;
 pub mod store;
 pub mod text;
+
+pub use error::{Error, ErrorKind, Message, Result};

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Result, ensure};
 use rayon::prelude::*;
+
+use crate::error::{Error, Result, ensure};
 
 /// The most threads that a pool may be given.
 pub(crate) const MAX_THREADS: u16 = 1024;
@@ -20,7 +21,10 @@ thread_local! {
 
 /// Fails if the work of this thread's pool has been called off.
 pub(crate) fn check_interrupt() -> Result<()> {
-    ensure!(!INTERRUPT.with(|flag| flag.get().is_some_and(|flag| flag.load(Ordering::Relaxed))), "interrupted");
+    ensure!(
+        !INTERRUPT.with(|flag| flag.get().is_some_and(|flag| flag.load(Ordering::Relaxed))),
+        Error::other("interrupted")
+    );
     Ok(())
 }
 
@@ -165,7 +169,7 @@ mod tests {
         let outcome = in_order(
             (0..5000).map(Ok),
             &mut [(); 4],
-            |(), item| if item < 3000 { Ok(item) } else { Err(anyhow::anyhow!("item {item}")) },
+            |(), item| if item < 3000 { Ok(item) } else { Err(Error::other(format_args!("item {item}"))) },
             |item| {
                 seen.push(item);
                 Ok(())

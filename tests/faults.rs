@@ -162,7 +162,7 @@ fn an_absurd_recipe_is_refused_at_once() {
 }
 
 /// Gives `parse` many seeded mutations of a file. Some must be accepted and some refused.
-fn fuzz(original: &[u8], rounds: usize, parse: impl Fn(&std::path::Path) -> anyhow::Result<()>) {
+fn fuzz(original: &[u8], rounds: usize, parse: impl Fn(&std::path::Path) -> gramlet::Result<()>) {
     let rounds =
         std::env::var("GRAMLET_FUZZ_FACTOR").map_or(rounds, |factor| rounds * factor.parse::<usize>().unwrap());
     let sandbox = Sandbox::new();
@@ -189,7 +189,7 @@ fn fuzz(original: &[u8], rounds: usize, parse: impl Fn(&std::path::Path) -> anyh
     assert!(0 < accepted && accepted < rounds, "{accepted} of {rounds} were accepted");
 }
 
-fn score_with(path: &std::path::Path) -> anyhow::Result<()> {
+fn score_with(path: &std::path::Path) -> gramlet::Result<()> {
     let loader =
         Loader { limits: gramlet::store::Limits { memory: Some(1 << 26), temp_dir: None }, ..Loader::default() };
     loader.open(path).map(|model| _ = model.scorer().score(prose(1, 12, 25)))

@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
-
 use super::Prediction;
+use crate::error::{Context, Error, Result, ensure};
 use crate::learn::{argmax, softmax};
 use crate::text::label_key;
 
@@ -15,7 +14,7 @@ const MAX_SWEEPS: usize = 50;
 pub struct Shares(Vec<(String, f64)>);
 
 impl FromStr for Shares {
-    type Err = anyhow::Error;
+    type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let share = |part: &str| {
@@ -26,11 +25,14 @@ impl FromStr for Shares {
         let shares: Vec<_> = if text == "even" {
             Vec::new()
         } else {
-            text.split(',').map(share).collect::<Option<_>>().context("give even, or shares as in F=0.3,M=0.7")?
+            text.split(',')
+                .map(share)
+                .collect::<Option<_>>()
+                .with_context(|| "give even, or shares as in F=0.3,M=0.7")?
         };
         ensure!(
             text == "even" || (shares.iter().map(|(_, share)| share).sum::<f64>() - 1.0).abs() < 0.02,
-            "the shares should add up to 1"
+            Error::other("the shares should add up to 1")
         );
         Ok(Self(shares))
     }
@@ -52,7 +54,7 @@ impl Shares {
             .collect::<Result<Vec<_>>>()?;
         ensure!(
             self.0.is_empty() || self.0.len() == labels.len(),
-            "--expect-shares names a class twice, or one that the classifier lacks"
+            Error::other("--expect-shares names a class twice, or one that the classifier lacks")
         );
         Ok(shares.iter().map(|share| share / shares.iter().sum::<f64>()).collect())
     }

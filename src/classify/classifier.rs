@@ -4,13 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
 use super::combine::Rule;
 use super::member::{Member, SavedMember, SavedModels};
+use crate::error::{Context, Error, Result, ensure};
 use crate::learn::calibration::Calibration;
 use crate::lm::{ClassDescription, Loader};
 use crate::resources::{Resources, View};
@@ -84,8 +84,14 @@ impl Classifier {
         output: Option<Output>,
     ) -> Result<(Self, Vec<String>)> {
         let models = models.iter().sorted_by_key(|(label, _)| label_key(label)).collect_vec();
-        ensure!((2..=MAX_CLASSES).contains(&models.len()), "a classifier needs from 2 to {MAX_CLASSES} models");
-        ensure!(models.iter().map(|(label, _)| label_key(label)).all_unique(), "two models have the same label");
+        ensure!(
+            (2..=MAX_CLASSES).contains(&models.len()),
+            Error::other(format_args!("a classifier needs from 2 to {MAX_CLASSES} models"))
+        );
+        ensure!(
+            models.iter().map(|(label, _)| label_key(label)).all_unique(),
+            Error::other("two models have the same label")
+        );
         let scratch = Scratch::new(&loader.limits)?;
         let file = ModelWriter::new(output, &scratch)?;
         let (joined, warnings) =
@@ -124,10 +130,10 @@ impl Classifier {
         let Ok((_, models)) =
             members.iter().filter(|(name, _)| member.is_none_or(|wanted| wanted == name)).exactly_one()
         else {
-            bail!(
+            return Err(Error::other(format_args!(
                 "choose one of the classifier's language models with --member: {}",
                 members.iter().map(|(name, _)| name).join(", ")
-            );
+            )));
         };
         models.write_arpa(&self.file, class, limits, out)
     }

@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::member::{Judge, Learner, Lesson, Member, SavedMember};
 use super::vector::{VectorModel, VectorPlan, WithResources, examples};
 use crate::corpus::Batch;
+use crate::error::Result;
 use crate::features::{Counted, Space};
 use crate::learn::calibration::Calibration;
 use crate::learn::learner::Fitted;

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-
 use super::fingerprint::Fingerprinter;
 use super::labels::{Authors, MAX_CLASSES, Names};
 use crate::corpus::{Batch, Batches, Document};
+use crate::error::{Error, Result, ensure};
 use crate::parallel;
 use crate::store::{Limits, Scratch, SpillBuffer, SpillWriter};
 use crate::text::{label_key, tidy_label};
@@ -106,23 +105,29 @@ impl Dataset {
                     let place = || batch.place(&document);
                     ensure!(
                         !is_labelled || !tidy_label(document.label).is_empty(),
-                        "{}: the document has no label. Labels come from a column (--label), a __label__, a class folder, or LABEL=FILE",
-                        place()
+                        Error::other(format_args!(
+                            "{}: the document has no label. Labels come from a column (--label), a __label__, a class folder, or LABEL=FILE",
+                            place()
+                        ))
                     );
                     let class = labels.number(if is_labelled { document.label } else { "" }, place);
                     let genre = genres.number(document.genre, place);
                     for (number, what) in [(class, "label"), (genre, "genre")] {
                         ensure!(
                             (number as usize) < MAX_CLASSES,
-                            "{}: there are over {MAX_CLASSES} {what}s, which is the limit; is --{what} the right column?",
-                            place()
+                            Error::other(format_args!(
+                                "{}: there are over {MAX_CLASSES} {what}s, which is the limit; is --{what} the right column?",
+                                place()
+                            ))
                         );
                     }
                     ensure!(
                         facts.len() < u32::MAX as usize,
-                        "{}: there are over {} documents, which is the limit",
-                        place(),
-                        u32::MAX
+                        Error::other(format_args!(
+                            "{}: there are over {} documents, which is the limit",
+                            place(),
+                            u32::MAX
+                        ))
                     );
                     facts.push(Facts {
                         class: class as u16,
@@ -137,11 +142,11 @@ impl Dataset {
                 Ok(())
             },
         )?;
-        ensure!(!facts.is_empty(), "there are no documents");
+        ensure!(!facts.is_empty(), Error::other("there are no documents"));
         if let Some((place, gap)) = labels.first_missing() {
-            bail!(
+            return Err(Error::other(format_args!(
                 "{place}: the document has no label: among numbers, {gap:?} marks a missing value. Label or remove it"
-            );
+            )));
         }
         let (labels, classes) = labels.finish();
         let (genres, genre_places) = genres.finish();
@@ -150,9 +155,9 @@ impl Dataset {
             .iter()
             .find(|label| label_key(label).strip_suffix(['.', ',', ';']).is_some_and(|stem| keys.contains(stem)))
         {
-            bail!(
+            return Err(Error::other(format_args!(
                 "the label {label:?} also occurs without its last character; spell it one way, or name the two classes apart"
-            );
+            )));
         }
         for facts in &mut facts {
             (facts.class, facts.genre) = (classes[usize::from(facts.class)], genre_places[usize::from(facts.genre)]);

@@ -3,11 +3,10 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use anyhow::Result;
-
 use super::attribution::{Attribution, stretches};
 use super::{Classifier, Prediction, Predictor};
 use crate::corpus::Batch;
+use crate::error::Result;
 use crate::text::Spans;
 
 /// A document's scores, taken apart. A class's *score* is its log probability less the mean over

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
 use serde::Deserialize;
 
 use super::cotrain::{CotrainPlan, Cotrained};
@@ -11,6 +10,7 @@ use super::nested::{Nested, RecipePlan};
 use super::neural::{self, NeuralPlan};
 use super::perplexity::{LanguageModels, LmPlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
+use crate::error::Result;
 use crate::resources::{Needs, Resources};
 use crate::store::ModelFile;
 

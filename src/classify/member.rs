@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +10,7 @@ use super::dataset::Dataset;
 use super::folds::HoldOut;
 use super::training::Training;
 use crate::corpus::{Batch, Batches};
+use crate::error::Result;
 use crate::lm::ClassDescription;
 use crate::parallel;
 use crate::resources::{Resources, View};

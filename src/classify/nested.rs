@@ -1,6 +1,5 @@
 //! The member that is a whole classifier, so that any recipes can form an ensemble.
 
-use anyhow::{Context, Result};
 use foldhash::HashMap;
 use serde::Deserialize;
 
@@ -8,6 +7,7 @@ use super::attribution::Attribution;
 use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
 use super::{Classifier, Plan, Predictor, Prior, Training};
 use crate::corpus::Batch;
+use crate::error::{Context, Result};
 use crate::store::{ModelFile, ModelWriter, Section};
 use crate::text::Spans;
 

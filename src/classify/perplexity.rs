@@ -4,13 +4,13 @@ use std::f64::consts::LN_10;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
 use itertools::Itertools;
 use serde::Deserialize;
 
 use super::attribution::{Attribution, add_weighted};
 use super::member::{Clue, Judge, Learner, Lesson, MAX_SCORES, Member, SavedMember, SavedModels};
 use crate::corpus::Batch;
+use crate::error::Result;
 use crate::lm::{
     self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Order, Settings, Tag, Tokens,
 };

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -18,6 +17,7 @@ use super::member::Lesson;
 use super::nested::RecipePlan;
 use super::training::Training;
 use super::{Prior, genres};
+use crate::error::{Context, Error, Result, ensure};
 use crate::parallel;
 use crate::resources::{Needs, ResourcePlan, Resources};
 use crate::store::{ModelWriter, Output};
@@ -68,18 +68,19 @@ impl Plan {
         let mut training = Cow::Borrowed(training);
         ensure!(
             self.members.iter().any(|plan| plan.suits(data.labels.len())),
-            "the recipe has no members for {} classes",
-            data.labels.len()
+            Error::other(format_args!("the recipe has no members for {} classes", data.labels.len()))
         );
-        ensure!(!data.labels.is_empty(), "there are no documents to train on");
+        ensure!(!data.labels.is_empty(), Error::other("there are no documents to train on"));
         ensure!(
             data.labels.len() > 1,
-            "every training document has the label {:?}, and a classifier needs two classes or more",
-            data.labels[0]
+            Error::other(format_args!(
+                "every training document has the label {:?}, and a classifier needs two classes or more",
+                data.labels[0]
+            ))
         );
         ensure!(
             data.facts.iter().any(|facts| facts.bytes > 0),
-            "every training document is empty; is --text the right column?"
+            Error::other("every training document is empty; is --text the right column?")
         );
         let mut resources = Resources::with_normaliser(&self.resources, &training.files, &data.scratch.limits())?;
         if resources.normaliser().is_some() {
@@ -183,8 +184,10 @@ impl Plan {
         let fits = self.most_fits();
         ensure!(
             fits <= MAX_FITS,
-            "the recipe {} would fit its members {fits} times, and the limit is {MAX_FITS}; nest fewer recipes",
-            self.name
+            Error::other(format_args!(
+                "the recipe {} would fit its members {fits} times, and the limit is {MAX_FITS}; nest fewer recipes",
+                self.name
+            ))
         );
         self.members.iter().try_for_each(|member| match member {
             MemberPlan::Neural(plan) => plan.check().with_context(|| format!("cannot use the recipe {}", self.name)),
@@ -266,8 +269,10 @@ impl Plan {
         let subsets = |count: usize| {
             ensure!(
                 count <= MAX_SEARCHED_FEATURES,
-                "the recipe {} has {count} features, and a search takes at most {MAX_SEARCHED_FEATURES}",
-                self.name
+                Error::other(format_args!(
+                    "the recipe {} has {count} features, and a search takes at most {MAX_SEARCHED_FEATURES}",
+                    self.name
+                ))
             );
             Ok((1..=3).flat_map(move |size| (0..count).combinations(size)))
         };

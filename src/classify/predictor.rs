@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
-use anyhow::Result;
-
 use super::attribution::{Undivided, WeightedSum};
 use super::classifier::{Classifier, Description};
 use super::combine::{Rule, to_votes};
 use super::member::{Judge, in_small_batches};
 use crate::corpus::{Batch, Batches};
+use crate::error::Result;
 use crate::learn::{argmax, softmax};
 use crate::parallel;
 use crate::text::Spans;

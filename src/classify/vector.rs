@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -12,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::attribution::{Attribution, Undivided, add_weighted, stretches};
 use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
 use crate::corpus::Batch;
+use crate::error::Result;
 use crate::features::{Counted, Extractor, FeaturePlan, Space};
 use crate::learn::learner::{Algorithm, Fitted};
 use crate::learn::linear::Linear;

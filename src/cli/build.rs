@@ -70,7 +70,7 @@ impl Build {
     }
 
     pub fn read(&self) -> Result<impl Batches + use<>> {
-        Reading::new(&self.inputs, &self.input.options())
+        Ok(Reading::new(&self.inputs, &self.input.options())?)
     }
 
     fn builder(&self) -> Result<Builder> {

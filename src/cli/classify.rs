@@ -2,13 +2,14 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::flags::{InputFlags, choice};
 use super::input::Reading;
 use super::rows::{Printer, Rows, Style, Table};
 use crate::classify::{Classifier, Pool, Prediction, Predictor, Prior, Shares, match_shares};
 use crate::corpus::{Id, Options, write_cell};
+use crate::error::{Error, ensure};
 use crate::text::{label_key, tidy_label};
 
 /// Gives each document a label, and a probability for each class
@@ -77,7 +78,7 @@ impl Classify {
                 },
                 |rows| printer.print(&rows),
             )?;
-            return printer.finish();
+            return Ok(printer.finish()?);
         }
         let (ids, mut predictions) = self.gather(&predictor, &self.deciding.prior.logs(&classifier))?;
         match_shares(&mut predictions, &shares.unwrap_or_default());
@@ -85,7 +86,7 @@ impl Classify {
         for (id, prediction) in ids.iter().zip(&predictions) {
             self.write(Id::Given(id), prediction, labels, &mut rows);
         }
-        printer.print(&rows.bytes)
+        Ok(printer.print(&rows.bytes)?)
     }
 
     /// A prediction for each document, or for each author in order of appearance.
@@ -107,8 +108,8 @@ impl Classify {
                     let author = tidy_label(document.author);
                     ensure!(
                         !author.is_empty(),
-                        "{}: the document has no author; name its column with --author",
-                        batch.place(&document)
+                        Error::input(format_args!("{}: the document has no author", batch.place(&document)))
+                            .with_advice("name its column with `author`")
                     );
                     let place = *places.entry(label_key(&author)).or_insert(pools.len());
                     if place == pools.len() {

@@ -16,6 +16,6 @@ impl Completions {
     pub fn run(self) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Arguments::command(), "gramlet", &mut script);
-        Printer::default().print(&script)
+        Ok(Printer::default().print(&script)?)
     }
 }

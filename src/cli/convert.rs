@@ -48,15 +48,19 @@ impl Convert {
                 self.input.display()
             );
             if !file.is_arpa() {
-                return loader.convert(&self.input, file).map(models::warn).map(drop);
+                return Ok(loader.convert(&self.input, file).map(models::warn).map(drop)?);
             }
             let model = models::warn(loader.inspect(&self.input)?);
-            return file.write_text(|mut out| model.write_arpa(&loader.limits, &mut out));
+            return Ok(file.write_text(|mut out| model.write_arpa(&loader.limits, &mut out))?);
         };
         let classifier = Classifier::open(&self.input)?;
         let write = |mut out: &mut (dyn Write + Send)| {
             classifier.write_arpa(class, self.member.as_deref(), &loader.limits, &mut out)
         };
-        if file.is_arpa() { file.write_text(write) } else { loader.convert_text(&self.input, write, file).map(drop) }
+        if file.is_arpa() {
+            Ok(file.write_text(write)?)
+        } else {
+            Ok(loader.convert_text(&self.input, write, file).map(drop)?)
+        }
     }
 }

@@ -105,7 +105,7 @@ impl Evaluate {
         }
     }
 
-    fn read(&self, inputs: &[OsString], is_tested: bool) -> Result<Box<dyn Batches>> {
+    fn read(&self, inputs: &[OsString], is_tested: bool) -> crate::Result<Box<dyn Batches>> {
         let corpus = Reading::new(inputs, &Options { labelled: true, ..self.input.options() })?;
         Ok(match &self.gold {
             Some(gold) if is_tested => Box::new(with_gold_labels(corpus, gold)?),
@@ -158,7 +158,7 @@ impl Evaluate {
         if self.recipe.is_empty() {
             return Ok(vec![Recipe::load("lm")?]);
         }
-        self.recipe.iter().map(|name| Recipe::load(name)).collect()
+        Ok(self.recipe.iter().map(|name| Recipe::load(name)).try_collect()?)
     }
 
     fn compare_recipes(&self, recipes: Vec<Recipe>) -> Result<Vec<Finding>> {

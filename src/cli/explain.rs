@@ -62,11 +62,11 @@ impl Explain {
         }
         if let Some(path) = &self.html {
             let file = guard.create(path)?;
-            return file.write_text(|out| {
+            return Ok(file.write_text(|out| {
                 html::write(&html::page_start("Explanations"), out)?;
                 self.explain_all(&classifier, corpus, &Form::Html, out)?;
                 Ok(out.write_all(html::PAGE_END.as_bytes())?)
-            });
+            })?);
         }
         let is_coloured = self.colour
             || !self.style.json && std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
@@ -79,7 +79,7 @@ impl Explain {
             if is_coloured { (Form::Colour, Printer::coloured()) } else { (Form::Rows(&table), table.printer()) };
         let mut out = Stdout(printer);
         self.explain_all(&classifier, corpus, &form, &mut out)?;
-        out.0.finish()
+        Ok(out.0.finish()?)
     }
 
     /// Short documents are explained in parallel. A long one waits for its turn, and is then written as it is explained.
@@ -89,7 +89,7 @@ impl Explain {
         corpus: impl Batches,
         form: &Form,
         out: &mut (dyn Write + Send),
-    ) -> Result<()> {
+    ) -> crate::Result<()> {
         let labels = classifier.labels();
         let max_text = JOB_BYTES / form.expansion(labels.len());
         let write = |predictor: &mut Predictor, job: &Job, out: &mut dyn Write| {
@@ -136,7 +136,7 @@ impl Explain {
                 .text(&telling.ngram)
                 .number(telling.strength.into());
         }
-        rows.print()
+        Ok(rows.print()?)
     }
 }
 
@@ -178,7 +178,7 @@ impl Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.0.print(bytes).map(|()| bytes.len()).map_err(|error| {
             // The kind tells a reader that has gone, which is no failure.
-            let kind = error.downcast_ref().map_or(std::io::ErrorKind::Other, std::io::Error::kind);
+            let kind = if let crate::ErrorKind::Io(kind) = *error.kind() { kind } else { std::io::ErrorKind::Other };
             std::io::Error::new(kind, format!("{error:#}"))
         })
     }

@@ -48,7 +48,7 @@ impl Info {
         for (property, value) in facts {
             rows.text(&property).text(&value);
         }
-        rows.print()
+        Ok(rows.print()?)
     }
 }
 

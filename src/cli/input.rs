@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::io::IsTerminal;
 
-use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::note;
 use super::progress::spinner;
+use crate::Result;
 use crate::corpus::{Batch, Corpus, Input, Options};
 
 /// No input means standard input.

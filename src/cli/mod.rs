@@ -25,7 +25,7 @@ mod train;
 mod vectors;
 
 use std::ffi::OsString;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -34,6 +34,7 @@ pub(crate) use build::Build;
 use terminal::{harmless, note};
 
 use crate::store::Guard;
+use crate::{Error, ErrorKind, Message};
 
 /// N-gram language models, and classifiers made of them
 #[derive(Parser)]
@@ -105,12 +106,21 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         };
         return usage.exit_code() as u8;
     }
-    // The reader has all it wants, as with `| head`.
-    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-        return 0;
+    match error.downcast_ref::<Error>() {
+        // The reader has all it wants, as with `| head`.
+        Some(error) if *error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) => return 0,
+        Some(error) => note(format_args!("error: {}", with_flags(error.message()))),
+        None => note(format_args!("error: {error:#}")),
     }
-    note(format_args!("error: {error:#}"));
     1
+}
+
+/// A message of the library's, with its settings spelled as flags.
+fn with_flags(message: &Message) -> String {
+    message.spelled(|name, value| {
+        let flag = format!("--{}", name.replace('_', "-"));
+        value.map_or(flag.clone(), |value| format!("{flag} {value}"))
+    })
 }
 
 fn parse_and_run(arguments: impl IntoIterator<Item = OsString>) -> Result<()> {

@@ -24,7 +24,7 @@ pub struct Splitting {
 
 impl Splitting {
     pub fn pieces(&self) -> Result<Option<Pieces>> {
-        self.pieces.as_ref().map(Pieces::open).transpose()
+        Ok(self.pieces.as_ref().map(Pieces::open).transpose()?)
     }
 }
 
@@ -68,7 +68,7 @@ pub struct Opening {
 
 impl Opening {
     pub fn open(&self, path: &Path) -> Result<Model> {
-        Loader { engine: self.engine, ..self.preparation.loader(self.limits.limits())? }.open(path).map(warn)
+        Ok(Loader { engine: self.engine, ..self.preparation.loader(self.limits.limits())? }.open(path).map(warn)?)
     }
 }
 

@@ -93,7 +93,7 @@ impl Perplexity {
                     .count((total.tokens as f64 / scoring.as_secs_f64()) as u64);
             }
         }
-        rows.print()
+        Ok(rows.print()?)
     }
 }
 

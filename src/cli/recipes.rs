@@ -16,13 +16,13 @@ pub struct Recipes {
 impl Recipes {
     pub fn run(self) -> Result<()> {
         if let Some(name) = self.name {
-            return Printer::default().print(Recipe::load(&name)?.source.as_bytes());
+            return Ok(Printer::default().print(Recipe::load(&name)?.source.as_bytes())?);
         }
         let table = Table::new(self.style, ["recipe", "description"]);
         let mut rows = table.rows();
         for name in Recipe::names() {
             rows.text(name).text(&Recipe::load(name)?.plan.description);
         }
-        rows.print()
+        Ok(rows.print()?)
     }
 }

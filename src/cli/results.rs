@@ -36,7 +36,7 @@ pub fn print_summary(results: &[Finding], style: Style) -> Result<()> {
             .probability(line.p_value.unwrap_or(f64::NAN))
             .flag(line.reads_test_text);
     }
-    rows.print()
+    Ok(rows.print()?)
 }
 
 pub fn print_per_class(results: &[Finding], style: Style) -> Result<()> {
@@ -58,7 +58,7 @@ pub fn print_per_class(results: &[Finding], style: Style) -> Result<()> {
                 .number(class.f1());
         }
     }
-    rows.print()
+    Ok(rows.print()?)
 }
 
 pub fn print_confusion(results: &[Finding], style: Style) -> Result<()> {
@@ -72,5 +72,5 @@ pub fn print_confusion(results: &[Finding], style: Style) -> Result<()> {
                 .count(count);
         }
     }
-    rows.print()
+    Ok(rows.print()?)
 }

@@ -2,10 +2,9 @@
 
 use std::io::{IsTerminal, Write};
 
-use anyhow::{Context, Result};
-
 use super::terminal::harmless;
 use crate::corpus::{Id, write_cell};
+use crate::error::{Context, Result};
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Style {
@@ -89,7 +88,7 @@ impl Printer {
             .write_all(&header)
             .and_then(|()| stdout.write_all(rows))
             .and_then(|()| stdout.flush())
-            .context("cannot write to standard output")
+            .with_context(|| "cannot write to standard output")
     }
 
     /// Prints the header if no row has come.

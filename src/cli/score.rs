@@ -90,7 +90,7 @@ impl Score {
         if filters {
             note(format_args!("kept {kept} of {total} documents"));
         }
-        printer.finish()
+        Ok(printer.finish()?)
     }
 }
 

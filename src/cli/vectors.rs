@@ -34,6 +34,6 @@ impl Vectors {
             "no word occurs {} times; give more text, or lower --min-count",
             skipgram.min_count
         );
-        file.write_text(|mut out| vectors.write(&mut out))
+        Ok(file.write_text(|mut out| vectors.write(&mut out))?)
     }
 }

@@ -4,10 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-
 use super::columns::{FIELDS, ID, LABEL};
 use super::inherited::{Field, Inherited};
+use crate::error::{Error, Result};
 
 /// A stream of batches: a [`Corpus`](super::Corpus), or for text in memory, [`Batch::from_texts`].
 pub trait Batches: Iterator<Item = Result<Batch>> + Send {}
@@ -161,7 +160,9 @@ impl Batch {
             && line < later
         {
             let place = self.place(&Document { line, ..Document::default() });
-            bail!("{place}: the document has no label, though later ones in the file have");
+            return Err(Error::other(format_args!(
+                "{place}: the document has no label, though later ones in the file have"
+            )));
         }
         Ok(())
     }

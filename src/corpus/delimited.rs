@@ -1,12 +1,11 @@
 //! CSV and TSV. Quoting is strict: a lenient reader lets one stray quote swallow the rows after it.
 
-use anyhow::{Result, bail};
-
+use super::bad_record;
 use super::columns::{self, Names, TEXT};
 use super::header::MAX_TITLE_ROWS;
 use super::lines::Lines;
 use super::row::{Row, Rows};
-use super::{BadInput, bad_record};
+use crate::error::{Error, Result, Skip};
 
 pub(super) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
@@ -186,7 +185,11 @@ impl Rows for Delimited {
                 Err(bad_record(&self.lines.name, self.lines.number, fault))
             }
             Outcome::Unclosed => {
-                bail!(BadInput(format!("{}, line {}: a quote opens here and never closes", self.lines.name, row.line)))
+                return Err(Error::other(format!(
+                    "{}, line {}: a quote opens here and never closes",
+                    self.lines.name, row.line
+                ))
+                .skippable(Skip::Input));
             }
         }
     }

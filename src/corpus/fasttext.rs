@@ -1,12 +1,12 @@
 //! fastText's format: a document per line, with a word `__label__NAME` somewhere in it.
 
-use anyhow::Result;
 use memchr::memmem::Finder;
 
 use super::columns::LABEL;
 use super::delimited::DELIMITERS;
 use super::lines::Lines;
 use super::{Batch, Document, Source};
+use crate::error::Result;
 
 const PREFIX: &str = "__label__";
 

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use percent_encoding::percent_decode_str;
 use walkdir::WalkDir;
 
 use super::columns::{ID, LABEL, Names};
 use super::inherited::{Field, Inherited};
 use super::{Format, Input, Options};
+use crate::error::{Context, Result};
 
 /// What file managers, archivers and editors leave behind.
 fn is_litter(name: &str) -> bool {

@@ -3,8 +3,6 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-
 use super::columns::{Names, TEXT};
 use super::delimited::{self, Delimited, first_lines};
 use super::fasttext::{self, FastText};
@@ -16,7 +14,8 @@ use super::lines::Lines;
 use super::pan::{self, Pan};
 use super::plain::PlainLines;
 use super::table::Table;
-use super::{BadInput, Input, Options, Source, stream, xlsx};
+use super::{Input, Options, Source, stream, xlsx};
+use crate::error::{Context, Error, Result, Skip, ensure};
 use crate::store::foreign_format;
 
 /// A format of input.
@@ -81,8 +80,10 @@ impl Format {
         } else {
             ensure!(
                 names.given[TEXT].is_none() || opening.is_empty(),
-                "--text is for tables, and nothing shows that {} is one; give --format tsv or --format csv, or for a folder of texts, --per-file",
-                lines.name
+                Error::other(format_args!(
+                    "--text is for tables, and nothing shows that {} is one; give --format tsv or --format csv, or for a folder of texts, --per-file",
+                    lines.name
+                ))
             );
             Self::Lines
         })
@@ -108,7 +109,9 @@ pub(super) fn open(input: &Input, in_folder: bool, options: &Options) -> Result<
     }
     let implied = if in_folder && options.per_file { Some(Format::Lines) } else { Format::of_path(&input.path) };
     match options.format.or(implied) {
-        Some(Format::Pan) => bail!("{} is not a folder, which --format pan needs", input.name()),
+        Some(Format::Pan) => {
+            return Err(Error::other(format_args!("{} is not a folder, which --format pan needs", input.name())));
+        }
         Some(format @ (Format::Xlsx | Format::Parquet)) => open_binary(input, format, options),
         format => open_text(input, format, in_folder, options),
     }
@@ -135,7 +138,9 @@ fn open_binary(input: &Input, format: Format, options: &Options) -> Result<Opene
     #[cfg(feature = "parquet")]
     return Table::open(super::parquet::Parquet::open(input, options)?, &name, options).map(records);
     #[cfg(not(feature = "parquet"))]
-    bail!("{name} is Parquet, which this gramlet was built without; install it with --features parquet")
+    return Err(Error::other(format_args!(
+        "{name} is Parquet, which this gramlet was built without; install it with --features parquet"
+    )));
 }
 
 fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &Options) -> Result<Opened> {
@@ -167,14 +172,17 @@ fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &O
 fn refuse_foreign(input: &Input) -> Result<()> {
     let mut opening = Vec::new();
     let read = stream::open_bytes(input)?.take(4096).read_to_end(&mut opening);
-    read.with_context(|| BadInput(format!("cannot read {}", input.name())))?;
+    read.with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))?;
     match foreign_format(&opening) {
-        Some(what) => bail!(BadInput(format!("{} is {what}", input.name()))),
+        Some(what) => return Err(Error::other(format!("{} is {what}", input.name())).skippable(Skip::Input)),
         None => Ok(()),
     }
 }
 
 fn refuse_annotating(name: &str, options: &Options) -> Result<()> {
-    ensure!(options.annotate.is_none(), "--annotate passes JSON Lines through, and {name} is not that");
+    ensure!(
+        options.annotate.is_none(),
+        Error::other(format_args!("--annotate passes JSON Lines through, and {name} is not that"))
+    );
     Ok(())
 }

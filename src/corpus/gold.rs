@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-
 use super::lines::Lines;
 use super::{Batch, Batches, Document, Options};
+use crate::error::{Context, Error, Result, ensure};
 
 /// Gives each document the label that the file has for its id. Every id in the file must be used
 /// exactly once, since ids repeat between the files of a shared task.
@@ -31,7 +30,7 @@ pub fn with_gold_labels<C: Batches>(mut corpus: C, gold: &Path) -> Result<impl B
         let Some(batch) = batch.transpose()? else {
             let unused = std::mem::take(&mut labels).into_iter().map(|(id, (_, line))| (line, id)).min();
             let (line, id) = unused.clone().unwrap_or_default();
-            ensure!(unused.is_none(), "{name}, line {line}: no document has the id {id:?}");
+            ensure!(unused.is_none(), Error::other(format_args!("{name}, line {line}: no document has the id {id:?}")));
             return Ok(None);
         };
         let mut labelled = batch.empty_copy();

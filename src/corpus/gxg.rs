@@ -1,10 +1,9 @@
 //! The GxG format of the CLIN29 task. It looks like XML, but its text is taken as it stands.
 
-use anyhow::Result;
-
 use super::columns::{ID, LABEL};
 use super::lines::Lines;
 use super::{Batch, Document, Source, bad_record};
+use crate::error::Result;
 
 pub(super) const OPENING: &str = "<doc ";
 const CLOSING: &str = "</doc>";

@@ -1,14 +1,14 @@
 //! JSON that is not laid out a record to a line: arrays of objects, and indented objects.
 //! Only the record in hand is held, however long the array or its lines.
 
-use anyhow::{Result, bail};
 use jiter::Peek;
 
 use super::columns::Names;
 use super::json::{Parser, SyntaxError};
 use super::json_record::{Fault, Record};
 use super::lines::Lines;
-use super::{BadInput, BadRecord, Batch, Options, Source};
+use super::{Batch, Options, Source};
+use crate::error::{Error, Result, Skip};
 
 /// Whether the input opens with an array of objects, or an empty one.
 pub(super) fn is_array(lines: &mut Lines) -> bool {
@@ -58,7 +58,8 @@ impl JsonStream {
                 Err(Fault::Content(message)) => {
                     parser = start;
                     parser.skip()?;
-                    outcome = Err(BadRecord(format!("{}: {message}", self.place(start.offset))).into());
+                    outcome =
+                        Err(Error::other(format!("{}: {message}", self.place(start.offset))).skippable(Skip::Record));
                 }
             }
             self.records = number;
@@ -105,7 +106,7 @@ impl Source for JsonStream {
             if !self.in_array && self.text[self.done..].trim_ascii_start().is_empty() {
                 return Ok(false);
             }
-            bail!(BadInput(format!("{}: {}", self.place(error.offset), error.message)));
+            return Err(Error::other(format!("{}: {}", self.place(error.offset), error.message)).skippable(Skip::Input));
         }
     }
 }

@@ -1,12 +1,11 @@
 //! JSON Lines: an object per line.
 
-use anyhow::Result;
-
 use super::columns::Names;
 use super::json::Parser;
 use super::json_record::{Fault, Record};
 use super::lines::Lines;
 use super::{Batch, Options, Source};
+use crate::error::Result;
 
 pub(super) struct JsonLines {
     lines: Lines,

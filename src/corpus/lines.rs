@@ -4,10 +4,9 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 
-use anyhow::{Context, Result, bail, ensure};
-
 use super::stream::{self, Stream};
-use super::{BadInput, Format, Input, MAX_DOCUMENT_BYTES, Options, bad_record, unreadable};
+use super::{Format, Input, MAX_DOCUMENT_BYTES, Options, bad_record, unreadable};
+use crate::error::{Context, Error, Result, Skip, ensure};
 use crate::store::foreign_format;
 
 const FIRST_BUFFER_BYTES: usize = 16 << 10;
@@ -51,7 +50,7 @@ impl<'a> Line<'a> {
         Ok(self.whole()?.trim_end_matches(['\n', '\r']).trim_start_matches('\u{FEFF}'))
     }
 
-    pub fn bad(&self, fault: impl Display) -> anyhow::Error {
+    pub fn bad(&self, fault: impl Display) -> Error {
         bad_record(self.input, self.number, fault)
     }
 }
@@ -70,7 +69,7 @@ impl Lines {
         let opening = lines.opening();
         let foreign = foreign_format(opening).filter(|_| options.format != Some(Format::Lines));
         if let Some(what) = foreign.or_else(|| unreadable::binary(opening)) {
-            bail!(BadInput(format!("{} is {what}", lines.name)));
+            return Err(Error::other(format!("{} is {what}", lines.name)).skippable(Skip::Input));
         }
         lines.breaks_at_cr = opening.contains(&b'\r') && !opening.contains(&b'\n');
         Ok(lines)
@@ -111,7 +110,10 @@ impl Lines {
     /// Many whole lines at once, unchecked, stopping before a line that starts with `stop`. Nothing
     /// if that line is next, or if only an unfinished line is left.
     pub fn block_until(&mut self, stop: u8) -> Result<Option<Vec<u8>>> {
-        ensure!(!self.breaks_at_cr, "{}: its lines end in CR alone; save it with LF or CRLF", self.name);
+        ensure!(
+            !self.breaks_at_cr,
+            Error::other(format_args!("{}: its lines end in CR alone; save it with LF or CRLF", self.name))
+        );
         while !self.ended
             && (self.unread.len() < BUFFER_BYTES / 2
                 || memchr::memchr(b'\n', &self.opening()[self.unread.len() - BUFFER_BYTES / 2..]).is_none())
@@ -210,7 +212,9 @@ impl Lines {
             Err(error) if error.valid_up_to() > 0 => simdutf8::basic::from_utf8(&unread[..error.valid_up_to()])?,
             Err(_) => {
                 let fault = unreadable::not_utf8(unread);
-                bail!(BadInput(format!("{}, line {}: {fault}", self.name, self.number + 1)))
+                return Err(
+                    Error::other(format!("{}, line {}: {fault}", self.name, self.number + 1)).skippable(Skip::Input)
+                );
             }
         };
         self.number += memchr::memchr_iter(b'\n', piece.as_bytes()).count() as u64;
@@ -231,9 +235,11 @@ impl Lines {
     pub fn check_size(&self, bytes: usize) -> Result<()> {
         ensure!(
             bytes <= MAX_DOCUMENT_BYTES,
-            "{}, line {}: the document is over 1 GiB, which is the limit",
-            self.name,
-            self.number + 1
+            Error::other(format_args!(
+                "{}, line {}: the document is over 1 GiB, which is the limit",
+                self.name,
+                self.number + 1
+            ))
         );
         Ok(())
     }
@@ -242,7 +248,8 @@ impl Lines {
     fn fill(&mut self) -> Result<()> {
         self.check_size(self.unread.len())?;
         let read = self.failure.take().map_or_else(|| self.read_more(), Err);
-        read.with_context(|| BadInput(format!("cannot read {} past line {}", self.name, self.number)))
+        read.with_context(|| format!("cannot read {} past line {}", self.name, self.number))
+            .map_err(|error| error.skippable(Skip::Input))
     }
 
     fn read_more(&mut self) -> io::Result<()> {

@@ -41,7 +41,7 @@ pub(crate) use values::{ColumnType, Value};
 
 use std::fmt;
 
-use anyhow::Result;
+use crate::error::{Error, Result, Skip};
 
 /// The largest document or line, in bytes.
 pub const MAX_DOCUMENT_BYTES: usize = 1 << 30;
@@ -63,29 +63,6 @@ trait Source: Send {
 }
 
 /// A fault in one record, after which reading can go on.
-#[derive(Debug)]
-struct BadRecord(String);
-
-impl fmt::Display for BadRecord {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadRecord {}
-
-/// A fault after which nothing more can be read from one input, though other inputs can be read.
-#[derive(Debug)]
-struct BadInput(String);
-
-impl fmt::Display for BadInput {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadInput {}
-
-fn bad_record(input: &str, line: u64, fault: impl fmt::Display) -> anyhow::Error {
-    BadRecord(format!("{input}, line {line}: {fault}")).into()
+fn bad_record(input: &str, line: u64, fault: impl fmt::Display) -> Error {
+    Error::at_line(input, line, fault).skippable(Skip::Record)
 }

@@ -4,10 +4,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-
 use super::lines::Lines;
 use super::{Batch, Document, Input, Options, Source, bad_record};
+use crate::error::{Context, Error, Result};
 
 const TRUTH: &str = "truth.txt";
 
@@ -42,7 +41,10 @@ impl Pan {
         if let Some(author) =
             labels.iter().flat_map(HashMap::keys).filter(|author| !authors.contains(author.as_str())).min()
         {
-            bail!("{} lists the author {author:?}, and there is no {author}.xml", truth.display());
+            return Err(Error::other(format_args!(
+                "{} lists the author {author:?}, and there is no {author}.xml",
+                truth.display()
+            )));
         }
         Ok(Self { files: files.into_iter(), labels, options: options.clone() })
     }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
 use parquet::basic::{LogicalType, Type as PhysicalType};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
@@ -13,7 +12,8 @@ use parquet::schema::types::Type;
 
 use super::columns::Names;
 use super::row::{Row, Rows};
-use super::{BadInput, Input, Options, bad_record};
+use super::{Input, Options, bad_record};
+use crate::error::{Context, Error, Result, Skip, ensure};
 
 /// Few, because in a small file each value may unpack to the same long string.
 const VALUES_AT_ONCE: usize = 32;
@@ -32,7 +32,10 @@ impl Parquet {
     pub fn open(input: &Input, options: &Options) -> Result<Self> {
         let name = input.name();
         let names = Names::new(options);
-        ensure!(input.path.is_file(), "{name} is not a file, and Parquet cannot be read from a pipe");
+        ensure!(
+            input.path.is_file(),
+            Error::other(format_args!("{name} is not a file, and Parquet cannot be read from a pipe"))
+        );
         let open = || {
             let reader = SerializedFileReader::new(File::open(&input.path)?)?;
             let schema = reader.metadata().file_metadata().schema();
@@ -46,9 +49,9 @@ impl Parquet {
             let projection = Type::group_type_builder(schema.name()).with_fields(columns.collect()).build()?;
             let rows =
                 RowIter::from_file_into(Box::new(reader)).project(Some(projection))?.with_batch_size(VALUES_AT_ONCE);
-            anyhow::Ok(Self { name: name.clone(), header: Some(header), wanted, rows, number: 0 })
+            Ok::<_, Error>(Self { name: name.clone(), header: Some(header), wanted, rows, number: 0 })
         };
-        open().with_context(|| BadInput(format!("cannot read {name} as Parquet")))
+        open().with_context(|| format!("cannot read {name} as Parquet")).map_err(|error| error.skippable(Skip::Input))
     }
 }
 
@@ -63,7 +66,9 @@ impl Rows for Parquet {
             return Ok(true);
         }
         let Some(record) = self.rows.next() else { return Ok(false) };
-        let record = record.with_context(|| BadInput(format!("cannot read {} at row {}", self.name, row.line)))?;
+        let record = record
+            .with_context(|| format!("cannot read {} at row {}", self.name, row.line))
+            .map_err(|error| error.skippable(Skip::Input))?;
         let mut values = record.get_column_iter();
         for column in &self.wanted {
             let Some((column, (name, value))) = column.as_ref().and_then(|column| Some((column, values.next()?)))

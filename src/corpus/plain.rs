@@ -1,9 +1,8 @@
 //! Plain text: a document per line.
 
-use anyhow::Result;
-
 use super::lines::Lines;
 use super::{Batch, Document, Source};
+use crate::error::Result;
 
 pub(super) struct PlainLines {
     pub lines: Lines,

@@ -1,12 +1,11 @@
 //! Several inputs as one stream of batches.
 
-use anyhow::{Context, Result, ensure};
-
 use super::folder::{Folder, Member};
 use super::format::{self, Opened};
 use super::inherited::Inherited;
 use super::lines::Lines;
-use super::{BadInput, BadRecord, Batch, Document, Input, Options, Source};
+use super::{Batch, Document, Input, Options, Source};
+use crate::error::{Context, Error, Result, Skip, ensure};
 
 /// The documents of some inputs, in order. It is an iterator of [`Batch`]es that ends at the
 /// first error, after the documents before it.
@@ -20,7 +19,7 @@ pub struct Corpus {
     current: Option<(Box<dyn Source>, Batch)>,
     /// Files that are a document each, gathered because a batch for each would be slow.
     whole_files: Batch,
-    failure: Option<anyhow::Error>,
+    failure: Option<Error>,
     skipped: Skipped,
 }
 
@@ -34,12 +33,12 @@ struct Skipped {
 
 impl Skipped {
     /// Notes a fault and returns whether its input goes on, or else returns the fault.
-    fn add(&mut self, error: anyhow::Error, options: &Options) -> Result<bool> {
-        if options.skip_bad && error.is::<BadRecord>() {
+    fn add(&mut self, error: Error, options: &Options) -> Result<bool> {
+        if options.skip_bad && error.skip() == Some(Skip::Record) {
             self.records += 1;
             self.first_record.get_or_insert_with(|| error.to_string());
             Ok(true)
-        } else if options.skip_bad && error.is::<BadInput>() {
+        } else if options.skip_bad && error.skip() == Some(Skip::Input) {
             self.inputs.push(format!("{error:#}"));
             Ok(false)
         } else {
@@ -55,7 +54,10 @@ impl Corpus {
         for input in inputs.iter().filter(|input| !input.is_stdin()) {
             input.path.metadata().with_context(|| format!("cannot read {}", input.name()))?;
         }
-        ensure!(inputs.iter().filter(|input| input.is_stdin()).count() <= 1, "standard input can be read only once");
+        ensure!(
+            inputs.iter().filter(|input| input.is_stdin()).count() <= 1,
+            Error::other("standard input can be read only once")
+        );
         let several = inputs.len() > 1;
         Ok(Self {
             inputs: inputs.into_iter(),
@@ -96,7 +98,7 @@ impl Corpus {
             }
             Ok(Opened::Document(lines)) => self.add_whole_file(lines, &inherited)?,
             Ok(Opened::Folder(folder)) => self.folder = Some(folder),
-            Err(error) if error.is::<BadInput>() => _ = self.skipped.add(error, &options)?,
+            Err(error) if error.skip() == Some(Skip::Input) => _ = self.skipped.add(error, &options)?,
             Err(error) => return Err(error),
         }
         Ok(true)

@@ -1,7 +1,8 @@
 //! A row of a table, and where rows come from.
 
-use anyhow::Result;
 use itertools::Itertools;
+
+use crate::error::Result;
 
 #[derive(Clone, Default)]
 pub(super) struct Row {

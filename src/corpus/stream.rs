@@ -3,12 +3,12 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 
-use anyhow::{Context, Result, ensure};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::gzip::Gzip;
-use super::{BadInput, Input, MAX_DOCUMENT_BYTES, Options};
+use super::{Input, MAX_DOCUMENT_BYTES, Options};
+use crate::error::{Context, Error, Result, Skip, ensure};
 
 pub(super) type Stream = Box<dyn Read + Send>;
 
@@ -20,7 +20,7 @@ const FIRST_READ_BYTES: usize = 4 << 10;
 /// The decompressed bytes of an input.
 pub(super) fn open_bytes(input: &Input) -> Result<Stream> {
     let open = || decompress(if input.is_stdin() { Box::new(io::stdin()) } else { Box::new(File::open(&input.path)?) });
-    open().with_context(|| BadInput(format!("cannot read {}", input.name())))
+    open().with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))
 }
 
 /// The text of an input. Bytes that should be UTF-8 already pass unchecked.
@@ -43,11 +43,10 @@ pub(super) fn open_text(input: &Input, options: &Options) -> Result<Stream> {
 pub(super) fn read_whole(input: &Input) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = open_bytes(input)?.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes);
-    read.with_context(|| BadInput(format!("cannot read {}", input.name())))?;
+    read.with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))?;
     ensure!(
         bytes.len() <= MAX_DOCUMENT_BYTES,
-        "{} is over 1 GiB, the limit for input that is read whole",
-        input.name()
+        Error::other(format_args!("{} is over 1 GiB, the limit for input that is read whole", input.name()))
     );
     Ok(bytes)
 }

@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
-use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 
 use super::columns::{self, FIELDS, LABEL, Names, TEXT};
 use super::header::{self, Header, MAX_TITLE_ROWS, Verdict};
 use super::row::{Row, Rows};
 use super::{Batch, Options, Source, bad_record};
+use crate::error::{Error, Result};
 
 /// How much is read to judge whether the first row is a header.
 const SAMPLE_ROWS: usize = 1000;
@@ -58,7 +58,8 @@ impl<R: Rows> Table<R> {
         }
         for field in 0..table.names.given.len() {
             let column = table.find_column(field, has_header);
-            table.columns[field] = column.map_err(|fault| anyhow!("{name}, line {}: {fault}", table.row.line))?;
+            table.columns[field] =
+                column.map_err(|fault| Error::other(format_args!("{name}, line {}: {fault}", table.row.line)))?;
             table.present |= u8::from(table.columns[field].is_some()) << field;
         }
         table.take_width();
@@ -98,12 +99,12 @@ impl<R: Rows> Table<R> {
                 "Name the columns with --text NAME --label NAME or, if there is no header, number them from 1 with --text N --label N"
             }
         };
-        bail!(
+        return Err(Error::other(format_args!(
             "{}, line {}: no header has a column {wanted:?}; the table starts with {}. {cure}",
             self.name,
             first.line,
             first.describe()
-        )
+        )));
     }
 
     /// Moves on to the header if there is one, and returns whether there is.
@@ -116,12 +117,14 @@ impl<R: Rows> Table<R> {
             false => header::judge(sample[titles], &sample[titles + 1..], text_column, &self.names),
         };
         match verdict {
-            Verdict::Record if titles > 0 && options.labelled && self.has_lone_label(&sample) => bail!(
-                "{}, line {}: {} could be a title, or the label of an empty document; remove it, or give --no-header",
-                self.name,
-                sample[0].line,
-                sample[0].describe()
-            ),
+            Verdict::Record if titles > 0 && options.labelled && self.has_lone_label(&sample) => {
+                return Err(Error::other(format_args!(
+                    "{}, line {}: {} could be a title, or the label of an empty document; remove it, or give --no-header",
+                    self.name,
+                    sample[0].line,
+                    sample[0].describe()
+                )));
+            }
             Verdict::Record => Ok(false),
             Verdict::Header => {
                 for _ in 0..titles {
@@ -129,12 +132,14 @@ impl<R: Rows> Table<R> {
                 }
                 Ok(true)
             }
-            Verdict::Unclear => bail!(
-                "{}, line {}: {} could be a header or a document; name the columns, or give --header or --no-header",
-                self.name,
-                sample[titles].line,
-                sample[titles].describe()
-            ),
+            Verdict::Unclear => {
+                return Err(Error::other(format_args!(
+                    "{}, line {}: {} could be a header or a document; name the columns, or give --header or --no-header",
+                    self.name,
+                    sample[titles].line,
+                    sample[titles].describe()
+                )));
+            }
         }
     }
 
@@ -167,16 +172,24 @@ impl<R: Rows> Table<R> {
             let later_rows = self.waiting.iter().flatten().filter(|_| self.rows.ragged_hint().is_none());
             let width = later_rows.map(Row::width).fold(self.row.width(), usize::max);
             if index >= width {
-                bail!("--{flag} asks for column {}, and there are {width}", index + 1);
+                return Err(Error::other(format_args!(
+                    "--{flag} asks for column {}, and there are {width}",
+                    index + 1
+                )));
             }
             return Ok(Some(index));
         }
         let mut candidates =
             self.row.filled().filter(|(_, cell)| has_header && self.names.fields(cell) & 1 << field != 0);
         match (candidates.next(), candidates.next(), &self.names.given[field]) {
-            (Some((_, first)), Some((_, second)), _) => bail!(columns::ambiguous(field, first, second)),
+            (Some((_, first)), Some((_, second)), _) => {
+                return Err(Error::other(columns::ambiguous(field, first, second)));
+            }
             (None, _, Some(given)) => {
-                bail!("there is no column {given:?} for --{flag}; the row has {}", self.row.describe())
+                return Err(Error::other(format_args!(
+                    "there is no column {given:?} for --{flag}; the row has {}",
+                    self.row.describe()
+                )));
             }
             (found, ..) => Ok(found.map(|(column, _)| column)),
         }

@@ -2,14 +2,14 @@
 
 use std::io::{Cursor, Read};
 
-use anyhow::{Context, Result, bail};
 use calamine::{Data, DataRef, ExcelDateTime, Reader, Xlsx, XlsxCellFormulaMetadataRecord, XlsxCellReader};
 use itertools::Itertools;
 use self_cell::{MutBorrow, self_cell};
 
 use super::row::{Row, Rows};
 use super::table::Table;
-use super::{BadInput, Input, Options, bad_record, stream};
+use super::{Input, Options, bad_record, stream};
+use crate::error::{Context, Error, Result, Skip};
 
 /// Excel's own limit.
 const MAX_COLUMNS: usize = 16_384;
@@ -56,7 +56,7 @@ pub(super) fn open(input: &Input, options: &Options) -> Result<Table<Sheet>> {
         match Table::open(&mut sheet, &name, options).map(drop) {
             Ok(()) if sheet.is_filled => tables.push(title),
             Ok(()) => {}
-            Err(fault) if fault.is::<BadInput>() => return Err(fault),
+            Err(fault) if fault.skip() == Some(Skip::Input) => return Err(fault),
             Err(fault) => first_fault = first_fault.or(Some(fault)),
         }
         workbook = sheet.open.into_owner().into_inner();
@@ -64,13 +64,23 @@ pub(super) fn open(input: &Input, options: &Options) -> Result<Table<Sheet>> {
     match (&tables[..], first_fault) {
         ([title], _) => Table::open(Sheet::open(workbook, title, &name, awaits_calculation)?, &name, options),
         ([], Some(fault)) => Err(fault),
-        ([], None) => bail!("{name} has no such sheet with anything on it; its sheets are {}", sheets.join(", ")),
-        _ => bail!("{name} has documents on the sheets {}; choose one with --sheet", tables.iter().join(", ")),
+        ([], None) => {
+            return Err(Error::other(format_args!(
+                "{name} has no such sheet with anything on it; its sheets are {}",
+                sheets.join(", ")
+            )));
+        }
+        _ => {
+            return Err(Error::other(format_args!(
+                "{name} has documents on the sheets {}; choose one with --sheet",
+                tables.iter().join(", ")
+            )));
+        }
     }
 }
 
-fn unreadable(name: &str) -> BadInput {
-    BadInput(format!("cannot read {name} as an .xlsx workbook"))
+fn unreadable(name: &str) -> Error {
+    Error::other(format!("cannot read {name} as an .xlsx workbook")).skippable(Skip::Input)
 }
 
 /// Libraries that write formulas without working them out ask for that to be done on opening.
@@ -113,10 +123,12 @@ impl<'a> Cells<'a> {
                 continue;
             }
             if cell.pos.1 as usize >= MAX_COLUMNS || row.len() > MAX_COLUMNS {
-                bail!("row {} goes past the last column", u64::from(cell.pos.0) + 1);
+                return Err(Error::other(format_args!("row {} goes past the last column", u64::from(cell.pos.0) + 1)));
             }
             match row.first() {
-                Some(first) if cell.pos.0 < first.pos.0 => bail!("row {} is out of order", cell.pos.0 + 1),
+                Some(first) if cell.pos.0 < first.pos.0 => {
+                    return Err(Error::other(format_args!("row {} is out of order", cell.pos.0 + 1)));
+                }
                 Some(first) if cell.pos.0 > first.pos.0 => self.waiting = Some(cell),
                 _ => row.push(cell),
             }

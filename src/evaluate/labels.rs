@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
 use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::classify::{Classifier, Dataset};
+use crate::error::{Error, Result, ensure};
 use crate::text::label_key;
 
 const LISTED_LABELS: usize = 8;
@@ -56,9 +56,11 @@ impl<'a> Coverage<'a> {
         // With nothing to train on, training has the better message.
         ensure!(
             self.has_overlap || self.known.is_empty(),
-            "the documents have the labels {}, and the classifier knows none of them; it has {}",
-            list(&self.unknown),
-            list(&self.known)
+            Error::other(format_args!(
+                "the documents have the labels {}, and the classifier knows none of them; it has {}",
+                list(&self.unknown),
+                list(&self.known)
+            ))
         );
         Ok(())
     }

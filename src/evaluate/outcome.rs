@@ -1,10 +1,10 @@
 //! What a classifier said about labelled documents.
 
-use anyhow::Result;
 use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::classify::{Classifier, Contrast, Dataset, Prediction, Predictor, Prior, Shares, Telling, match_shares};
+use crate::error::Result;
 use crate::learn::argmax;
 use crate::text::label_key;
 

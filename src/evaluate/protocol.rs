@@ -1,12 +1,12 @@
 //! Ways of dividing documents into training and test sets.
 
-use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::labels::Coverage;
 use super::{Finding, Outcome, Testing};
 use crate::classify::{Dataset, Groups, Plan, Training};
+use crate::error::{Context, Error, Result, ensure};
 
 /// How documents are divided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,7 @@ impl Experiment {
                 None => vec![self.split(is_main, |index| index >= self.main && is_in(index))],
                 Some(folds) => self.folds(folds, seed, is_main, &mut warnings)?,
             };
-            anyhow::Ok(Trial { protocol, source: name.clone(), target: name, splits, warnings })
+            Ok::<_, Error>(Trial { protocol, source: name.clone(), target: name, splits, warnings })
         };
         let across = |source: Option<u16>, target: u16| {
             let genre = |index: usize| self.data.facts[index].genre;
@@ -93,10 +93,13 @@ impl Experiment {
         let genres = self.data.facts[..own].iter().map(|facts| facts.genre).unique().sorted().collect_vec();
         if !matches!(protocol, Protocol::Test | Protocol::Folds(_)) {
             let nameless = self.data.facts[..own].iter().filter(|facts| genre_name(facts.genre).is_empty()).count();
-            ensure!(nameless == 0, "{nameless} of the documents have no genre; name its column with --genre");
+            ensure!(
+                nameless == 0,
+                Error::other(format_args!("{nameless} of the documents have no genre; name its column with --genre"))
+            );
             ensure!(
                 genres.len() > 1 || matches!(protocol, Protocol::InGenre(_)),
-                "all documents are of one genre, so none can be left out"
+                Error::other("all documents are of one genre, so none can be left out")
             );
         }
         let mut trials: Vec<_> = match protocol {
@@ -112,7 +115,13 @@ impl Experiment {
                 .collect(),
         };
         let untested = trials.iter().find(|trial| trial.splits.iter().all(|(_, test)| test.facts.is_empty()));
-        ensure!(untested.is_none(), "there are no test documents for {}", untested.map_or("", |trial| &trial.target));
+        ensure!(
+            untested.is_none(),
+            Error::other(format_args!(
+                "there are no test documents for {}",
+                untested.map_or("", |trial| &trial.target)
+            ))
+        );
         Coverage::of_splits(trials.iter().flat_map(|trial| &trial.splits)).check()?;
         for trial in &mut trials {
             let coverage = Coverage::of_splits(&trial.splits);
@@ -141,13 +150,18 @@ impl Experiment {
         warnings: &mut Vec<String>,
     ) -> Result<Vec<(Dataset, Dataset)>> {
         let pool = self.data.select(|index, _| takes_part(index));
-        ensure!((2..=pool.facts.len()).contains(&folds), "{} documents cannot make {folds} folds", pool.facts.len());
+        ensure!(
+            (2..=pool.facts.len()).contains(&folds),
+            Error::other(format_args!("{} documents cannot make {folds} folds", pool.facts.len()))
+        );
         let groups = Groups::new(&pool);
         let dealt = groups.assign(folds, seed);
         let filled = dealt.iter().unique().count();
         ensure!(
             filled == folds,
-            "only {filled} of {folds} folds can be filled, as duplicates and an author's documents stay together"
+            Error::other(format_args!(
+                "only {filled} of {folds} folds can be filled, as duplicates and an author's documents stay together"
+            ))
         );
         if groups.freed_documents() > 0 {
             warnings.push(format!(

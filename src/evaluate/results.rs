@@ -1,11 +1,10 @@
 //! The findings of an evaluation, and the table that sums them up.
 
-use anyhow::Result;
-
 use super::labels::Coverage;
 use super::significance::p_value_of_mean;
 use super::{Outcome, Summary, Testing, paired_p_value};
 use crate::classify::{Classifier, Dataset};
+use crate::error::Result;
 
 /// One recipe in one trial.
 #[derive(Clone, Debug)]

@@ -1,11 +1,11 @@
 //! One kind of feature: how a recipe asks for it, and its raw values for a document.
 
-use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::ngrams::{Counter, NgramPlan, Ngrams, Trace};
 use crate::corpus::Batches;
+use crate::error::{Context, Error, Result, ensure};
 use crate::learn::matrix::{Cell, Matrix};
 use crate::resources::{Needs, Resources};
 use crate::text::{Spans, Words};
@@ -59,9 +59,9 @@ impl Block {
     ) -> Result<(Self, Matrix)> {
         let block = match plan {
             FeaturePlan::Ngrams(plan) => {
-                anyhow::ensure!(
+                ensure!(
                     plan.orders[0].get() <= plan.orders[1].get(),
-                    "orders should give the shortest n-gram first"
+                    Error::other("orders should give the shortest n-gram first")
                 );
                 let mut plan = plan.clone();
                 plan.lowercase |= lowercase;

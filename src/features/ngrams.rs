@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::dictionary::{Dictionary, Key, MISSING, ROOT};
 use crate::corpus::Batches;
+use crate::error::Result;
 use crate::learn::matrix::{Cell, Matrix};
 use crate::lm::Order;
 use crate::resources::{Resources, Rewriter, View};

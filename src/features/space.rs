@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::block::{Block, FeaturePlan, Reader};
 use super::ngrams::{Trace, Weighting};
 use crate::corpus::Batches;
+use crate::error::{Error, Result, ensure};
 use crate::learn::matrix::{Cell, Matrix, squared_length};
 use crate::resources::Resources;
 use crate::text::Spans;
@@ -35,7 +35,7 @@ impl Counted {
         resources: &Resources,
         corpus: impl Fn() -> B + Sync,
     ) -> Result<Self> {
-        anyhow::ensure!(!plans.is_empty(), "a learner needs at least one feature");
+        ensure!(!plans.is_empty(), Error::other("a learner needs at least one feature"));
         let learned: Result<Vec<_>> =
             plans.par_iter().map(|plan| Block::learn(plan, lowercase, resources, corpus())).collect();
         let (blocks, values) = learned?.into_iter().unzip();

@@ -2,8 +2,6 @@
 
 use std::io::Write;
 
-use anyhow::Result;
-
 use super::arpa;
 use super::estimate::{BaseKind, Records, Settings, Smoothing, Tag, Task, Tokens};
 use super::model::Model;
@@ -11,6 +9,7 @@ use super::pipeline::tree::Tree;
 use super::preprocessing::vocabulary_kind::VocabularyKind;
 use super::storage::gram::{self, Origin};
 use crate::corpus::Batches;
+use crate::error::Result;
 use crate::store::{Limits, Output, Scratch};
 use crate::text::Preprocessing;
 

@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io::{BufWriter, Read, Seek, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-
 use super::arpa::{ArpaFile, ImportSettings, import};
 use super::model::{Backend, Model};
 use super::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use super::storage::gram::{self, Native, Origin};
 use super::storage::kenlm::header::{self, Header};
 use super::storage::kenlm::probing::Probing;
+use crate::error::{Context, Error, Result, ensure};
 use crate::store::{Limits, ModelFile, Output, Scratch};
 use crate::text::{Normalisation, PIECE_GAP, Pieces, Preprocessing, Unit};
 
@@ -66,7 +65,7 @@ enum Kind {
 
 impl Kind {
     fn of(path: &Path) -> Result<Self> {
-        ensure!(!path.is_dir(), "{} is a folder, not a model", path.display());
+        ensure!(!path.is_dir(), Error::other(format_args!("{} is a folder, not a model", path.display())));
         let mut opening = Vec::new();
         // A pipe cannot be looked into without using it up, nor mapped.
         if path != Path::new("-") && (path.is_file() || !path.exists()) {
@@ -163,7 +162,9 @@ impl Loader {
         let name = path.display().to_string();
         let preprocessing_of = |recorded, words: &dyn WordList| self.preprocessing(&name, recorded, words, to_score);
         let (preprocessing, backend) = match (Kind::of(path)?, self.engine) {
-            (Kind::Native, Engine::Kenlm) => bail!("KenLM cannot read {name}; convert it to ARPA first"),
+            (Kind::Native, Engine::Kenlm) => {
+                return Err(Error::other(format_args!("KenLM cannot read {name}; convert it to ARPA first")));
+            }
             (Kind::Native, Engine::Gramlet) => {
                 let native = Native::open(ModelFile::open(path)?)?;
                 (
@@ -175,7 +176,10 @@ impl Loader {
                 return self.import(ArpaFile::open(path)?, Origin::default(), None, to_score);
             }
             (Kind::Arpa, Engine::Kenlm) => {
-                ensure!(path.is_file(), "--engine kenlm needs a file, and {name} is not one");
+                ensure!(
+                    path.is_file(),
+                    Error::other(format_args!("--engine kenlm needs a file, and {name} is not one"))
+                );
                 let arpa = ArpaFile::open(path)?;
                 (preprocessing_of(arpa.preprocessing.clone(), &arpa)?, bind(path, arpa.ngrams, "--engine kenlm")?)
             }
@@ -253,7 +257,9 @@ impl Loader {
             && (normalise.is_none() || *normalise == recorded.normalise);
         ensure!(
             agrees,
-            "{name} records its own preprocessing, which differs; leave out --unit, --pieces and --normalise"
+            Error::other(format_args!(
+                "{name} records its own preprocessing, which differs; leave out --unit, --pieces and --normalise"
+            ))
         );
         Ok(recorded)
     }
@@ -263,7 +269,7 @@ fn check_pieces(name: &str, pieces: &Pieces, words: &dyn WordList) -> Result<()>
     let mut check = pieces.vocabulary_check();
     words.for_each_word(&mut |word| check.add(word))?;
     if let Some(objection) = check.objection() {
-        bail!("--pieces is wrong for {name}: {objection}");
+        return Err(Error::other(format_args!("--pieces is wrong for {name}: {objection}")));
     }
     Ok(())
 }
@@ -272,7 +278,9 @@ fn character_gap(name: &str, words: &dyn WordList) -> Result<&'static str> {
     let survey = words.survey()?;
     ensure!(
         survey.allows_characters(),
-        "the vocabulary of {name} is not of single characters, so --unit char is wrong for it"
+        Error::other(format_args!(
+            "the vocabulary of {name} is not of single characters, so --unit char is wrong for it"
+        ))
     );
     Ok(survey.gap())
 }
@@ -287,7 +295,9 @@ fn check_takes_words(name: &str, vocabulary_kind: &VocabularyKind) -> Result<()>
         VocabularyKind::Characters(gap) if gap == PIECE_GAP => ("single characters", "--unit char or --pieces FILE"),
         VocabularyKind::Characters(_) => ("single characters", "--unit char"),
     };
-    bail!("the vocabulary of {name} is of {symbols}; give {flags}, or --unit word if the text is already split")
+    return Err(Error::other(format_args!(
+        "the vocabulary of {name} is of {symbols}; give {flags}, or --unit word if the text is already split"
+    )));
 }
 
 #[cfg(feature = "kenlm")]
@@ -297,5 +307,5 @@ fn bind(path: &Path, ngrams: Vec<u64>, _asker: &str) -> Result<Backend> {
 
 #[cfg(not(feature = "kenlm"))]
 fn bind(_path: &Path, _ngrams: Vec<u64>, asker: &str) -> Result<Backend> {
-    bail!("{asker} needs a gramlet built with the kenlm feature (--features kenlm)")
+    return Err(Error::other(format_args!("{asker} needs a gramlet built with the kenlm feature (--features kenlm)")));
 }

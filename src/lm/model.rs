@@ -4,8 +4,6 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-
 use super::preprocessing::vocabulary_kind::WordList;
 use super::storage::gram::Native;
 #[cfg(feature = "kenlm")]
@@ -13,6 +11,7 @@ use super::storage::kenlm::binding::Binding;
 use super::storage::kenlm::probing::Probing;
 use super::{Discounts, Loader, Score, Scorer};
 use crate::corpus::{Batch, Batches};
+use crate::error::{Error, Result};
 use crate::parallel;
 use crate::store::{Limits, ModelFile};
 use crate::text::{Encoder, Preprocessing};
@@ -171,9 +170,9 @@ impl Model {
     /// what `limits` allows.
     pub fn write_arpa(&self, limits: &Limits, out: &mut (impl Write + Send)) -> Result<()> {
         let Some(native) = self.native() else {
-            bail!(
-                "a KenLM binary cannot be converted, as its n-grams cannot be listed; use the ARPA file that it was made from"
-            );
+            return Err(Error::other(
+                "a KenLM binary cannot be converted, as its n-grams cannot be listed; use the ARPA file that it was made from",
+            ));
         };
         native.write_arpa(self.preprocessing_is_known.then_some(&self.preprocessing), limits, out)
     }

@@ -8,13 +8,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use super::exception;
 use super::texts::Texts;
 use crate::corpus::{Batch, Batches};
+use crate::error::{Error, Result};
 use crate::parallel::{INTERRUPT, MAX_THREADS, lock};
 
 const BETWEEN_SIGNAL_CHECKS: Duration = Duration::from_millis(20);
@@ -90,7 +90,7 @@ pub fn stream<T: Send + 'static>(
             _ = acknowledge.send(());
             Ok(batch)
         }),
-        Err(_) => Some(Err(anyhow!("interrupted"))),
+        Err(_) => Some(Err(Error::other("interrupted"))),
     };
     let job = Job::start(threads, || work(Box::new(std::iter::from_fn(next).fuse())))?;
     let taken = Mutex::new(taken);

@@ -12,13 +12,22 @@ use std::str::FromStr;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::error::{ErrorKind, Message};
+
 /// Trouble with a file is an `OSError` of its kind, and all else a `ValueError`.
-fn exception(error: anyhow::Error) -> PyErr {
-    let message = format!("{error:#}");
-    match error.downcast_ref::<std::io::Error>() {
-        Some(cause) => std::io::Error::new(cause.kind(), message).into(),
-        None => PyValueError::new_err(message),
+fn exception(error: crate::Error) -> PyErr {
+    match error.kind() {
+        ErrorKind::Io(kind) => std::io::Error::new(*kind, with_keywords(error.message())).into(),
+        _ => PyValueError::new_err(with_keywords(error.message())),
     }
+}
+
+/// A message whose settings are spelled as Python's keywords.
+fn with_keywords(message: &Message) -> String {
+    message.spelled(|name, value| match value {
+        Some(value) => format!("{name}={value:?}"),
+        None => name.into(),
+    })
 }
 
 /// One of the library's choices, by its name.
@@ -55,12 +64,13 @@ mod native {
         texts: Option<&Bound<PyAny>>,
         threads: job::Threads,
     ) -> PyResult<()> {
-        let (command, guard) = crate::cli::Build::from_arguments(arguments).map_err(exception)?;
+        let own = |error: anyhow::Error| error.downcast().unwrap_or_else(crate::Error::other);
+        let (command, guard) = crate::cli::Build::from_arguments(arguments).map_err(|error| exception(own(error)))?;
         match texts {
-            Some(texts) => {
-                job::stream(python, threads, texts::Texts::new(texts)?, move |corpus| command.write(corpus, &guard))
-            }
-            None => job::run(python, threads, move || command.write(command.read()?, &guard)),
+            Some(texts) => job::stream(python, threads, texts::Texts::new(texts)?, move |corpus| {
+                command.write(corpus, &guard).map_err(own)
+            }),
+            None => job::run(python, threads, move || command.write(command.read().map_err(own)?, &guard).map_err(own)),
         }
         .map(drop)
     }

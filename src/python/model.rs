@@ -4,7 +4,6 @@ use std::hash::BuildHasher;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::Context as _;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyTuple};
@@ -146,7 +145,10 @@ impl Model {
 
     fn file(&self) -> PyResult<ModelFile> {
         let file = self.with(|model, _| model.file().cloned())?;
-        file.context("a KenLM binary cannot be converted; use the ARPA file that it was made from").map_err(exception)
+        file.ok_or_else(|| {
+            crate::Error::settings("a KenLM binary cannot be converted; use the ARPA file that it was made from")
+        })
+        .map_err(exception)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Python's strings, and blocks of Arrow's, as batches of documents.
 
-use anyhow::Context;
 use itertools::Itertools;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -8,6 +7,7 @@ use pyo3::types::{PyBytes, PyIterator, PyString};
 
 use super::exception;
 use crate::corpus::{Batch, Document, MAX_DOCUMENT_BYTES};
+use crate::error::Context;
 
 /// The UTF-8 of a `str`, or the content of `bytes`.
 pub fn utf8<'a>(text: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
@@ -71,7 +71,7 @@ impl<'py> Texts<'py> {
                 for (start, end) in
                     offsets.iter().map(|offset| offset.wrapping_sub(offsets[0]) as usize).tuple_windows()
                 {
-                    let text = bytes.as_bytes(item.py()).get(start..end).context("the Arrow array is damaged");
+                    let text = bytes.as_bytes(item.py()).get(start..end).with_context(|| "the Arrow array is damaged");
                     self.push(within_limit(text.map_err(exception)?)?, &mut batch);
                 }
                 continue;

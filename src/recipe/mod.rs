@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use crate::classify::Plan;
+use crate::error::{Context, Error, Result, ensure};
 
 macro_rules! built_in {
     ($($name:literal),* $(,)?) => {
@@ -86,13 +86,18 @@ impl Nesting {
         let path = folder.join(name);
         ensure!(
             path.exists(),
-            "there is no recipe {name:?}; give a .toml file or one of {}",
-            Recipe::names().join(", ")
+            Error::settings(format_args!(
+                "there is no recipe {name:?}; give a .toml file or one of {}",
+                Recipe::names().join(", ")
+            ))
         );
         // A pipe has no canonical name.
         let file = path.canonicalize().unwrap_or_else(|_| path.clone());
-        ensure!(!self.open.contains(&file), "the recipe {name:?} is a member of itself");
-        ensure!(self.open.len() < MAX_DEPTH, "recipes lie over {MAX_DEPTH} deep in each other, which is the limit");
+        ensure!(!self.open.contains(&file), Error::settings(format_args!("the recipe {name:?} is a member of itself")));
+        ensure!(
+            self.open.len() < MAX_DEPTH,
+            Error::settings(format_args!("recipes lie over {MAX_DEPTH} deep in each other, which is the limit"))
+        );
 
         let source = crate::corpus::read_text(&path)?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -105,7 +110,10 @@ impl Nesting {
     }
 
     fn read(&mut self, name: &str, source: &str, folder: &Path) -> Result<Recipe> {
-        ensure!(self.count <= MAX_NESTED, "the recipe holds over {MAX_NESTED} other recipes, which is the limit");
+        ensure!(
+            self.count <= MAX_NESTED,
+            Error::settings(format_args!("the recipe holds over {MAX_NESTED} other recipes, which is the limit"))
+        );
         self.count += 1;
         let mut plan: Plan = toml::from_str(source)?;
         plan.name = name.into();

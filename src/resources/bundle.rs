@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::lexicon::Lexicon;
@@ -11,6 +10,7 @@ use super::tagger::{Tagger, read_conllu};
 use super::word_map::WordMap;
 use super::{Clusters, Skipgram, Vectors};
 use crate::corpus::{Batch, Batches};
+use crate::error::{Error, Result, ensure};
 use crate::store::Limits;
 use crate::text::{Words, word_key};
 
@@ -152,7 +152,9 @@ impl Resources {
         if needs.tagger {
             ensure!(
                 !plan.treebank.is_empty(),
-                "the pos view needs CoNLL-U files to learn from; add [resources] treebank = [\"FILE\"] to the recipe"
+                Error::other(
+                    "the pos view needs CoNLL-U files to learn from; add [resources] treebank = [\"FILE\"] to the recipe"
+                )
             );
             self.tagger = Some(Tagger::learn(&read_conllu(&plan.treebank)?, seed)?);
         }

@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::Vectors;
 use crate::corpus::{Lines, Options};
+use crate::error::{Error, Result, ensure};
 use crate::learn::kmeans;
 
 /// Words, each with the number of its cluster.
@@ -65,7 +65,7 @@ impl Clusters {
             let next = names.len() as u32;
             clusters.members.push((crate::corpus::unescape_cell(&word), *names.entry(name).or_insert(next)));
         }
-        ensure!(!clusters.members.is_empty(), "{} has no clusters", lines.name);
+        ensure!(!clusters.members.is_empty(), Error::other(format_args!("{} has no clusters", lines.name)));
         Ok(clusters)
     }
 

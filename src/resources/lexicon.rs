@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::word_map::WordMap;
 use crate::corpus::{Lines, Options};
+use crate::error::{Error, Result, ensure};
 use crate::text::Words;
 
 /// The first two are the words that Keune (2012) found men and women to use more in spoken Dutch.
@@ -63,7 +63,7 @@ impl Lexicon {
                     )
                 );
             }
-            ensure!(added, "{} has no words", lines.name);
+            ensure!(added, Error::other(format_args!("{} has no words", lines.name)));
         }
         Ok(lexicon)
     }

@@ -6,13 +6,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::spelling::{edit, neighbours, squeezed};
 use super::word_map::WordMap;
 use crate::corpus::{Batch, Lines, Options};
+use crate::error::{Context, Error, Result, ensure};
 use crate::lm::{Builder, Marks, Model, Scorer, Settings};
 use crate::store::Limits;
 use crate::text::{Preprocessing, Unit, Words};
@@ -75,7 +75,7 @@ fn read_pairs(path: &Path) -> Result<Vec<Sentence>> {
         }
     }
     sentences.retain(|sentence| !sentence.is_empty());
-    ensure!(!sentences.is_empty(), "{} has no pairs", lines.name);
+    ensure!(!sentences.is_empty(), Error::other(format_args!("{} has no pairs", lines.name)));
     Ok(sentences)
 }
 
@@ -132,7 +132,7 @@ impl Normaliser {
                 settings: Settings { order, ..Settings::default() },
                 limits: limits.clone(),
             };
-            builder.build(Batch::from_texts(lines), None).context("cannot learn from the pairs")
+            builder.build(Batch::from_texts(lines), None).with_context(|| "cannot learn from the pairs")
         };
         Ok(Self {
             listed,

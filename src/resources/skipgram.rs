@@ -6,12 +6,12 @@
 
 use std::collections::hash_map::Entry;
 
-use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use wide::f32x8;
 
 use super::Vectors;
 use crate::corpus::Batches;
+use crate::error::{Error, Result, ensure};
 use crate::text::{BEGIN, END, Encoder, Interner, Preprocessing};
 
 const NGRAMS: std::ops::RangeInclusive<usize> = 3..=6;
@@ -70,7 +70,7 @@ impl Skipgram {
     /// Trains on raw text, which is held in memory at four bytes a token. The result has no words
     /// if none is frequent enough.
     pub fn train(&self, corpus: impl Batches) -> Result<Vectors> {
-        ensure!(self.dimensions > 0, "vectors need at least one dimension");
+        ensure!(self.dimensions > 0, Error::other("vectors need at least one dimension"));
         let (text, words, counts) = self.read(corpus)?;
         let dimensions = usize::from(self.dimensions);
         let mut random = fastrand::Rng::with_seed(self.seed);

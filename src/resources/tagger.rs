@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::corpus::{Lines, Options};
+use crate::error::{Error, Result, ensure};
 use crate::learn::{argmax, shuffle};
 
 const FEATURE_BITS: u32 = 18;
@@ -141,8 +141,10 @@ impl Tagger {
         let tags = sentences.iter().flatten().map(|[_, tag, _]| tag.clone()).sorted().dedup().collect_vec();
         ensure!(
             (2..=MAX_TAGS).contains(&tags.len()),
-            "the treebank has {} tag(s) in its fourth column, and should have 2 to {MAX_TAGS}",
-            tags.len()
+            Error::other(format_args!(
+                "the treebank has {} tag(s) in its fourth column, and should have 2 to {MAX_TAGS}",
+                tags.len()
+            ))
         );
         let mut tagger = Self { weights: vec![0.0; tags.len() << FEATURE_BITS], tags };
         let mut lessons = sentences

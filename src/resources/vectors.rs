@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::{Lines, Options};
+use crate::error::{Error, Result, ensure};
 
 /// Words and their vectors, commonest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -71,8 +71,11 @@ impl Vectors {
             }
         }
         let expected = announced.unwrap_or(rank);
-        ensure!(rank == expected, "{} announces {expected} words and has {rank}; is it cut short?", lines.name);
-        ensure!(rank > 0, "{} has no vectors", lines.name);
+        ensure!(
+            rank == expected,
+            Error::other(format_args!("{} announces {expected} words and has {rank}; is it cut short?", lines.name))
+        );
+        ensure!(rank > 0, Error::other(format_args!("{} has no vectors", lines.name)));
         Ok(vectors)
     }
 

@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
 use bytemuck::{Pod, Zeroable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::Schedule;
 use super::{Mapping, Output, foreign_format};
+use crate::error::{Context, Error, Result, ensure};
 
 pub(super) const MAGIC: [u8; 8] = *b"\x89gramlet";
 pub(super) const VERSION: u32 = 1;
@@ -97,22 +97,34 @@ impl ModelFile {
         let name = map.name();
         ensure!(
             Self::recognises(&map),
-            "{name} is {}",
-            foreign_format(&map[..map.len().min(1 << 16)]).unwrap_or("not a gramlet model")
+            Error::other(format_args!(
+                "{name} is {}",
+                foreign_format(&map[..map.len().min(1 << 16)]).unwrap_or("not a gramlet model")
+            ))
         );
         let header = map.get(..size_of::<Header>()).with_context(|| format!("{name} is cut short"))?;
         let header: Header = bytemuck::pod_read_unaligned(header);
         match header.version {
             VERSION => {}
-            other if other.swap_bytes() == VERSION => bail!("{name} was built on a machine of the other byte order"),
+            other if other.swap_bytes() == VERSION => {
+                return Err(Error::other(format_args!("{name} was built on a machine of the other byte order")));
+            }
             other => {
-                bail!("{name} has format version {other}, and this gramlet reads {VERSION}; it is newer or damaged")
+                return Err(Error::other(format_args!(
+                    "{name} has format version {other}, and this gramlet reads {VERSION}; it is newer or damaged"
+                )));
             }
         }
         let found = map.len() as u64;
         let expected = header.file_bytes;
-        ensure!(found >= expected, "{name} is cut short: it has {found} of {expected} bytes");
-        ensure!(found == expected, "{name} is damaged: it has {found} bytes instead of {expected}");
+        ensure!(
+            found >= expected,
+            Error::other(format_args!("{name} is cut short: it has {found} of {expected} bytes"))
+        );
+        ensure!(
+            found == expected,
+            Error::other(format_args!("{name} is damaged: it has {found} bytes instead of {expected}"))
+        );
         let manifest_offset = header.manifest_offset.min(found) as usize;
         let manifest = Some(&map[manifest_offset..])
             .filter(|json| crc32fast::hash(json) == header.manifest_checksum)
@@ -189,13 +201,21 @@ impl ModelFile {
         output.commit()
     }
 
-    pub(crate) fn damaged(&self, how: &str) -> String {
-        format!("{} is damaged: {how}", self.0.map.name())
+    /// For messages.
+    pub(crate) fn name(&self) -> &str {
+        self.0.map.name()
+    }
+
+    pub(crate) fn damaged(&self, how: &str) -> Error {
+        Error::corrupt_model(self.name(), format_args!("is damaged: {how}"))
     }
 
     /// The model's part of the manifest, if the model is of this kind.
     pub(crate) fn description<T: DeserializeOwned>(&self, kind: &str) -> Result<T> {
-        ensure!(self.kind() == kind, "{} is a {}, and this needs a {kind}", self.0.map.name(), self.kind());
+        ensure!(
+            self.kind() == kind,
+            Error::other(format_args!("{} is a {}, and this needs a {kind}", self.0.map.name(), self.kind()))
+        );
         T::deserialize(&self.0.manifest.model).with_context(|| self.damaged("its description cannot be read"))
     }
 

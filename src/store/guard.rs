@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-
 use super::Output;
+use crate::error::{Error, Result, ensure};
 
 /// Knows the files and folders that a job reads, and starts only outputs that are none of them.
 #[derive(Clone, Debug, Default)]
@@ -29,14 +28,22 @@ impl Guard {
             self.check_stdout()?;
             return Ok(Output::stdout());
         }
-        ensure!(self.input_at(path).is_none(), "{} is both input and output; name another output", path.display());
+        ensure!(
+            self.input_at(path).is_none(),
+            Error::other(format_args!("{} is both input and output; name another output", path.display()))
+        );
         Output::create(path)
     }
 
     /// Fails if standard output leads into an input, which would then be read as it grows.
     pub fn check_stdout(&self) -> Result<()> {
         match self.input_at(Path::new("/dev/stdout")) {
-            Some(file) => anyhow::bail!("{} is both input and output; redirect to another file", file.display()),
+            Some(file) => {
+                return Err(Error::other(format_args!(
+                    "{} is both input and output; redirect to another file",
+                    file.display()
+                )));
+            }
             None => Ok(()),
         }
     }

@@ -8,10 +8,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Instant, SystemTime};
 
-use anyhow::{Context, Result, ensure};
 use memmap2::{Mmap, MmapMut};
 
 use super::truncation::Shield;
+use crate::error::{Context, Error, Result, ensure};
 use crate::parallel::lock;
 
 /// A look at the file costs as much as scoring a sentence, and copying over one takes longer than this.
@@ -54,7 +54,10 @@ impl Mapping {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-        ensure!(file.metadata()?.is_file(), "{name} is not a file, so it cannot be mapped as a model");
+        ensure!(
+            file.metadata()?.is_file(),
+            Error::other(format_args!("{name} is not a file, so it cannot be mapped as a model"))
+        );
         let stamp = Mutex::new(Stamp::of(&file)?);
         let map = map(&file).with_context(|| format!("cannot map {name}"))?;
         let watch =
@@ -92,8 +95,10 @@ impl Mapping {
         let is_same = current == *stamp || current.bytes == stamp.bytes && are_intact();
         ensure!(
             is_same && !watch.shield.was_hit(),
-            "{} was overwritten while it was in use; to replace a model that is in use, move the new file over it",
-            self.name
+            Error::other(format_args!(
+                "{} was overwritten while it was in use; to replace a model that is in use, move the new file over it",
+                self.name
+            ))
         );
         *stamp = current;
         further()?;

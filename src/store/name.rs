@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use crate::error::{Error, Result};
 
 /// Archives and codecs that people name files after, and that gramlet does not write.
 const UNWRITTEN_EXTENSIONS: [&str; 9] = ["7z", "br", "lz", "lz4", "lzma", "rar", "tar", "tgz", "zip"];
@@ -31,7 +31,9 @@ impl Promise {
             "xz" => Compression::Xz,
             "bz2" | "bzip2" => Compression::Bzip2,
             other if UNWRITTEN_EXTENSIONS.contains(&other) => {
-                bail!("gramlet writes no .{other} files; text is compressed if its name ends in .gz, .zst, .xz or .bz2")
+                return Err(Error::other(format_args!(
+                    "gramlet writes no .{other} files; text is compressed if its name ends in .gz, .zst, .xz or .bz2"
+                )));
             }
             other => return Ok(Self { is_arpa: other == "arpa", compression: None }),
         };
@@ -46,11 +48,11 @@ fn extension(path: &Path) -> String {
 
 impl Compression {
     /// Compresses what `write` gives into `out`. The levels favour speed.
-    pub fn encode(
+    pub fn encode<T>(
         self,
         out: impl Write + Send,
-        write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-    ) -> Result<()> {
+        write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
+    ) -> Result<T> {
         use bzip2::write::BzEncoder;
         use flate2::write::GzEncoder;
         use liblzma::write::XzEncoder;
@@ -64,14 +66,14 @@ impl Compression {
     }
 }
 
-fn fill<E: Write + Send, W>(
+fn fill<E: Write + Send, T, W>(
     mut encoder: E,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
     finish: fn(E) -> io::Result<W>,
-) -> Result<()> {
-    write(&mut encoder)?;
+) -> Result<T> {
+    let outcome = write(&mut encoder)?;
     finish(encoder)?;
-    Ok(())
+    Ok(outcome)
 }
 
 #[cfg(test)]

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
-use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 
 use super::name::Promise;
+use crate::error::{Context, Error, Result, ensure};
 
 /// How much is written between requests to flush in the background.
 const FLUSH_BYTES: usize = 16 << 20;
@@ -33,7 +33,7 @@ enum Target {
 
 impl Target {
     fn open(path: &Path) -> Result<Self> {
-        ensure!(!names_folder(path), "it names a folder; add a file name");
+        ensure!(!names_folder(path), Error::other("it names a folder; add a file name"));
         // These name an open stream even if it leads to a regular file.
         let is_descriptor =
             ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name));
@@ -42,11 +42,11 @@ impl Target {
                 return Ok(Self::Stream(Box::new(File::options().append(true).open(path)?)));
             }
             // Renaming over a file asks only for the right to write its folder.
-            ensure!(!metadata.permissions().readonly(), "it is read-only");
+            ensure!(!metadata.permissions().readonly(), Error::other("it is read-only"));
             File::options().append(true).open(path)?;
         }
         let file = follow_links(path)?;
-        ensure!(!names_folder(&file), "it is a link to a folder");
+        ensure!(!names_folder(&file), Error::other("it is a link to a folder"));
         Ok(Self::Atomic(AtomicWriteFile::open(file)?))
     }
 }
@@ -65,7 +65,7 @@ fn follow_links(path: &Path) -> Result<PathBuf> {
         path.pop();
         path.push(target);
     }
-    anyhow::bail!("its symbolic links go round in a circle")
+    return Err(Error::other("its symbolic links go round in a circle"));
 }
 
 impl Output {
@@ -98,17 +98,22 @@ impl Output {
     /// calling it first spares the work before that.
     pub fn check_gram(&self) -> Result<()> {
         let trouble = self.trouble();
-        ensure!(!self.is_arpa(), "{trouble}: this gives a .gram file, not ARPA; name it *.gram");
+        ensure!(
+            !self.is_arpa(),
+            Error::other(format_args!("{trouble}: this gives a .gram file, not ARPA; name it *.gram"))
+        );
         ensure!(
             self.promise.compression.is_none(),
-            "{trouble}: a .gram file is used in place, so it is never compressed; name it *.gram, \
+            Error::other(format_args!(
+                "{trouble}: a .gram file is used in place, so it is never compressed; name it *.gram, \
              or *.arpa.gz for a language model as compressed ARPA"
+            ))
         );
         Ok(())
     }
 
     /// Lets `write` fill a text file, compressed if its name says so, and commits it.
-    pub fn write_text(mut self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+    pub fn write_text<T>(mut self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<T> {
         let trouble = self.trouble();
         let compression = self.promise.compression;
         let mut file = BufWriter::with_capacity(1 << 20, &mut self);
@@ -117,14 +122,12 @@ impl Output {
             None => write(&mut file),
         };
         // A bare failure to write is this file's; any other already names its cause.
-        match written.and_then(|()| Ok(file.flush()?)) {
-            Err(error) if error.chain().next().is_some_and(|outermost| outermost.is::<io::Error>()) => {
-                return Err(error).context(trouble);
-            }
-            other => other?,
-        }
+        let name_file = |error: Error| if error.is_bare_io() { error.context(&trouble) } else { error };
+        let outcome = written.map_err(name_file)?;
+        file.flush().with_context(|| &trouble)?;
         drop(file);
-        self.commit()
+        self.commit()?;
+        Ok(outcome)
     }
 
     /// Waits until the file is on disk, then gives it its name.

@@ -3,8 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-
+use crate::error::Result;
 use crate::parallel::lock;
 
 /// How fast a file in the system's cache is mapped and checksummed.

@@ -5,9 +5,9 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
+use crate::error::{Context, Error, Result, ensure};
 use crate::parallel::lock;
 
 pub(crate) const PAGE_BYTES: usize = 32 << 10;
@@ -49,9 +49,15 @@ struct Disk {
 impl Scratch {
     pub fn new(limits: &Limits) -> Result<Arc<Self>> {
         let memory = limits.memory.unwrap_or_else(|| (free_memory() / 4 * 3).max(MIN_MEMORY));
-        ensure!(memory >= MIN_MEMORY, "a memory limit of {memory} bytes is too small; give at least 1M");
+        ensure!(
+            memory >= MIN_MEMORY,
+            Error::settings(format_args!("a memory limit of {memory} bytes is too small; give at least 1M"))
+        );
         if let Some(folder) = &limits.temp_dir {
-            ensure!(folder.is_dir(), "the temporary folder {} does not exist", folder.display());
+            ensure!(
+                folder.is_dir(),
+                Error::settings(format_args!("the temporary folder {} does not exist", folder.display()))
+            );
         }
         Ok(Arc::new(Self {
             memory: usize::try_from(memory).unwrap_or(usize::MAX),

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
 use bytemuck::Pod;
 
 use super::scratch::{PAGE_BYTES, Page, Scratch};
+use crate::error::{Context, Result};
 
 enum Place {
     Memory(Page),
@@ -35,7 +35,7 @@ impl SpillBuffer {
     }
 
     fn page<T: Pod>(&self, index: usize) -> Result<Cow<'_, [T]>> {
-        let (place, used) = self.pages.get(index).context("a temporary file ends early")?;
+        let (place, used) = self.pages.get(index).with_context(|| "a temporary file ends early")?;
         Ok(match place {
             Place::Memory(page) => Cow::Borrowed(bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(page)[..*used])),
             Place::Disk(slot) => {

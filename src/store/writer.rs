@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
 use bytemuck::Pod;
 use serde::Serialize;
 
 use super::file::{ALIGNMENT, Header, MAGIC, Manifest, VERSION};
 use super::{Mapping, ModelFile, Output, Scratch, Section, SpillBuffer};
+use crate::error::{Context, Result};
 use crate::parallel::lock;
 
 /// Writes that cover whole huge pages let the system cache and map the file in huge pages, which
@@ -106,8 +106,9 @@ impl ModelWriter {
                 ModelFile::just_written(Mapping::open(&path)?)
             }
             Target::Temporary(file, device) => {
-                let model =
-                    ModelFile::just_written(Mapping::of_private_file(&file, "the new model").context(self.trouble)?)?;
+                let model = ModelFile::just_written(
+                    Mapping::of_private_file(&file, "the new model").with_context(|| self.trouble)?,
+                )?;
                 device.map_or(Ok(()), |device| model.save(device))?;
                 Ok(model)
             }

@@ -1,9 +1,9 @@
 //! The description of how text becomes symbols, which a model carries with it.
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Normalisation, Pieces};
+use crate::error::{Error, Result, ensure};
 
 /// What a model counts.
 #[derive(
@@ -61,7 +61,7 @@ impl Preprocessing {
     pub fn validate(&self) -> Result<()> {
         ensure!(
             self.pieces.is_none() || self.unit == Unit::Word && !self.tokenise,
-            "--pieces splits the text itself, so it goes with neither --unit char nor --tokenise"
+            Error::settings("--pieces splits the text itself, so it goes with neither --unit char nor --tokenise")
         );
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! The vocabulary of a saved model: a finite-state transducer from symbol to id, which lists the
 //! symbols in order, and a hash index, which finds them quickly.
 
-use anyhow::{Context, Result, ensure};
 use fst::{Map, MapBuilder, Streamer};
 use serde::{Deserialize, Serialize};
 
 use super::word_index::Bucket;
 use super::{Deferred, Interner, MARKS, WordIndex};
+use crate::error::{Context, Result, ensure};
 use crate::store::{ModelFile, ModelWriter, Section};
 
 /// A vocabulary's part of the manifest.

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::alphabet::{Reader, Rows};
 use crate::classify::member::{Judge, Member};
 use crate::corpus::Batch;
+use crate::error::{Context, Result};
 use crate::learn::neural::network::{Alphabet, Network, Shape};
 use crate::learn::neural::training::Record;
 use crate::resources::{Resources, View};

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use anyhow::Result;
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -12,6 +11,7 @@ use super::fitted::Saved;
 use crate::classify::Progress;
 use crate::classify::groups::Groups;
 use crate::classify::member::{Job, Learner, Lesson, SavedMember};
+use crate::error::Result;
 use crate::learn::neural::Architecture;
 use crate::learn::neural::network::{Alphabet, Shape};
 use crate::learn::neural::training::{Record, Trained, Trainer};

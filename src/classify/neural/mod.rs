@@ -9,9 +9,9 @@ mod learner;
 
 use std::num::NonZeroU16;
 
-use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use crate::error::{Error, Result, ensure};
 use crate::learn::neural::{Architecture, Schedule};
 use crate::resources::{Needs, View};
 
@@ -63,11 +63,14 @@ impl NeuralPlan {
     }
 
     pub fn check(&self) -> Result<()> {
-        ensure!(cfg!(feature = "neural"), HOW_TO_GET_IT);
-        ensure!(self.sizes().iter().all(|&size| size <= MAX_SIZE), "embedding and hidden may be at most {MAX_SIZE}");
+        ensure!(cfg!(feature = "neural"), Error::settings(HOW_TO_GET_IT));
+        ensure!(
+            self.sizes().iter().all(|&size| size <= MAX_SIZE),
+            Error::settings(format_args!("embedding and hidden may be at most {MAX_SIZE}"))
+        );
         ensure!(
             !self.frozen_vectors || matches!(self.view(), View::Word | View::Tweet),
-            "frozen-vectors are vectors of words, so they need the view \"word\" or \"tweet\""
+            Error::settings("frozen-vectors are vectors of words, so they need the view \"word\" or \"tweet\"")
         );
         self.training.check()
     }
@@ -77,18 +80,17 @@ impl NeuralPlan {
 mod absent {
     use std::sync::Arc;
 
-    use anyhow::{Result, bail};
-
     use super::{HOW_TO_GET_IT, NeuralPlan};
     use crate::classify::member::{Learner, Lesson, Member};
+    use crate::error::{Error, Result};
     use crate::resources::Resources;
     use crate::store::{ModelFile, Section};
 
     pub fn prepare<'a>(_: &'a NeuralPlan, _: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
-        bail!(HOW_TO_GET_IT)
+        return Err(Error::settings(HOW_TO_GET_IT));
     }
 
     pub fn open(_: &ModelFile, _: Section, _: Arc<Resources>, _: usize) -> Result<Box<dyn Member>> {
-        bail!(HOW_TO_GET_IT)
+        return Err(Error::settings(HOW_TO_GET_IT));
     }
 }

@@ -93,7 +93,7 @@ impl Lmplz {
         let corpus = Reading::streaming(text, &raw_lines())?
             .map_ok(|batch| if self.skip_symbols { without_marks(&batch) } else { batch });
         let file = guard.create(self.arpa.as_ref().map_or(Path::new("-"), AsRef::as_ref))?;
-        file.write_text(|mut out| {
+        Ok(file.write_text(|mut out| {
             let fallbacks = builder.write_bare_arpa(corpus, &mut out)?;
             if !fallbacks.is_empty() && discount_fallback.is_none() {
                 note(format_args!(
@@ -102,7 +102,7 @@ impl Lmplz {
                 ));
             }
             Ok(())
-        })
+        })?)
     }
 }
 

@@ -59,7 +59,7 @@ impl Query {
         let including = total.perplexity();
         let excluding = total.perplexity_excluding_oov();
         let Score { oov, tokens, .. } = total;
-        printer.print(format!("Perplexity including OOVs:\t{including}\nPerplexity excluding OOVs:\t{excluding}\nOOVs:\t{oov}\nTokens:\t{tokens}\n").as_bytes())
+        Ok(printer.print(format!("Perplexity including OOVs:\t{including}\nPerplexity excluding OOVs:\t{excluding}\nOOVs:\t{oov}\nTokens:\t{tokens}\n").as_bytes())?)
     }
 
     fn shows(&self, names: &[&str]) -> bool {

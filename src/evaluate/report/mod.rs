@@ -6,11 +6,11 @@ pub(crate) mod html;
 use std::cmp::Reverse;
 use std::io::Write;
 
-use anyhow::Result;
 use itertools::Itertools;
 use maud::{Markup, PreEscaped, html};
 
 use super::{Finding, Line, Mistake, Outcome, summarise};
+use crate::error::Result;
 use html::shade;
 
 /// With more classes a matrix is wider than the page, and each class's confusions are listed in its place.

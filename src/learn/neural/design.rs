@@ -4,6 +4,8 @@ use std::num::NonZeroU16;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result, ensure};
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Architecture {
@@ -46,10 +48,13 @@ impl Default for Schedule {
 }
 
 impl Schedule {
-    pub fn check(&self) -> anyhow::Result<()> {
-        anyhow::ensure!(self.learning_rate > 0.0 && self.learning_rate <= 1.0, "learning-rate must be in (0, 1]");
-        anyhow::ensure!(self.clip > 0.0, "clip must be above 0");
-        anyhow::ensure!((0.0..1.0).contains(&self.dropout), "dropout must be in [0, 1)");
+    pub fn check(&self) -> Result<()> {
+        ensure!(
+            self.learning_rate > 0.0 && self.learning_rate <= 1.0,
+            Error::settings("learning-rate must be in (0, 1]")
+        );
+        ensure!(self.clip > 0.0, Error::settings("clip must be above 0"));
+        ensure!((0.0..1.0).contains(&self.dropout), Error::settings("dropout must be in [0, 1)"));
         Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use anyhow::{Result, ensure};
 use fastrand::Rng;
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
@@ -12,6 +11,7 @@ use super::Schedule;
 use super::adam::{Moments, Step};
 use super::network::{Alphabet, Network, Shape, pieces};
 use super::tensor::{Matrix, Plain, Tracing, add_scaled};
+use crate::error::{Error, Result, ensure};
 use crate::learn::{argmax, shuffle, softmax};
 
 /// What is validated and kept is a moving average of the weights, which is taken so often.
@@ -149,7 +149,7 @@ impl Trainer<'_> {
             }
             ensure!(
                 run.average.network.weights.iter().flat_map(Plain::values).all(|weight| weight.is_finite()),
-                "training diverged; lower the learning-rate"
+                Error::other("training diverged; lower the learning-rate")
             );
             if validation.is_empty() {
                 record.best_epoch = record.epochs;

@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use anyhow::Result;
-
 use super::text::{Export, Weight};
+use crate::error::Result;
 use crate::lm::estimate::{Smoothing, Tokens};
 use crate::lm::log10;
 use crate::lm::pipeline::packed::{Packed, with_limbs};

@@ -3,11 +3,10 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-
 use super::lines::Block;
 use super::spelling::{self, COMMENT};
 use crate::corpus::{Lines, Options};
+use crate::error::{Context, Error, Result, ensure};
 use crate::lm::MAX_ORDER;
 use crate::lm::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use crate::store::foreign_format;
@@ -97,7 +96,7 @@ impl ArpaFile {
                 );
             }
         }
-        bail!("{} is cut short in its header", self.name)
+        return Err(Error::other(format_args!("{} is cut short in its header", self.name)));
     }
 
     fn read_unigrams(&mut self) -> Result<()> {
@@ -135,7 +134,7 @@ impl ArpaFile {
             self.unigrams[id as usize] = Some(first);
         }
         self.check_count(1, count)?;
-        ensure!(count > 0, "{} has no words", self.name);
+        ensure!(count > 0, Error::other(format_args!("{} has no words", self.name)));
         Ok(())
     }
 
@@ -192,7 +191,9 @@ impl ArpaFile {
         let cause = if self.complete || order < self.section { "" } else { "; the file is cut short" };
         ensure!(
             found == expected,
-            "{name}: the header announces {expected} {order}-grams, and the section \\{order}-grams: has {found}{cause}"
+            Error::other(format_args!(
+                "{name}: the header announces {expected} {order}-grams, and the section \\{order}-grams: has {found}{cause}"
+            ))
         );
         Ok(())
     }
@@ -200,9 +201,10 @@ impl ArpaFile {
     pub(super) fn check_complete(&self) -> Result<()> {
         ensure!(
             self.complete,
-            "{} is cut short: \\end\\ does not follow the section \\{}-grams:",
-            self.name,
-            self.section
+            Error::other(format_args!(
+                "{} is cut short: \\end\\ does not follow the section \\{}-grams:",
+                self.name, self.section
+            ))
         );
         Ok(())
     }
@@ -248,5 +250,5 @@ fn read_preamble(lines: &mut Lines) -> Result<Option<Preprocessing>> {
             None => others += usize::from(!text.starts_with(b"#")),
         }
     }
-    bail!(not_a_model(&lines.name, format))
+    return Err(Error::other(not_a_model(&lines.name, format)));
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::file::{ArpaFile, Unigram};
+use crate::error::{Error, Result};
 use crate::lm::pipeline::assemble::{Flaw, IMPLIED, Imported, LOWEST_CLASS_WEIGHT, Layout, Path};
 use crate::lm::pipeline::counts::NgramCounts;
 use crate::lm::pipeline::packed::{bits_for, with_limbs};
@@ -309,7 +309,7 @@ impl Importer<'_> {
                     }
                 })?;
                 if let Some(message) = clash {
-                    bail!(message);
+                    return Err(Error::other(message));
                 }
                 Ok((buffer, Survey { has_gaps, ..survey }))
             },

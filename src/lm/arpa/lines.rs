@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, anyhow};
 use wide::u8x16;
 
 use crate::cpu::bits_where;
+use crate::error::{Error, Result};
 
 /// Whole lines from one section.
 pub(super) struct Block {
@@ -53,7 +53,7 @@ impl Block {
                 }
                 if !fields.is_empty() {
                     let (probability, backoff) = weights(text, &fields, self.order).ok_or_else(|| {
-                        anyhow!("{name}, line {number}: this should be a log probability, {} word(s), and perhaps a back-off", self.order)
+                        Error::other(format_args!("{name}, line {number}: this should be a log probability, {} word(s), and perhaps a back-off", self.order))
                     })?;
                     (lines, clamped) = (lines + 1, clamped + u64::from(probability > 0.0));
                     visit(Line { probability: probability.min(0.0), backoff, words: &fields[1..=self.order], text });

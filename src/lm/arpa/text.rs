@@ -3,11 +3,10 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use anyhow::Result;
-
 use super::spelling;
 use crate::corpus::write_float;
 use crate::cpu::prefetch;
+use crate::error::Result;
 use crate::lm::pipeline::packed::{Packed, bits_for};
 use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
 use crate::parallel;

@@ -6,12 +6,11 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
-
 use super::base::{Base, BaseKind};
 use super::discounts::CountsOfCounts;
 use super::records::{Layout, Records};
 use super::settings::Settings;
+use crate::error::{Error, Result, ensure};
 use crate::lm::pipeline::packed::Packed;
 use crate::store::{SpillBuffer, SpillWriter};
 use crate::text::{BEGIN, END, MARKS, UNKNOWN};
@@ -287,8 +286,10 @@ impl<'a> Adjuster<'a> {
         let counted = || root.successors.iter().filter(|tally| tally.class() != WANTED);
         ensure!(
             !overflowed && counted().all(|tally| tally.adjusted < u32::MAX),
-            "one n-gram occurs {} times or more, which is past the limit; use a higher order",
-            u32::MAX
+            Error::other(format_args!(
+                "one n-gram occurs {} times or more, which is past the limit; use a higher order",
+                u32::MAX
+            ))
         );
         for tally in counted() {
             root.counts_of_counts[tally.class() as usize][tally.adjusted.min(5) as usize] += 1;

@@ -1,11 +1,10 @@
 //! The third pass: the adjusted counts of a corpus, ready to be turned into probabilities.
 
-use anyhow::Result;
-
 use super::adjust::{Adjuster, Task};
 use super::discounts::Discounts;
 use super::interpolate::Smoothing;
 use super::records::Records;
+use crate::error::Result;
 use crate::lm::pipeline::counts::NgramCounts;
 use crate::lm::pipeline::packed::{Packed, with_limbs};
 use crate::lm::pipeline::sort::Sorter;

@@ -1,10 +1,9 @@
 //! The last pass: probabilities and back-offs, from short contexts to long ones.
 
-use anyhow::Result;
-
 use super::adjust::{FIRST_CHILD, FLAG_BITS, HAS_CHILDREN, LISTED, PRUNED, Totals};
 use super::base::Base;
 use super::discounts::Discounts;
+use crate::error::Result;
 use crate::lm::log10;
 use crate::lm::pipeline::tree::{Node, Successor, Walk};
 use crate::store::{SpillBuffer, SpillReader};

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-
 use super::tokens::{Tag, Tokens};
 use crate::cpu::prefetch;
+use crate::error::Result;
 use crate::lm::pipeline::packed::{Packed, bits_for, with_limbs};
 use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
 use crate::parallel;

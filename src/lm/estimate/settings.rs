@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
-
+use crate::error::{Error, Result, ensure};
 use crate::text::{Interner, MARKS};
 
 /// The highest order of a model.
@@ -21,10 +20,13 @@ impl Order {
 }
 
 impl TryFrom<usize> for Order {
-    type Error = anyhow::Error;
+    type Error = Error;
 
     fn try_from(order: usize) -> Result<Self> {
-        ensure!((1..=MAX_ORDER).contains(&order), "the order is {order}; it must be from 1 to {MAX_ORDER}");
+        ensure!(
+            (1..=MAX_ORDER).contains(&order),
+            Error::settings(format_args!("the order is {order}; it must be from 1 to {MAX_ORDER}"))
+        );
         Ok(Self(order))
     }
 }
@@ -72,12 +74,22 @@ impl Settings {
     pub fn validate(&self) -> Result<()> {
         let Self { order, prune, fallback_discounts, .. } = self;
         Order::try_from(*order)?;
-        ensure!(prune.len() <= *order, "there are {} pruning thresholds for a model of order {order}", prune.len());
-        ensure!(prune.is_sorted(), "pruning thresholds may not fall from one order to the next, as {prune:?} do");
+        ensure!(
+            prune.len() <= *order,
+            Error::settings(format_args!("there are {} pruning thresholds for a model of order {order}", prune.len()))
+        );
+        ensure!(
+            prune.is_sorted(),
+            Error::settings(format_args!(
+                "pruning thresholds may not fall from one order to the next, as {prune:?} do"
+            ))
+        );
         for (discount, count) in fallback_discounts.iter().zip(1_u8..) {
             ensure!(
                 (0.0..=f32::from(count)).contains(discount),
-                "the fallback discount for a count of {count} is {discount}; it must be from 0 to {count}"
+                Error::settings(format_args!(
+                    "the fallback discount for a count of {count} is {discount}; it must be from 0 to {count}"
+                ))
             );
         }
         Ok(())

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
 use bytemuck::Pod;
 
 use crate::corpus::{Batch, Batches};
+use crate::error::{Error, Result, ensure};
 use crate::parallel;
 use crate::store::{Scratch, SpillBuffer, SpillReader, SpillWriter};
 use crate::text::{CachedInterner, Encoder, Interner, Preprocessing};
@@ -98,7 +98,10 @@ impl TokenWriter {
 }
 
 fn check_symbols(symbols: usize) -> Result<()> {
-    ensure!(symbols <= MAX_SYMBOLS, "the text has more than {MAX_SYMBOLS} distinct words, the most a model holds");
+    ensure!(
+        symbols <= MAX_SYMBOLS,
+        Error::other(format_args!("the text has more than {MAX_SYMBOLS} distinct words, the most a model holds"))
+    );
     Ok(())
 }
 
@@ -142,7 +145,10 @@ impl Tokens {
         };
         parallel::in_order(corpus, &mut writers, add, Ok)?;
         writers.iter_mut().try_for_each(|writer| writer.flush(1))?;
-        ensure!(writers.iter().any(|writer| !writer.chunks.is_empty()), "there is no text to build a model from");
+        ensure!(
+            writers.iter().any(|writer| !writer.chunks.is_empty()),
+            Error::other("there is no text to build a model from")
+        );
         let (interners, parts): (_, Vec<_>) = writers
             .into_iter()
             .map(|writer| (writer.encoder.resolver.interner, (writer.frequencies, writer.highest, writer.chunks)))

@@ -3,10 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-
 use super::ClassDescription;
 use super::writer::{self, Subject};
+use crate::error::{Error, Result, ensure};
 use crate::lm::arpa::import;
 use crate::lm::estimate::{BaseKind, Records, Settings, Task, Tokens};
 use crate::lm::{Loader, log10};
@@ -26,7 +25,10 @@ pub(crate) struct ClassEstimator {
 impl ClassEstimator {
     pub fn new(mut tokens: Tokens, preprocessing: &Preprocessing, settings: &Settings, base: BaseKind) -> Result<Self> {
         // Classes are compared by differences of weights, which must be finite.
-        ensure!(!settings.fallback_discounts.contains(&0.0), "a classifier's fallback discounts must be above 0");
+        ensure!(
+            !settings.fallback_discounts.contains(&0.0),
+            Error::other("a classifier's fallback discounts must be above 0")
+        );
         let mut records = Records::gather(&mut tokens, settings.order)?;
         records.presort()?;
         Ok(Self {
@@ -81,9 +83,10 @@ impl ClassDescription {
         for (other, preprocessing) in files.iter().zip(&preprocessings) {
             ensure!(
                 *preprocessing == preprocessings[0],
-                "{} and {} prepare their text differently, so their scores cannot be compared",
-                files[0].name,
-                other.name
+                Error::other(format_args!(
+                    "{} and {} prepare their text differently, so their scores cannot be compared",
+                    files[0].name, other.name
+                ))
             );
         }
         let (tree, symbols, warnings) = import(files, &loader.import, scratch)?;

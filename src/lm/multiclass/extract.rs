@@ -2,10 +2,9 @@
 
 use std::io::Write;
 
-use anyhow::Result;
-
 use super::ClassDescription;
 use super::rows::Row;
+use crate::error::Result;
 use crate::lm::arpa::{self, Listing};
 use crate::lm::pipeline::packed::{Packed, bits_for, with_limbs};
 use crate::lm::preprocessing::vocabulary_kind::VocabularyKind;

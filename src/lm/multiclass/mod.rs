@@ -19,10 +19,10 @@ pub(crate) use estimator::ClassEstimator;
 pub(crate) use scorer::ClassScorer;
 pub(crate) use totals::ClassTotals;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::storage::hash::{self, Table};
+use crate::error::{Result, ensure};
 use crate::store::{ModelFile, Section};
 use crate::text::{Preprocessing, SavedVocabulary, Vocabulary};
 
@@ -57,7 +57,7 @@ impl ClassDescription {
         self.table.check(file)?;
         let order = self.ngrams().len();
         let sound = self.classes == classes && self.ngram_rows.len() == order && self.context_rows.len() == order - 1;
-        anyhow::ensure!(sound, file.damaged("its classes are laid out wrongly"));
+        ensure!(sound, file.damaged("its classes are laid out wrongly"));
         self.open(file).map(drop)
     }
 

@@ -9,8 +9,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-
+use crate::error::{Error, Result, ensure};
 use crate::store::{Scratch, SpillBuffer, SpillWriter};
 
 /// With this many classes or fewer, a row fits a cache line and all rows are dense.
@@ -116,7 +115,9 @@ impl RowStore {
         self.bytes += rows.bytes() as u64;
         ensure!(
             self.bytes < 1 << 33,
-            "the weights of one order take more than 8 GiB, the most a classifier holds; use a lower order or prune"
+            Error::other(
+                "the weights of one order take more than 8 GiB, the most a classifier holds; use a lower order or prune"
+            )
         );
         self.buffers.push(rows);
         Ok(base as u32)

@@ -1,8 +1,7 @@
 //! The n-grams that set each class's model apart.
 
-use anyhow::Result;
-
 use super::{ClassDescription, ClassScorer};
+use crate::error::Result;
 use crate::learn::Best;
 use crate::lm::pipeline::packed::{bits_for, with_limbs};
 use crate::lm::storage::window::BREAK;

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-
 use super::ClassDescription;
 use super::rows::{Format, RowStore, RowWriter};
+use crate::error::{Context, Result};
 use crate::lm::pipeline::tree::{self, Node, Successor, Tree, Walk};
 use crate::lm::storage::hash::TableWriter;
 use crate::lm::storage::hash::stripe::{Stripe, StripeWriter};

@@ -1,8 +1,7 @@
 //! Sorted ARPA records as a tree of contexts.
 
-use anyhow::Result;
-
 use super::quantise::Centres;
+use crate::error::Result;
 use crate::lm::pipeline::packed::{Packed, with_limbs};
 use crate::lm::pipeline::tree::{Node, Successor, Walk};
 use crate::store::SpillBuffer;

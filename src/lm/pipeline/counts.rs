@@ -1,6 +1,6 @@
 //! The sizes of a model, which fix its ids and its layout before any weight is known.
 
-use anyhow::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 
 /// The most n-grams of one order.
 const MAX_NGRAMS: u64 = 4_000_000_000;
@@ -20,7 +20,9 @@ impl NgramCounts {
         for (count, order) in ngrams.iter().zip(1..) {
             ensure!(
                 *count <= MAX_NGRAMS,
-                "there are {count} n-grams of order {order}, and a model holds {MAX_NGRAMS}; use --prune to drop the rare ones"
+                Error::other(format_args!(
+                    "there are {count} n-grams of order {order}, and a model holds {MAX_NGRAMS}; use --prune to drop the rare ones"
+                ))
             );
         }
         for counts in &mut contexts {

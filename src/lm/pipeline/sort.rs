@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
 use itertools::Itertools;
 
 use super::packed::Packed;
+use crate::error::Result;
 use crate::store::{PAGE_BYTES, Scratch, SpillBuffer, SpillWriter};
 
 /// Records per shard that a core's cache holds.

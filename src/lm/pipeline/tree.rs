@@ -1,8 +1,7 @@
 //! A model on its way to a file, as a tree of contexts in which a context's parent is its suffix.
 //! Estimation and ARPA import both make one, and each writer takes either.
 
-use anyhow::Result;
-
+use crate::error::Result;
 use crate::lm::pipeline::counts::NgramCounts;
 use crate::parallel;
 

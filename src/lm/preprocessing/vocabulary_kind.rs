@@ -1,9 +1,9 @@
 //! What a vocabulary seems to be made of. This guards against scoring raw words with a model of
 //! pieces or characters, which gives numbers that look plausible and mean nothing.
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::error::Result;
 use crate::text::PIECE_GAP;
 
 /// The symbols that character models use for the gap between words, likeliest first.

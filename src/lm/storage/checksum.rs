@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::Result;
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::error::Result;
 use crate::lm::Model;
 use crate::store::Mapping;
 

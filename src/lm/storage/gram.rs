@@ -4,10 +4,10 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::hash::{self, Matcher, Table, TableWriter};
+use crate::error::{Context, Result};
 use crate::lm::pipeline::tree::{self, Tree, Walk};
 use crate::lm::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use crate::lm::query::backend::{Weigh, Weighed, Weigher};

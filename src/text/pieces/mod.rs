@@ -12,7 +12,6 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use prost::Message;
@@ -21,6 +20,8 @@ use serde::{Deserialize, Serialize};
 use check::VocabularyCheck;
 use normaliser::Normaliser;
 use segment::{Lattice, Segmenter};
+
+use crate::error::{Context, Error, Result};
 
 /// How SentencePiece writes the gap between words.
 pub(crate) const PIECE_GAP: &str = "▁";
@@ -49,10 +50,10 @@ impl Pieces {
         let name = path.as_ref().display();
         let bytes = crate::store::Mapping::open(path.as_ref())?;
         if let Some(format) = crate::store::foreign_format(&bytes) {
-            bail!("cannot use {name} as a SentencePiece model: it is {format}");
+            return Err(Error::other(format_args!("cannot use {name} as a SentencePiece model: it is {format}")));
         }
         if bytes.len() > 1 << 28 {
-            bail!("{name} is far too large for a SentencePiece model");
+            return Err(Error::other(format_args!("{name} is far too large for a SentencePiece model")));
         }
         Self::from_bytes(bytes.to_vec()).with_context(|| format!("cannot use {name} as a SentencePiece model"))
     }
@@ -90,7 +91,7 @@ impl fmt::Debug for Pieces {
 }
 
 impl TryFrom<String> for Pieces {
-    type Error = anyhow::Error;
+    type Error = Error;
 
     fn try_from(encoded: String) -> Result<Self> {
         Self::from_bytes(BASE64_STANDARD.decode(encoded)?)
@@ -108,7 +109,7 @@ struct Trie(yada::DoubleArray<Vec<u8>>);
 
 impl Trie {
     fn from_units(units: Vec<u8>) -> Result<Self> {
-        yada::DoubleArray::new(units).map(Self).map_err(|error| anyhow::anyhow!("{error}"))
+        yada::DoubleArray::new(units).map(Self).map_err(|error| Error::other(format_args!("{error}")))
     }
 
     /// Nothing if there are no keys.
@@ -118,7 +119,8 @@ impl Trie {
         keys.dedup_by_key(|(key, _)| *key);
         let build = || {
             Self::from_units(
-                yada::builder::DoubleArrayBuilder::build(&keys).map_err(|error| anyhow::anyhow!("{error}"))?,
+                yada::builder::DoubleArrayBuilder::build(&keys)
+                    .map_err(|error| Error::other(format_args!("{error}")))?,
             )
         };
         (!keys.is_empty()).then(build).transpose()

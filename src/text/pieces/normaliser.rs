@@ -1,9 +1,8 @@
 //! SentencePiece's own normalisation: the model's replacement rules, and spaces as `▁`.
 
-use anyhow::{Context, Result};
-
 use super::Trie;
 use super::proto::{Model, USER_DEFINED};
+use crate::error::{Context, Result};
 
 pub(super) struct Normaliser {
     /// Strings that the user wants kept as they are.
@@ -25,8 +24,9 @@ impl Normaliser {
         let (rules, replacements) = match spec.rules.split_first_chunk() {
             None => (None, String::new()),
             Some((&size, rest)) => {
-                let (trie, text) =
-                    rest.split_at_checked(u32::from_le_bytes(size) as usize).context("its rules are cut short")?;
+                let (trie, text) = rest
+                    .split_at_checked(u32::from_le_bytes(size) as usize)
+                    .with_context(|| "its rules are cut short")?;
                 (Some(Trie::from_units(trie.to_vec())?), str::from_utf8(text)?.into())
             }
         };

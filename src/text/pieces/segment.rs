@@ -4,10 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io::Write;
 
-use anyhow::{Context, Result, ensure};
-
 use super::Trie;
 use super::proto::{BPE, Model, NORMAL, UNIGRAM, UNUSED, USER_DEFINED};
+use crate::error::{Context, Error, Result, ensure};
 
 /// How far below the rarest piece an unknown character scores.
 const UNKNOWN_PENALTY: f32 = 10.0;
@@ -40,8 +39,11 @@ pub(super) struct Lattice {
 impl Segmenter {
     pub fn new(model: &Model) -> Result<Self> {
         let algorithm = model.training.algorithm();
-        ensure!([UNIGRAM, BPE].contains(&algorithm), "it is neither a unigram nor a BPE model");
-        ensure!(algorithm == UNIGRAM || model.keys(&[UNUSED]).is_empty(), "it is a BPE model with disabled pieces");
+        ensure!([UNIGRAM, BPE].contains(&algorithm), Error::other("it is neither a unigram nor a BPE model"));
+        ensure!(
+            algorithm == UNIGRAM || model.keys(&[UNUSED]).is_empty(),
+            Error::other("it is a BPE model with disabled pieces")
+        );
         let normal = || model.pieces.iter().filter(|piece| piece.kind() == NORMAL).map(|piece| piece.score);
         // A user's piece scores so high that it is always taken.
         let score = |piece: &super::proto::Piece| {
@@ -52,7 +54,7 @@ impl Segmenter {
             }
         };
         Ok(Self {
-            pieces: Trie::build(model.keys(&[NORMAL, USER_DEFINED]))?.context("it has no pieces")?,
+            pieces: Trie::build(model.keys(&[NORMAL, USER_DEFINED]))?.with_context(|| "it has no pieces")?,
             scores: model.pieces.iter().map(score).collect(),
             is_user_defined: model.pieces.iter().map(|piece| piece.kind() == USER_DEFINED).collect(),
             unknown_score: normal().fold(f32::MAX, f32::min) - UNKNOWN_PENALTY,

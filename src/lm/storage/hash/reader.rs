@@ -1,10 +1,10 @@
 //! A table as it lies in a mapped file.
 
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::bucket::{Bucket, Shape};
 use super::{ABSENT, Found};
+use crate::error::{Result, ensure};
 use crate::lm::MAX_ORDER;
 use crate::lm::pipeline::packed::Packed;
 use crate::store::{ModelFile, Section};

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-
 use super::{Entry, TableWriter};
+use crate::error::Result;
 use crate::lm::pipeline::counts::NgramCounts;
 use crate::store::{Scratch, SpillBuffer, SpillWriter};
 

@@ -1,11 +1,11 @@
 //! Lays out a table in one sweep over its n-grams, holding only a partition at a time.
 
-use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 
 use super::bucket::{Bucket, Shape, home};
 use super::reader::{Description, LevelDescription};
 use super::{ABSENT, DEAD_END, Found};
+use crate::error::Result;
 use crate::lm::pipeline::counts::NgramCounts;
 use crate::lm::pipeline::packed::bits_for;
 use crate::store::{ModelWriter, Section, SectionWriter};

@@ -4,9 +4,8 @@ use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr::NonNull;
 
-use anyhow::{Context, Result};
-
 use super::Numbering;
+use crate::error::{Context, Result};
 use crate::lm::query::backend::{Weigh, Weighed};
 use crate::lm::storage::window::{BREAK, SCORED_BEGIN};
 use crate::text::{BEGIN, Resolve};

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-
+use crate::error::{Context, Error, Result, ensure};
 use crate::lm::MAX_ORDER;
 use crate::lm::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
 use crate::store::Mapping;
@@ -50,11 +49,16 @@ impl Header {
         let name = path.display().to_string();
         let map = Mapping::open(path)?;
         let version = map.get(FAMILY.len()..).unwrap_or_default();
-        ensure!(!version.starts_with(b"incomplete"), "{name} is a KenLM binary that never finished building");
+        ensure!(
+            !version.starts_with(b"incomplete"),
+            Error::other(format_args!("{name} is a KenLM binary that never finished building"))
+        );
         let order = usize::from(*map.get(ORDER).with_context(|| format!("{name} is cut short"))?);
         ensure!(
             version.starts_with(VERSION),
-            "{name} is a KenLM binary of another version than 5; rebuild it from its ARPA file"
+            Error::other(format_args!(
+                "{name} is a KenLM binary of another version than 5; rebuild it from its ARPA file"
+            ))
         );
         let counts = map.get(COUNTS..COUNTS + 8 * order).with_context(|| format!("{name} is cut short"))?;
         let four = |offset: usize| u32::from_le_bytes(*map[offset..].first_chunk().expect("the counts lie further on"));
@@ -64,7 +68,12 @@ impl Header {
             && (2..=MAX_ORDER).contains(&order)
             && layout < LAYOUTS.len()
             && multiplier >= 1.0;
-        ensure!(sound, "{name} is damaged, or was built on a machine of another kind: its header makes no sense");
+        ensure!(
+            sound,
+            Error::other(format_args!(
+                "{name} is damaged, or was built on a machine of another kind: its header makes no sense"
+            ))
+        );
         let ngrams = counts.as_chunks().0.iter().map(|&count| u64::from_le_bytes(count)).collect();
         Ok(Self { name, map, ngrams, multiplier, words_offset: None, layout })
     }

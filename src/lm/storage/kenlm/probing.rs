@@ -5,11 +5,10 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result};
-
 use super::Numbering;
 use super::header::Header;
 use crate::cpu::prefetch;
+use crate::error::{Context, Error, Result};
 use crate::lm::query::backend::{Weigh, Weighed, Weigher};
 use crate::lm::storage::positions::WINDOW;
 use crate::lm::storage::window::{Found, Matches, PREFETCH_DISTANCE};
@@ -41,7 +40,7 @@ impl Probing {
             let next = next
                 .filter(|&next| next <= header.map.len())
                 .with_context(|| format!("{} is cut short", header.name))?;
-            anyhow::Ok(std::mem::replace(&mut end, next)..next)
+            Ok::<_, Error>(std::mem::replace(&mut end, next)..next)
         };
         let words = take(slots(header.ngrams[0]), SHORT)?;
         let unigrams = take(header.ngrams[0].saturating_add(1), 8)?;
