@@ -34,6 +34,7 @@
 //! Work runs on the current [rayon](https://docs.rs/rayon) pool, and no result depends on its size.
 
 pub mod classify;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 pub mod corpus;

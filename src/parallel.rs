@@ -21,10 +21,7 @@ thread_local! {
 
 /// Fails if the work of this thread's pool has been called off.
 pub(crate) fn check_interrupt() -> Result<()> {
-    ensure!(
-        !INTERRUPT.with(|flag| flag.get().is_some_and(|flag| flag.load(Ordering::Relaxed))),
-        Error::other("interrupted")
-    );
+    ensure!(!INTERRUPT.with(|flag| flag.get().is_some_and(|flag| flag.load(Ordering::Relaxed))), Error::interrupted());
     Ok(())
 }
 

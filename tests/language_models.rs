@@ -94,8 +94,12 @@ fn tokens_can_be_scored_one_by_one() {
     let mut scorer = model.scorer();
     let line = "bb cb new bb ib";
     let whole: Vec<_> = scorer.score_tokens([line], Marks { begin: true, end: true }).flatten().copied().collect();
-    let ids: Vec<_> = format!("<s> {line} </s>").split(' ').map(|word| scorer.id(word)).collect();
-    assert_eq!(whole, (1..ids.len()).map(|at| scorer.score_last(&ids[..at], ids[at])).collect::<Vec<_>>());
+    let mut state = model.begin_sentence();
+    for (word, token) in line.split(' ').chain(["</s>"]).zip(whole) {
+        let (step, next) = model.score_word(&state, model.id(word));
+        assert_eq!(step, token);
+        state = next;
+    }
     assert_eq!(whole.iter().map(|token| f64::from(token.log10)).sum::<f64>(), scorer.score(line).log10);
 }
 

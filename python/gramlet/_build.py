@@ -4,12 +4,18 @@ import itertools
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from . import _native
 from ._model import Model
 from ._texts import Path, Texts, column, readable
+
+_SWITCHES = ("tokenise", "header", "no_header", "quoted", "per_file", "skip_bad")
+_COLUMNS = ("text", "label", "id", "genre", "author")
+_VALUES = ("pieces", "normalise", "memory", "temp_dir", "format", "sheet", "encoding", *_COLUMNS)
+_SPELLINGS = {"tokenize": "tokenise", "normalize": "normalise"}
 
 # How many items of a list are looked at to tell file names from texts.
 _SAMPLE_ITEMS = 100
@@ -33,20 +39,29 @@ def build(
     Without an `output`, the model has no file until it is saved. Any other flag of `gramlet build` is a keyword too,
     as in `memory="2G"` or `text="body"`.
     """
-    options |= {"order": order, "unit": unit, "tokenise": tokenise, "lowercase": lowercase}
-    options["prune"] = ",".join(map(str, prune)) or None
-    given = {
-        name.replace("_", "-"): value for name, value in options.items() if value is not None and value is not False
-    }
-    flags = [f"--{name}" if value is True else f"--{name}={value}" for name, value in given.items()]
+    keywords = _keywords(options) | {"order": order, "unit": unit, "prune": list(prune), "threads": threads}
+    keywords |= {"tokenise": bool(tokenise or keywords["tokenise"]), "lowercase": bool(lowercase)}
     paths = _paths(source)
-    with tempfile.TemporaryDirectory(dir=str(given["temp-dir"]) if "temp-dir" in given else None) as folder:
+    with tempfile.TemporaryDirectory(dir=keywords["temp_dir"]) as folder:
         target = os.path.abspath(os.path.join(folder, "model.gram") if output is None else output)
-        _native.build([*flags, "-o", target, *paths], None if paths else readable(source), threads)
+        for message in _native.build(paths, None if paths else readable(source), target, keywords):
+            warnings.warn(message, stacklevel=2)
         model = Model(target)
     if output is None:
         model.path = b""
     return model
+
+
+def _keywords(options: dict[str, Path | int | bool | None]) -> dict[str, Any]:
+    """Every switch and every value, given or not. Numbers and paths become strings."""
+    given = {_SPELLINGS.get(name, name): value for name, value in options.items()}
+    if unknown := sorted(given.keys() - {*_SWITCHES, *_VALUES}):
+        raise ValueError(f"build has no option {unknown[0]!r}; it has {', '.join(_SWITCHES + _VALUES)}")
+    keywords: dict[str, Any] = {name: bool(given.get(name)) for name in _SWITCHES}
+    for name in _VALUES:
+        value = given.get(name)
+        keywords[name] = None if value is None or value is False else str(value)
+    return keywords
 
 
 def _paths(source: Any) -> list[str]:

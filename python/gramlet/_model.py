@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Normalisation = Literal["ccnet", "edugp", "datatrove", "lower", "upper"]
 
-_KEYWORDS = "The flags are keywords of Model, as in unit='word'"
+_KEYWORDS = "These are keywords of Model"
 
 
 class LoadMethod:

@@ -1,6 +1,5 @@
 //! A fitted classifier in a mapped file.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::MAX_CLASSES;
 use super::combine::Rule;
 use super::member::{Member, SavedMember, SavedModels};
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Context, Error, Message, Result, ensure};
 use crate::learn::calibration::Calibration;
-use crate::lm::{ClassDescription, Loader};
+use crate::lm::{Loader, SavedMulticlass};
 use crate::resources::{Resources, View};
 use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch, Section};
 use crate::text::{Unit, label_key, tidy_label};
@@ -63,6 +62,11 @@ impl Classifier {
         Self::from_file(ModelFile::open(path)?)
     }
 
+    /// Opens a copy of the bytes of a `.gram` file, such as `include_bytes!` gives.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::from_file(ModelFile::from_bytes(bytes)?)
+    }
+
     /// The classifier in a file that is already open.
     pub fn from_file(file: ModelFile) -> Result<Self> {
         let description: Description = file.description(KIND)?;
@@ -82,7 +86,7 @@ impl Classifier {
         models: &[(String, PathBuf)],
         loader: &Loader,
         output: Option<Output>,
-    ) -> Result<(Self, Vec<String>)> {
+    ) -> Result<(Self, Vec<Message>)> {
         let models = models.iter().sorted_by_key(|(label, _)| label_key(label)).collect_vec();
         ensure!(
             (2..=MAX_CLASSES).contains(&models.len()),
@@ -95,7 +99,7 @@ impl Classifier {
         let scratch = Scratch::new(&loader.limits)?;
         let file = ModelWriter::new(output, &scratch)?;
         let (joined, warnings) =
-            ClassDescription::join(&models.iter().map(|(_, path)| &**path).collect_vec(), loader, &file, &scratch)?;
+            SavedMulticlass::join(&models.iter().map(|(_, path)| &**path).collect_vec(), loader, &file, &scratch)?;
         let description = Description {
             recipe: "from-models".into(),
             labels: models.iter().map(|(label, _)| tidy_label(label).into_owned()).collect(),
@@ -114,15 +118,9 @@ impl Classifier {
         Ok((Self::from_file(file.finish(KIND, &description)?)?, warnings))
     }
 
-    /// Writes one class's language model as ARPA. `member` is a name such as `word2`, and may be
-    /// left out if there is only one.
-    pub fn write_arpa(
-        &self,
-        label: &str,
-        member: Option<&str>,
-        limits: &Limits,
-        out: &mut (impl Write + Send),
-    ) -> Result<()> {
+    /// Writes one class's language model: as ARPA if the output's name says so, and else as `.gram`.
+    /// `member` is a name such as `word2`, and may be left out if there is only one.
+    pub fn extract(&self, label: &str, member: Option<&str>, limits: &Limits, output: Output) -> Result<()> {
         let class = self.labels().iter().position(|known| label_key(known) == label_key(label));
         let class = class.with_context(|| format!("there is no class {label:?}; `gramlet info` lists them"))?;
         let members = self.member_names().into_iter().zip(self.members.iter());
@@ -135,7 +133,7 @@ impl Classifier {
                 members.iter().map(|(name, _)| name).join(", ")
             )));
         };
-        models.write_arpa(&self.file, class, limits, out)
+        Loader { limits: limits.clone(), ..Loader::default() }.write_listing(models.extract(class)?, output)
     }
 
     /// The file behind the classifier, to verify or save.

@@ -11,7 +11,7 @@ use super::folds::HoldOut;
 use super::training::Training;
 use crate::corpus::{Batch, Batches};
 use crate::error::Result;
-use crate::lm::ClassDescription;
+use crate::lm::{MulticlassModel, SavedMulticlass};
 use crate::parallel;
 use crate::resources::{Resources, View};
 use crate::store::{ModelWriter, Section};
@@ -95,7 +95,7 @@ pub(super) enum SavedMember {
 pub(super) struct SavedModels {
     #[serde(rename = "lens")]
     pub view: View,
-    pub models: ClassDescription,
+    pub models: SavedMulticlass,
 }
 
 /// An n-gram that speaks for a class, and how strongly on its member's own scale.
@@ -121,7 +121,7 @@ pub(super) trait Member: Send + Sync {
     }
 
     /// The member's language models, if they can stand alone.
-    fn language_models(&self) -> Option<&ClassDescription> {
+    fn language_models(&self) -> Option<&MulticlassModel> {
         None
     }
 }

@@ -12,7 +12,7 @@ use super::member::{Clue, Judge, Learner, Lesson, MAX_SCORES, Member, SavedMembe
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::lm::{
-    self, BaseKind, ClassDescription, ClassEstimator, ClassScorer, ClassTotals, Order, Settings, Tag, Tokens,
+    self, BaseKind, ClassTotals, MulticlassEstimator, MulticlassModel, MulticlassScorer, Order, Settings, Tag, Tokens,
 };
 use crate::resources::{Resources, Rewriter, View};
 use crate::store::{ModelFile, ModelWriter};
@@ -38,7 +38,7 @@ pub(super) struct LmPlan {
 struct Prepared<'a> {
     lesson: Lesson<'a>,
     view: View,
-    estimator: ClassEstimator,
+    estimator: MulticlassEstimator,
 }
 
 impl LmPlan {
@@ -61,7 +61,7 @@ impl LmPlan {
             View::Char => BaseKind::Pooled,
             _ => BaseKind::Uniform,
         };
-        let estimator = ClassEstimator::new(
+        let estimator = MulticlassEstimator::new(
             Tokens::read(batches, &preprocessing, tag, &data.scratch)?,
             &preprocessing,
             &settings,
@@ -76,7 +76,7 @@ impl Learner for Prepared<'_> {
         let Lesson { data, resources, .. } = self.lesson;
         let file = ModelWriter::new(None, &data.scratch)?;
         let saved = SavedModels { view: self.view, models: self.estimator.write(&file, Some(fold))? };
-        let member = LanguageModels { saved, file: file.finish("fold", &())?, resources: resources.clone() };
+        let member = LanguageModels::open(&saved, &file.finish("fold", &())?, resources.clone(), data.labels.len())?;
         self.lesson.score_fold(fold, || member.judge())
     }
 
@@ -86,24 +86,24 @@ impl Learner for Prepared<'_> {
 }
 
 pub(super) struct LanguageModels {
-    saved: SavedModels,
-    file: ModelFile,
+    view: View,
+    models: MulticlassModel,
     resources: Arc<Resources>,
 }
 
 impl LanguageModels {
     pub fn open(saved: &SavedModels, file: &ModelFile, resources: Arc<Resources>, classes: usize) -> Result<Self> {
-        saved.models.check(file, classes).map(|()| Self { saved: saved.clone(), file: file.clone(), resources })
+        Ok(Self { view: saved.view, models: MulticlassModel::open(file, saved.models.clone(), classes)?, resources })
     }
 }
 
 impl Member for LanguageModels {
     fn name(&self) -> String {
-        format!("{}{}", self.saved.view.name(), self.saved.models.ngrams().len())
+        format!("{}{}", self.view.name(), self.models.saved.ngrams().len())
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        let models = &self.saved.models;
+        let models = &self.models.saved;
         vec![
             ("lowercase".into(), models.preprocessing.lowercase.to_string()),
             ("ngrams".into(), models.ngrams().iter().join(",")),
@@ -116,24 +116,21 @@ impl Member for LanguageModels {
     }
 
     fn judge(&self) -> Box<dyn Judge + '_> {
-        Box::new(Comparison {
-            rewriter: Rewriter::new(self.saved.view, &self.resources),
-            scorer: ClassScorer::new(&self.file, &self.saved.models),
-        })
+        Box::new(Comparison { rewriter: Rewriter::new(self.view, &self.resources), scorer: self.models.scorer() })
     }
 
     fn clues(&self, most: usize) -> Result<Vec<Vec<Clue>>> {
-        self.saved.models.telling_ngrams(&self.file, most)
+        self.models.top_ngrams(most)
     }
 
-    fn language_models(&self) -> Option<&ClassDescription> {
-        (!self.saved.view.rewrites()).then_some(&self.saved.models)
+    fn language_models(&self) -> Option<&MulticlassModel> {
+        (!self.view.rewrites()).then_some(&self.models)
     }
 }
 
 struct Comparison<'a> {
     rewriter: Rewriter<'a>,
-    scorer: ClassScorer<'a>,
+    scorer: MulticlassScorer<'a>,
 }
 
 /// Tokens are far from independent, so a long document is worth less than their sum.
@@ -149,9 +146,10 @@ fn relative(totals: &[f64], scale: f64) -> impl Iterator<Item = f32> {
 
 impl Judge for Comparison<'_> {
     fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
-        self.scorer.score_all(self.rewriter.batch(batch).texts(), details.is_some());
-        let ClassTotals { log10, shared, tokens } = &self.scorer.totals;
-        for (document, (totals, &tokens)) in log10.chunks(self.scorer.classes()).zip(tokens).enumerate() {
+        let classes = self.scorer.classes();
+        let ClassTotals { log10, shared, tokens } =
+            self.scorer.score_all(self.rewriter.batch(batch).texts(), details.is_some());
+        for (document, (totals, &tokens)) in log10.chunks(classes).zip(tokens).enumerate() {
             scores.extend(relative(totals, scale(tokens)));
             if let Some(details) = &mut details {
                 details.push(tokens as f64);
@@ -163,8 +161,7 @@ impl Judge for Comparison<'_> {
     fn explain<'a>(&'a mut self, spans: &'a Spans) -> Box<dyn Attribution + 'a> {
         let text = self.rewriter.text(spans.text.as_bytes());
         // Every part is scaled by the length of the whole.
-        self.scorer.score_all([&text], false);
-        let scale = scale(self.scorer.totals.tokens[0]);
+        let scale = scale(self.scorer.score_all([&text], false).tokens[0]);
         let (symbols, owners) = self.scorer.symbols(&text, spans);
         let mut owners = self.rewriter.align(spans, owners);
         owners.resize(symbols.len(), spans.tokens.len());
@@ -182,7 +179,7 @@ impl Judge for Comparison<'_> {
 
 /// Gives each symbol's score to the token that it belongs to.
 struct BySymbol<'a, 'm> {
-    scorer: &'a mut ClassScorer<'m>,
+    scorer: &'a mut MulticlassScorer<'m>,
     symbols: Vec<u32>,
     /// For each symbol, its token or `nobody`. The tokens come in order.
     owners: Vec<usize>,

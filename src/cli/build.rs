@@ -9,8 +9,7 @@ use super::input::Reading;
 use super::limits::LimitFlags;
 use super::models::Splitting;
 use super::output::Destination;
-use super::{note, usage_error};
-use crate::corpus::Batches;
+use super::{note, wrong_usage};
 use crate::lm::{Builder, Settings};
 use crate::store::Guard;
 use crate::text::{Preprocessing, Unit};
@@ -49,28 +48,16 @@ pub struct Build {
 }
 
 impl Build {
-    /// For Python, whose `build` takes the same flags.
-    #[cfg(feature = "python")]
-    pub fn from_arguments(arguments: Vec<OsString>) -> Result<(Self, Guard)> {
-        use clap::{Args, FromArgMatches};
-
-        let command = Self::augment_args(clap::Command::new("build").no_binary_name(true).override_usage(""));
-        let matches = command.try_get_matches_from(arguments)?;
-        Ok((Self::from_arg_matches(&matches)?, super::output::guard(&matches)))
-    }
-
     pub fn run(self, guard: Guard) -> Result<()> {
+        let builder = self.builder()?;
         let mut documents = 0;
-        let corpus = self.read()?.inspect(|batch| documents += batch.as_ref().map_or(0, |batch| batch.len() as u64));
-        let ngrams = self.write(corpus, &guard)?;
+        let corpus = Reading::new(&self.inputs, &self.input.options())?;
+        let corpus = corpus.inspect(|batch| documents += batch.as_ref().map_or(0, |batch| batch.len() as u64));
+        let estimate = builder.write(corpus, guard.create(&self.output)?)?;
         if std::io::stderr().is_terminal() {
-            self.summarise(documents, &ngrams);
+            self.summarise(documents, &estimate.ngrams);
         }
         Ok(())
-    }
-
-    pub fn read(&self) -> Result<impl Batches + use<>> {
-        Ok(Reading::new(&self.inputs, &self.input.options())?)
     }
 
     fn builder(&self) -> Result<Builder> {
@@ -86,24 +73,8 @@ impl Build {
             settings: Settings { order: self.order, prune: self.prune.clone(), ..Settings::default() },
             limits: self.limits.limits(),
         };
-        builder.settings.validate().and(builder.preprocessing.validate()).map_err(usage_error)?;
+        builder.validate().map_err(wrong_usage)?;
         Ok(builder)
-    }
-
-    /// Returns the number of n-grams of each order.
-    pub fn write(&self, corpus: impl Batches, guard: &Guard) -> Result<Vec<u64>> {
-        let builder = self.builder()?;
-        let file = guard.create(&self.output)?;
-        if !file.is_arpa() {
-            file.check_gram()?;
-            return Ok(builder.build(corpus, Some(file))?.ngrams().to_vec());
-        }
-        let mut ngrams = Vec::new();
-        file.write_text(|mut out| {
-            ngrams = builder.write_arpa(corpus, &mut out)?;
-            Ok(())
-        })?;
-        Ok(ngrams)
     }
 
     fn summarise(&self, documents: u64, ngrams: &[u64]) {

@@ -1,11 +1,11 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
 use super::limits::LimitFlags;
-use super::models::{self, Preparation};
+use super::models::Preparation;
 use super::output::Destination;
+use super::warn;
 use crate::classify::{self, Classifier};
 use crate::lm::Loader;
 use crate::store::Guard;
@@ -35,32 +35,18 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self, guard: Guard) -> Result<()> {
-        let loader = self.preparation.loader(self.limits.limits())?;
-        let file = guard.create(&self.output)?;
-        if !file.is_arpa() {
-            file.check_gram()?;
+        let output = guard.create(&self.output)?;
+        let limits = self.limits.limits();
+        if let Some(class) = &self.class {
+            return Ok(Classifier::open(&self.input)?.extract(class, self.member.as_deref(), &limits, output)?);
         }
-        let Some(class) = &self.class else {
-            let is_classifier = Loader::own_file(&self.input)?.is_some_and(|file| file.kind() == classify::KIND);
-            ensure!(
-                !is_classifier,
-                "{} is a classifier; name the class whose language model you want with --class",
-                self.input.display()
-            );
-            if !file.is_arpa() {
-                return Ok(loader.convert(&self.input, file).map(models::warn).map(drop)?);
-            }
-            let model = models::warn(loader.inspect(&self.input)?);
-            return Ok(file.write_text(|mut out| model.write_arpa(&loader.limits, &mut out))?);
-        };
-        let classifier = Classifier::open(&self.input)?;
-        let write = |mut out: &mut (dyn Write + Send)| {
-            classifier.write_arpa(class, self.member.as_deref(), &loader.limits, &mut out)
-        };
-        if file.is_arpa() {
-            Ok(file.write_text(write)?)
-        } else {
-            Ok(loader.convert_text(&self.input, write, file).map(drop)?)
-        }
+        let is_classifier = Loader::gram_file(&self.input)?.is_some_and(|file| file.kind() == classify::KIND);
+        ensure!(
+            !is_classifier,
+            "{} is a classifier; name the class whose language model you want with --class",
+            self.input.display()
+        );
+        warn(self.preparation.loader(limits)?.convert(&self.input, output)?.warnings());
+        Ok(())
     }
 }

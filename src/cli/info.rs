@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use itertools::Itertools;
 
-use super::models;
 use super::rows::{Style, Table};
+use super::warn;
 use crate::classify::{self, Classifier};
 use crate::lm::{Loader, Model};
 
@@ -23,25 +23,24 @@ pub struct Info {
 
 impl Info {
     pub fn run(self) -> Result<()> {
-        let own = Loader::own_file(&self.file)?;
-        let mut facts = vec![("bytes".into(), self.file.metadata()?.len().to_string())];
-        if let Some(file) = &own {
-            facts.splice(
-                ..0,
-                [("kind".into(), file.kind().into()), ("format_version".into(), file.version().to_string())],
-            );
+        let file = Loader::gram_file(&self.file)?;
+        let mut facts = Vec::new();
+        if let Some(file) = &file {
+            facts.push(("kind".into(), file.kind().into()));
+            facts.push(("format_version".into(), file.version().to_string()));
         }
+        facts.push(("bytes".into(), self.file.metadata()?.len().to_string()));
         if self.verify {
-            own.as_ref()
-                .with_context(|| {
-                    format!("{} is not a gramlet model, so it has no checksums to verify", self.file.display())
-                })?
-                .verify()?;
+            let Some(file) = &file else {
+                bail!("{} is not a gramlet model, so it has no checksums to verify", self.file.display());
+            };
+            file.verify()?;
             facts.push(("verified".into(), "true".into()));
         }
-        facts.extend(match own {
+        facts.extend(match file {
             Some(file) if file.kind() == classify::KIND => Classifier::from_file(file)?.describe(),
-            _ => describe(&models::warn(Loader::default().inspect(&self.file)?)),
+            Some(file) => describe(&Model::from_file(file)?),
+            None => describe(&Loader::default().inspect(&self.file)?),
         });
         let table = Table::new(self.style, ["property", "value"]);
         let mut rows = table.rows();
@@ -53,6 +52,7 @@ impl Info {
 }
 
 fn describe(model: &Model) -> Vec<(String, String)> {
+    warn(model.warnings());
     let preprocessing = model.preprocessing();
     let mut facts = vec![
         ("order".into(), model.order().to_string()),

@@ -5,8 +5,8 @@ use std::io::IsTerminal;
 
 use indicatif::ProgressBar;
 
-use super::note;
 use super::progress::spinner;
+use super::{note, with_flags};
 use crate::Result;
 use crate::corpus::{Batch, Corpus, Input, Options};
 
@@ -52,17 +52,8 @@ impl Iterator for Reading {
         match &batch {
             Some(Ok(batch)) => self.progress.inc(batch.len() as u64),
             Some(Err(_)) => {}
-            None => self.progress.suspend(|| report_losses(&self.corpus)),
+            None => self.progress.suspend(|| self.corpus.losses().iter().for_each(|loss| note(with_flags(loss)))),
         }
         batch
-    }
-}
-
-fn report_losses(corpus: &Corpus) {
-    if let Some((count, first)) = corpus.skipped() {
-        note(format_args!("skipped {count} bad record(s); the first: {first}"));
-    }
-    for fault in corpus.abandoned() {
-        note(format_args!("skipped the rest of an input: {fault}"));
     }
 }

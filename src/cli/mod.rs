@@ -30,7 +30,6 @@ use std::io::Write;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-pub(crate) use build::Build;
 use terminal::{harmless, note};
 
 use crate::store::Guard;
@@ -57,7 +56,7 @@ enum Command {
     Classify(classify::Classify),
     Evaluate(evaluate::Evaluate),
     Explain(explain::Explain),
-    Build(Build),
+    Build(build::Build),
     Score(score::Score),
     Perplexity(perplexity::Perplexity),
     Convert(convert::Convert),
@@ -121,6 +120,17 @@ fn with_flags(message: &Message) -> String {
         let flag = format!("--{}", name.replace('_', "-"));
         value.map_or(flag.clone(), |value| format!("{flag} {value}"))
     })
+}
+
+fn warn(warnings: &[Message]) {
+    for warning in warnings {
+        note(format_args!("warning: {}", with_flags(warning)));
+    }
+}
+
+/// For settings that the library refuses before any work is done.
+fn wrong_usage(error: Error) -> anyhow::Error {
+    usage_error(with_flags(error.message()))
 }
 
 fn parse_and_run(arguments: impl IntoIterator<Item = OsString>) -> Result<()> {

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::flags::choice;
 use super::limits::LimitFlags;
-use super::note;
-use crate::corpus::Batches;
-use crate::lm::{Engine, Loader, Model, Sample, Score};
+use super::{note, warn, with_flags};
+use crate::Message;
+use crate::lm::{Engine, Loader, Model};
 use crate::store::Limits;
 use crate::text::{Normalisation, Pieces, Unit};
 
@@ -68,28 +68,16 @@ pub struct Opening {
 
 impl Opening {
     pub fn open(&self, path: &Path) -> Result<Model> {
-        Ok(Loader { engine: self.engine, ..self.preparation.loader(self.limits.limits())? }.open(path).map(warn)?)
+        let loader = Loader { engine: self.engine, ..self.preparation.loader(self.limits.limits())? };
+        let model = loader.open(path)?;
+        warn(model.warnings());
+        Ok(model)
     }
 }
 
-pub fn warn(model: Model) -> Model {
-    for warning in model.warnings().iter() {
-        note(format_args!("warning: {warning}"));
-    }
-    model
-}
-
-/// Keeps the start of a corpus for [`diagnose`] as it goes by.
-pub fn sampling(corpus: impl Batches, sample: &mut Sample) -> impl Batches {
-    corpus.inspect(|batch| {
-        if let Ok(batch) = batch {
-            sample.add(batch);
-        }
-    })
-}
-
-pub fn diagnose(path: &Path, model: &Model, total: Score, sample: &Sample) {
-    if let Some(diagnosis) = model.diagnose(total, sample) {
-        note(format_args!("warning: {}: {diagnosis}", path.display()));
+/// Passes on what a model's diagnosis says of the text.
+pub fn warn_of_text(model: &Path, diagnosis: Option<&Message>) {
+    if let Some(diagnosis) = diagnosis {
+        note(format_args!("warning: {}: {}", model.display(), with_flags(diagnosis)));
     }
 }

@@ -1,17 +1,18 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use itertools::izip;
 
 use super::flags::InputFlags;
 use super::input::Reading;
-use super::models::{self, Opening};
+use super::models::{Opening, warn_of_text};
 use super::rows::{Style, Table};
-use crate::corpus::Batch;
-use crate::lm::{Quantiles, Sample, Score, Scorer};
-use crate::parallel;
+use crate::lm;
 
+const FIGURES: [&str; 6] = ["model", "perplexity", "perplexity_excluding_oov", "tokens", "oov", "documents"];
+const TIMING: [&str; 3] = ["bytes", "load_seconds", "tokens_per_second"];
 const PERCENTILES: [u64; 7] = [5, 10, 25, 50, 75, 90, 95];
 
 /// Compares language models on the same text
@@ -35,69 +36,36 @@ pub struct Perplexity {
     input: InputFlags,
 }
 
-#[derive(Clone, Default)]
-struct Tally {
-    total: Score,
-    quantiles: Quantiles,
-    scoring: Duration,
-}
-
 impl Perplexity {
     pub fn run(self) -> Result<()> {
-        let open = |path: &PathBuf| {
+        let mut models = Vec::new();
+        let mut load_times = Vec::new();
+        for path in &self.models {
             let start = Instant::now();
-            self.opening.open(path).map(|model| (model, start.elapsed()))
-        };
-        let models = self.models.iter().map(open).collect::<Result<Vec<_>>>()?;
-        // All models take each batch in turn, so that a pipe is read only once.
-        let mut tallies = vec![Tally::default(); models.len()];
-        let mut sample = Sample::default();
-        parallel::in_order(
-            models::sampling(Reading::new(&self.on, &self.input.options())?, &mut sample),
-            &mut parallel::per_thread(|| models.iter().map(|(model, _)| model.scorer()).collect::<Vec<_>>()),
-            |scorers, batch| Ok(scorers.iter_mut().map(|scorer| timed(scorer, &batch)).collect::<Vec<_>>()),
-            |parts| {
-                for (tally, (scores, time)) in tallies.iter_mut().zip(parts) {
-                    tally.scoring += time;
-                    for score in scores {
-                        tally.total += score;
-                        tally.quantiles.add(score.perplexity());
-                    }
-                }
-                Ok(())
-            },
-        )?;
-        models.iter().try_for_each(|(model, _)| model.check())?;
-        ensure!(tallies[0].total.tokens > 0, "there is no text to score");
-        for ((path, (model, _)), tally) in self.models.iter().zip(&models).zip(&tallies) {
-            models::diagnose(path, model, tally.total, &sample);
+            models.push(self.opening.open(path)?);
+            load_times.push(start.elapsed());
         }
+        let results = lm::compare(&models, Reading::new(&self.on, &self.input.options())?)?;
 
-        let names = ["model", "perplexity", "perplexity_excluding_oov", "tokens", "oov", "documents"]
-            .map(String::from)
-            .into_iter();
-        let timing =
-            ["bytes", "load_seconds", "tokens_per_second"].map(String::from).into_iter().filter(|_| self.timing);
-        let table = Table::new(self.style, names.chain(PERCENTILES.map(|percent| format!("p{percent}"))).chain(timing));
+        let percentiles = PERCENTILES.map(|percent| format!("p{percent}"));
+        let timing = if self.timing { &TIMING[..] } else { &[] };
+        let names = FIGURES.into_iter().chain(percentiles.iter().map(String::as_str)).chain(timing.iter().copied());
+        let table = Table::new(self.style, names);
         let mut rows = table.rows();
-        for ((path, (_, loading)), Tally { total, quantiles, scoring }) in self.models.iter().zip(&models).zip(&tallies)
-        {
+        for (path, load_time, result) in izip!(&self.models, load_times, &results) {
+            warn_of_text(path, result.warning.as_ref());
+            let total = result.total;
             rows.text(&path.to_string_lossy()).number(total.perplexity()).number(total.perplexity_excluding_oov());
-            rows.count(total.tokens).count(total.oov).count(quantiles.count());
+            rows.count(total.tokens).count(total.oov).count(result.documents());
             for percent in PERCENTILES {
-                rows.number(quantiles.percentile(percent));
+                rows.number(result.percentile(percent));
             }
             if self.timing {
-                rows.count(path.metadata().map_or(0, |file| file.len()))
-                    .number(loading.as_secs_f64())
-                    .count((total.tokens as f64 / scoring.as_secs_f64()) as u64);
+                rows.count(path.metadata().map_or(0, |file| file.len()));
+                rows.number(load_time.as_secs_f64());
+                rows.count((total.tokens as f64 / result.time.as_secs_f64()) as u64);
             }
         }
         Ok(rows.print()?)
     }
-}
-
-fn timed(scorer: &mut Scorer, batch: &Batch) -> (Vec<Score>, Duration) {
-    let start = Instant::now();
-    (scorer.score_all(batch.texts()).to_vec(), start.elapsed())
 }

@@ -5,10 +5,10 @@ use anyhow::Result;
 
 use super::flags::InputFlags;
 use super::input::Reading;
-use super::models::{self, Opening};
-use super::rows::{Printer, Rows, Style, Table};
+use super::models::{Opening, warn_of_text};
+use super::rows::{Rows, Style, Table};
 use super::{note, usage_error};
-use crate::corpus::Options;
+use crate::corpus::{Batch, Options};
 use crate::lm;
 
 const FIGURES: [&str; 4] = ["log10", "tokens", "oov", "perplexity"];
@@ -54,44 +54,54 @@ impl Score {
         let model = self.opening.open(&self.model)?;
         let options = Options { annotate: self.annotate.then(|| self.field.clone()), ..self.input.options() };
         let key = format!(",{}:", serde_json::to_string(&self.field)?);
-        let table = match self.annotate {
-            true => Table::new(Style { json: true }, FIGURES),
-            false => Table::new(self.style, ["id"].into_iter().chain(FIGURES)),
+        let table = if self.annotate {
+            Table::new(Style { json: true }, FIGURES)
+        } else {
+            Table::new(self.style, ["id"].into_iter().chain(FIGURES))
         };
-        let (mut printer, mut kept, mut total): (Printer, _, _) = (table.printer(), 0, 0);
+        let mut printer = table.printer();
         let mut sample = lm::Sample::default();
-        let mut corpus_score = lm::Score::default();
-        let outcome = model.score_corpus(
-            models::sampling(Reading::streaming(&self.inputs, &options)?, &mut sample),
-            |batch, scores| {
-                let mut rows = table.rows();
-                let mut kept = 0;
-                for (document, score) in
-                    batch.documents().zip(scores).filter(|(_, score)| !filters || range.contains(&score.perplexity()))
-                {
-                    if self.annotate {
-                        annotate(document.record, &key, score, &mut rows);
-                    } else {
-                        figures(score, rows.id(batch.id(&document)));
-                    }
-                    kept += 1;
+        let mut tally = Tally::default();
+        let print_batch = |batch: &Batch, scores: &[lm::Score]| {
+            let mut rows = table.rows();
+            let mut tally = Tally { documents: batch.len(), kept: 0, total: scores.iter().copied().sum() };
+            for (document, score) in batch.documents().zip(scores) {
+                if filters && !range.contains(&score.perplexity()) {
+                    continue;
                 }
-                Ok((rows.bytes, kept, batch.len(), scores.iter().copied().sum()))
-            },
-            |(rows, kept_here, read_here, score)| {
-                corpus_score += score;
-                (kept, total) = (kept + kept_here, total + read_here);
-                printer.print(&rows)
-            },
-        );
+                tally.kept += 1;
+                if self.annotate {
+                    annotate(document.record, &key, score, &mut rows);
+                } else {
+                    figures(score, rows.id(batch.id(&document)));
+                }
+            }
+            Ok((rows.bytes, tally))
+        };
+        let corpus = sample.watch(Reading::streaming(&self.inputs, &options)?);
+        let outcome = model.score_corpus(corpus, print_batch, |(rows, part)| {
+            tally.documents += part.documents;
+            tally.kept += part.kept;
+            tally.total += part.total;
+            printer.print(&rows)
+        });
         // Also when `head` has closed the output, which is how people take a first look.
-        models::diagnose(&self.model, &model, corpus_score, &sample);
+        if model.check().is_ok() {
+            warn_of_text(&self.model, model.diagnose(tally.total, &sample).as_ref());
+        }
         outcome?;
         if filters {
-            note(format_args!("kept {kept} of {total} documents"));
+            note(format_args!("kept {} of {} documents", tally.kept, tally.documents));
         }
         Ok(printer.finish()?)
     }
+}
+
+#[derive(Default)]
+struct Tally {
+    documents: usize,
+    kept: usize,
+    total: lm::Score,
 }
 
 fn figures(score: &lm::Score, rows: &mut Rows) {

@@ -141,7 +141,7 @@ impl Train {
             .ok_or_else(|| usage_error("--from-models takes LABEL=MODEL for each class"))?;
         let loader = self.preparation.loader(self.limits.limits())?;
         let (classifier, warnings) = Classifier::from_models(&models, &loader, Some(file))?;
-        warnings.into_iter().for_each(note);
+        super::warn(&warnings);
         summarise(&classifier);
         Ok(())
     }

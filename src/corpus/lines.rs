@@ -75,11 +75,6 @@ impl Lines {
         Ok(lines)
     }
 
-    /// Lines that gramlet wrote itself.
-    pub fn from_file(file: std::fs::File, name: String) -> Self {
-        Self::new(Box::new(file), name, false)
-    }
-
     /// The lines of the opening, for a trial that takes none from the input. Reading past them fails.
     pub(super) fn copy_of_opening(&self) -> Self {
         Self {

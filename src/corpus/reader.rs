@@ -5,7 +5,7 @@ use super::format::{self, Opened};
 use super::inherited::Inherited;
 use super::lines::Lines;
 use super::{Batch, Document, Input, Options, Source};
-use crate::error::{Context, Error, Result, Skip, ensure};
+use crate::error::{Context, Error, Message, Result, Skip, ensure};
 
 /// The documents of some inputs, in order. It is an iterator of [`Batch`]es that ends at the
 /// first error, after the documents before it.
@@ -79,6 +79,13 @@ impl Corpus {
     /// What was wrong with each input that was given up so far, such as a file that is cut short.
     pub fn abandoned(&self) -> &[String] {
         &self.skipped.inputs
+    }
+
+    /// What has been skipped so far, in words.
+    pub fn losses(&self) -> Vec<Message> {
+        let records = self.skipped().map(|(count, first)| format!("skipped {count} bad record(s); the first: {first}"));
+        let inputs = self.abandoned().iter().map(|fault| format!("skipped the rest of an input: {fault}"));
+        records.into_iter().chain(inputs).map(Message::new).collect()
     }
 
     /// Opens the next file or folder. Returns false if there is none.

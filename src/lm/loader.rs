@@ -1,18 +1,23 @@
-//! Opening a model of any kind, and settling how its text is prepared.
+//! Opening and converting a model of any kind.
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Seek, Write};
+use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::arpa::{ArpaFile, ImportSettings, import};
-use super::model::{Backend, Model};
-use super::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
-use super::storage::gram::{self, Native, Origin};
+use super::arpa;
+use super::model::{Home, Model};
+use super::pipeline::import::{ImportSettings, Imported, import};
+use super::pipeline::listing::Listing;
+use super::pipeline::source::Source;
+use super::preprocessing::Purpose;
+use super::query::backend::Backend;
+use super::storage::gram::{self, Origin};
 use super::storage::kenlm::header::{self, Header};
 use super::storage::kenlm::probing::Probing;
-use crate::error::{Context, Error, Result, ensure};
-use crate::store::{Limits, ModelFile, Output, Scratch};
-use crate::text::{Normalisation, PIECE_GAP, Pieces, Preprocessing, Unit};
+use crate::error::{Context, Error, Message, Result, ensure};
+use crate::store::{Limits, Mapping, ModelFile, Output, Scratch};
+use crate::text::{Normalisation, Pieces, Preprocessing, Unit};
 
 /// What does the scoring.
 #[derive(
@@ -57,15 +62,15 @@ pub struct Loader {
 }
 
 #[derive(PartialEq)]
-enum Kind {
-    Native,
+enum Format {
+    Gram,
     Kenlm,
     Arpa,
 }
 
-impl Kind {
+impl Format {
     fn of(path: &Path) -> Result<Self> {
-        ensure!(!path.is_dir(), Error::other(format_args!("{} is a folder, not a model", path.display())));
+        ensure!(!path.is_dir(), Error::corrupt_model(path.display(), "is a folder, not a model"));
         let mut opening = Vec::new();
         // A pipe cannot be looked into without using it up, nor mapped.
         if path != Path::new("-") && (path.is_file() || !path.exists()) {
@@ -74,7 +79,7 @@ impl Kind {
                 .with_context(|| format!("cannot open {}", path.display()))?;
         }
         Ok(if ModelFile::recognises(&opening) {
-            Self::Native
+            Self::Gram
         } else if opening.starts_with(header::FAMILY) {
             Self::Kenlm
         } else {
@@ -86,226 +91,160 @@ impl Kind {
 impl Loader {
     /// Opens a model. ARPA is first converted, into a temporary file.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Model> {
-        self.open_as(path.as_ref(), true)
+        self.open_for(path.as_ref(), Purpose::Scoring)
     }
 
     /// Opens a model only to describe or convert it, for which its preprocessing need not be known.
     pub fn inspect(&self, path: impl AsRef<Path>) -> Result<Model> {
-        self.open_as(path.as_ref(), false)
-    }
-
-    /// The file at `path`, if it is a `.gram` file of any kind.
-    pub(crate) fn own_file(path: &Path) -> Result<Option<ModelFile>> {
-        (Kind::of(path)? == Kind::Native).then(|| ModelFile::open(path)).transpose()
+        self.open_for(path.as_ref(), Purpose::Inspecting)
     }
 
     /// Opens a model for text that is already split, whatever the model records.
-    pub(crate) fn open_bare(&self, path: &Path) -> Result<Model> {
-        let mut model = self.inspect(path)?;
-        if std::mem::take(&mut model.preprocessing) != Preprocessing::default() {
-            model.warnings.push(format!(
-                "{} records preprocessing, which is not applied here; `gramlet score` applies it",
-                path.display()
-            ));
+    pub fn open_bare(&self, path: impl AsRef<Path>) -> Result<Model> {
+        let mut model = self.inspect(&path)?;
+        if model.preprocessing != Preprocessing::default() {
+            let text = format!("{} records preprocessing, which is not applied here", path.as_ref().display());
+            model.warnings.push(Message::new(text).with_advice("`gramlet score` applies it"));
         }
-        Ok(model)
+        Ok(model.with_preprocessing(Some(Preprocessing::default())))
     }
 
-    /// Writes an ARPA or `.gram` model as `.gram`, with the preprocessing that this loader names.
+    /// The file at `path`, if it is a `.gram` file of any kind.
+    pub fn gram_file(path: impl AsRef<Path>) -> Result<Option<ModelFile>> {
+        (Format::of(path.as_ref())? == Format::Gram).then(|| ModelFile::open(path)).transpose()
+    }
+
+    /// Writes an ARPA or `.gram` model with the preprocessing that this loader names: as ARPA if the
+    /// output's name says so, and else as `.gram`. Returns the model.
     pub fn convert(&self, path: impl AsRef<Path>, output: Output) -> Result<Model> {
         let path = path.as_ref();
-        let Some(file) = Self::own_file(path)? else {
-            return self.import(self.as_arpa(path)?, Origin::default(), Some(output), false);
+        if output.is_arpa() {
+            let model = self.inspect(path)?;
+            output.write_text(|out| model.write_arpa(&self.limits, out))?;
+            return Ok(model);
+        }
+        output.check_gram()?;
+        let Some(model) = Self::stored(path)? else {
+            return self.import(arpa::open(path)?, Origin::default(), Some(output), Purpose::Inspecting);
         };
         let prepares_text = self.unit.is_some() || self.pieces.is_some() || self.normalise.is_some();
-        if !prepares_text && self.import.quantise.is_none() {
-            let model = Model::from_file(file.clone())?;
+        if !prepares_text
+            && self.import.quantise.is_none()
+            && let Some(file) = model.file()
+        {
             file.verify()?;
             file.save(output)?;
             return Ok(model);
         }
-        // ARPA has no place for pruning thresholds and discounts.
-        let origin = Native::open(file)?.description.origin;
-        self.import(self.as_arpa(path)?, origin, Some(output), false)
+        let origin = model.saved().map(|saved| saved.origin.clone()).unwrap_or_default();
+        self.import(model.listing()?.into_source(), origin, Some(output), Purpose::Inspecting)
     }
 
-    /// A model as ARPA text, through a temporary file if it is not that already.
-    pub(crate) fn as_arpa(&self, path: &Path) -> Result<ArpaFile> {
-        if Kind::of(path)? == Kind::Arpa {
-            return ArpaFile::open(path);
+    /// Writes a listing in the format that the output's name asks for.
+    pub(crate) fn write_listing(&self, listing: Listing, output: Output) -> Result<()> {
+        if output.is_arpa() {
+            return output.write_text(|out| arpa::write_listing(listing, &self.limits, out));
         }
-        let model = Self::default().inspect(path)?;
-        self.spool(path, |mut text| {
-            model.write_arpa(&self.limits, &mut text).with_context(|| format!("cannot use {}", path.display()))
-        })
+        self.import_listing(listing, Some(output)).map(drop)
     }
 
-    /// Makes a `.gram` file of the ARPA text that `write` gives.
-    pub(crate) fn convert_text(
-        &self,
-        name: &Path,
-        write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-        output: Output,
-    ) -> Result<Model> {
-        self.import(self.spool(name, write)?, Origin::default(), Some(output), false)
+    pub(crate) fn import_listing(&self, listing: Listing, output: Option<Output>) -> Result<Model> {
+        self.import(listing.into_source(), Origin::default(), output, Purpose::Inspecting)
     }
 
-    fn spool(&self, name: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<ArpaFile> {
-        let scratch = Scratch::new(&self.limits)?;
-        let mut text = BufWriter::new(scratch.temporary_file()?);
-        write(&mut text)?;
-        text.rewind().with_context(|| scratch.trouble())?;
-        ArpaFile::from_file(text.into_parts().0, name)
+    /// Sorts one model per class into one tree. They must prepare their text alike.
+    pub(super) fn import_classes(&self, paths: &[&Path], scratch: &Arc<Scratch>) -> Result<(Preprocessing, Imported)> {
+        let stored = paths.iter().map(|path| Self::stored(path)).collect::<Result<Vec<_>>>()?;
+        let mut sources = Vec::new();
+        let mut shared = None;
+        for (path, model) in paths.iter().zip(&stored) {
+            let source = match model {
+                Some(model) => model.listing()?.into_source(),
+                None => arpa::open(path)?,
+            };
+            let own = self.reconcile_source(&source, Purpose::Scoring)?.unwrap_or_default();
+            if *shared.get_or_insert_with(|| own.clone()) != own {
+                return Err(Error::settings(format_args!(
+                    "{} and {} prepare their text differently, so their scores cannot be compared",
+                    paths[0].display(),
+                    source.name
+                )));
+            }
+            sources.push(source);
+        }
+        Ok((shared.unwrap_or_default(), import(sources, &self.import, scratch)?))
     }
 
-    fn open_as(&self, path: &Path, to_score: bool) -> Result<Model> {
+    /// The model at `path` as it was saved, unless it is ARPA.
+    fn stored(path: &Path) -> Result<Option<Model>> {
+        (Format::of(path)? != Format::Arpa).then(|| Self::default().inspect(path)).transpose()
+    }
+
+    fn open_for(&self, path: &Path, purpose: Purpose) -> Result<Model> {
         let name = path.display().to_string();
-        let preprocessing_of = |recorded, words: &dyn WordList| self.preprocessing(&name, recorded, words, to_score);
-        let (preprocessing, backend) = match (Kind::of(path)?, self.engine) {
-            (Kind::Native, Engine::Kenlm) => {
-                return Err(Error::other(format_args!("KenLM cannot read {name}; convert it to ARPA first")));
+        match (Format::of(path)?, self.engine) {
+            (Format::Gram, Engine::Gramlet) => {
+                let model = Model::from_file(ModelFile::open(path)?)?;
+                let recorded = model.saved().and_then(|saved| saved.origin.preprocessing.clone());
+                let preprocessing = self.reconcile(&name, recorded, &model, purpose)?;
+                Ok(model.with_preprocessing(preprocessing))
             }
-            (Kind::Native, Engine::Gramlet) => {
-                let native = Native::open(ModelFile::open(path)?)?;
-                (
-                    preprocessing_of(native.description.origin.preprocessing.clone(), &native)?,
-                    Backend::Native(Box::new(native)),
-                )
+            (Format::Gram, Engine::Kenlm) => {
+                Err(Error::settings(format_args!("KenLM cannot read {name}")).with_advice("convert it to ARPA first"))
             }
-            (Kind::Arpa, Engine::Gramlet) => {
-                return self.import(ArpaFile::open(path)?, Origin::default(), None, to_score);
+            (Format::Arpa, Engine::Gramlet) => self.import(arpa::open(path)?, Origin::default(), None, purpose),
+            (Format::Arpa, Engine::Kenlm) => {
+                let map = Arc::new(Mapping::open(path)?);
+                let source = arpa::open(path)?;
+                let preprocessing = self.reconcile_source(&source, purpose)?;
+                let backend = bind(path, source.counts.len(), "KenLM's own engine")?;
+                Ok(Model::new(backend, Home::Kenlm { map, ngrams: source.counts }).with_preprocessing(preprocessing))
             }
-            (Kind::Arpa, Engine::Kenlm) => {
-                ensure!(
-                    path.is_file(),
-                    Error::other(format_args!("--engine kenlm needs a file, and {name} is not one"))
-                );
-                let arpa = ArpaFile::open(path)?;
-                (preprocessing_of(arpa.preprocessing.clone(), &arpa)?, bind(path, arpa.ngrams, "--engine kenlm")?)
-            }
-            (Kind::Kenlm, engine) => {
-                let header = Header::read(path)?;
-                if header.is_probing() {
-                    let probing = Probing::new(header)?;
-                    let preprocessing = preprocessing_of(None, &probing.header)?;
-                    match engine {
-                        Engine::Gramlet => (preprocessing, Backend::Probing(Box::new(probing))),
-                        Engine::Kenlm => (preprocessing, bind(path, probing.header.ngrams, "--engine kenlm")?),
-                    }
-                } else {
-                    let backend =
-                        bind(path, header.ngrams.clone(), &format!("{name} is a KenLM {}, which", header.layout()))?;
-                    (preprocessing_of(None, &header)?, backend)
-                }
-            }
-        };
-        Ok(Model::new(backend, preprocessing))
+            (Format::Kenlm, _) => self.open_kenlm(path, purpose),
+        }
     }
 
-    /// `origin` has what is known of the model besides its ARPA text.
-    fn import(&self, arpa: ArpaFile, origin: Origin, output: Option<Output>, to_score: bool) -> Result<Model> {
-        let preprocessing =
-            self.preprocessing(&arpa.name, origin.preprocessing.or(arpa.preprocessing.clone()), &arpa, to_score)?;
+    fn open_kenlm(&self, path: &Path, purpose: Purpose) -> Result<Model> {
+        let mut header = Header::read(path)?;
+        let name = path.display().to_string();
+        let order = header.ngrams.len();
+        let backend: Arc<dyn Backend> = if header.is_probing() {
+            let probing = Probing::new(&mut header)?;
+            match self.engine {
+                Engine::Gramlet => Arc::new(probing),
+                Engine::Kenlm => bind(path, order, "KenLM's own engine")?,
+            }
+        } else {
+            bind(path, order, &format!("{name} is a KenLM {}, which", header.layout()))?
+        };
+        let preprocessing = self.reconcile(&name, None, &header, purpose)?;
+        let home = Home::Kenlm { map: header.map, ngrams: header.ngrams };
+        Ok(Model::new(backend, home).with_preprocessing(preprocessing))
+    }
+
+    /// `origin` has what is known of the model besides its n-grams.
+    fn import(&self, mut source: Source, origin: Origin, output: Option<Output>, purpose: Purpose) -> Result<Model> {
+        source.preprocessing = origin.preprocessing.or(source.preprocessing);
+        let preprocessing = self.reconcile_source(&source, purpose)?;
         let scratch = Scratch::new(&self.limits)?;
-        let (tree, symbols, warnings) = import(vec![arpa], &self.import, &scratch)?;
+        let Imported { tree, symbols, warnings } = import(vec![source], &self.import, &scratch)?;
         let file = gram::write(tree, symbols, Origin { preprocessing, ..origin }, output, &scratch)?;
-        Ok(Model { warnings, ..Model::from_file(file)? })
+        let mut model = Model::from_file(file)?;
+        model.warnings = warnings;
+        Ok(model)
     }
 
-    /// Reconciles what a model records, what its vocabulary holds, and what the user says.
-    pub(crate) fn preprocessing(
-        &self,
-        name: &str,
-        recorded: Option<Preprocessing>,
-        words: &dyn WordList,
-        to_score: bool,
-    ) -> Result<Option<Preprocessing>> {
-        let Self { unit, pieces, normalise, .. } = self;
-        let is_stated = unit.is_some() || pieces.is_some() || recorded.is_some();
-        if let Some(recorded) = recorded.filter(|preprocessing| *preprocessing != Preprocessing::default()) {
-            return self.adjust(name, recorded).map(Some);
-        }
-        let mut preprocessing = Preprocessing {
-            unit: unit.unwrap_or_default(),
-            pieces: pieces.clone(),
-            normalise: *normalise,
-            ..Preprocessing::default()
-        };
-        preprocessing.validate()?;
-        if let Some(vocabulary_kind) = words.vocabulary_kind() {
-            if let Some(pieces) = pieces {
-                check_pieces(name, pieces, words)?;
-            } else if preprocessing.unit == Unit::Char {
-                preprocessing.gap = Some(character_gap(name, words)?.into());
-            } else if !is_stated && (to_score || normalise.is_some()) {
-                check_takes_words(name, &vocabulary_kind)?;
-            }
-        }
-        Ok((is_stated || normalise.is_some()).then_some(preprocessing))
+    fn reconcile_source(&self, source: &Source, purpose: Purpose) -> Result<Option<Preprocessing>> {
+        self.reconcile(&source.name, source.preprocessing.clone(), &source.symbols, purpose)
     }
-
-    /// The user may repeat what a model records, say that text is already split, or change its case first.
-    fn adjust(&self, name: &str, mut recorded: Preprocessing) -> Result<Preprocessing> {
-        let Self { unit, pieces, normalise, .. } = self;
-        let is_split = recorded.unit == Unit::Char || recorded.pieces.is_some();
-        if is_split && *unit == Some(Unit::Word) && pieces.is_none() && normalise.is_none() {
-            return Ok(Preprocessing::default());
-        }
-        recorded.normalise = recorded.normalise.or(normalise.filter(|style| style.is_case_only()));
-        let agrees = unit.is_none_or(|unit| unit == recorded.unit)
-            && (pieces.is_none() || *pieces == recorded.pieces)
-            && (normalise.is_none() || *normalise == recorded.normalise);
-        ensure!(
-            agrees,
-            Error::other(format_args!(
-                "{name} records its own preprocessing, which differs; leave out --unit, --pieces and --normalise"
-            ))
-        );
-        Ok(recorded)
-    }
-}
-
-fn check_pieces(name: &str, pieces: &Pieces, words: &dyn WordList) -> Result<()> {
-    let mut check = pieces.vocabulary_check();
-    words.for_each_word(&mut |word| check.add(word))?;
-    if let Some(objection) = check.objection() {
-        return Err(Error::other(format_args!("--pieces is wrong for {name}: {objection}")));
-    }
-    Ok(())
-}
-
-fn character_gap(name: &str, words: &dyn WordList) -> Result<&'static str> {
-    let survey = words.survey()?;
-    ensure!(
-        survey.allows_characters(),
-        Error::other(format_args!(
-            "the vocabulary of {name} is not of single characters, so --unit char is wrong for it"
-        ))
-    );
-    Ok(survey.gap())
-}
-
-fn check_takes_words(name: &str, vocabulary_kind: &VocabularyKind) -> Result<()> {
-    let (symbols, flags) = match vocabulary_kind {
-        VocabularyKind::Words => return Ok(()),
-        VocabularyKind::Pieces => (
-            "SentencePiece pieces",
-            "--pieces FILE (with --normalise ccnet, edugp or datatrove for those projects' models)",
-        ),
-        VocabularyKind::Characters(gap) if gap == PIECE_GAP => ("single characters", "--unit char or --pieces FILE"),
-        VocabularyKind::Characters(_) => ("single characters", "--unit char"),
-    };
-    return Err(Error::other(format_args!(
-        "the vocabulary of {name} is of {symbols}; give {flags}, or --unit word if the text is already split"
-    )));
 }
 
 #[cfg(feature = "kenlm")]
-fn bind(path: &Path, ngrams: Vec<u64>, _asker: &str) -> Result<Backend> {
-    super::storage::kenlm::binding::Binding::load(path, ngrams).map(Backend::Kenlm)
+fn bind(path: &Path, order: usize, _subject: &str) -> Result<Arc<dyn Backend>> {
+    Ok(Arc::new(super::storage::kenlm::binding::Binding::load(path, order)?))
 }
 
 #[cfg(not(feature = "kenlm"))]
-fn bind(_path: &Path, _ngrams: Vec<u64>, asker: &str) -> Result<Backend> {
-    return Err(Error::other(format_args!("{asker} needs a gramlet built with the kenlm feature (--features kenlm)")));
+fn bind(_path: &Path, _order: usize, subject: &str) -> Result<Arc<dyn Backend>> {
+    Err(Error::settings(format_args!("{subject} needs a gramlet built with the kenlm feature (--features kenlm)")))
 }

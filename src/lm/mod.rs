@@ -1,4 +1,6 @@
 //! N-gram language models: estimation, storage, scoring, and ARPA text.
+//!
+//! A [`Builder`] makes a [`Model`] from text, and a [`Loader`] opens or converts one.
 
 mod arpa;
 mod builder;
@@ -10,21 +12,26 @@ mod pipeline;
 mod preprocessing;
 mod query;
 mod storage;
+#[cfg(test)]
+mod test_text;
 
-pub use arpa::ImportSettings;
-pub use builder::Builder;
+pub use builder::{Builder, Estimate};
 pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
 pub use estimate::{Discounts, MAX_ORDER, Settings};
 pub use loader::{Engine, Loader};
 pub use model::Model;
-pub(crate) use multiclass::{ClassDescription, ClassEstimator, ClassScorer, ClassTotals};
-pub use preprocessing::diagnosis::Sample;
-pub(crate) use query::quantiles::Quantiles;
-pub use query::score::Score;
+pub(crate) use multiclass::{ClassTotals, MulticlassEstimator, MulticlassModel, MulticlassScorer, SavedMulticlass};
+pub use pipeline::import::ImportSettings;
+pub use preprocessing::Sample;
+pub use query::comparison::{CorpusScore, compare};
+pub use query::ngram::Ngram;
 pub(crate) use query::score::perplexity;
-pub use query::scorer::{Marks, Scorer, Token};
-#[cfg(feature = "python")]
-pub(crate) use query::state::Context;
+pub use query::score::{Score, Token};
+pub use query::scorer::{Marks, Scorer};
+pub use query::state::State;
+pub use query::words::Words;
+pub use storage::WordId;
+pub use storage::checksum::Checksum;
 
 /// `log2` is quicker than `log10` in common maths libraries.
 #[inline(always)]

@@ -1,36 +1,39 @@
-//! A language model of any kind.
+//! A language model in any layout.
 
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::preprocessing::vocabulary_kind::WordList;
-use super::storage::gram::Native;
-#[cfg(feature = "kenlm")]
-use super::storage::kenlm::binding::Binding;
-use super::storage::kenlm::probing::Probing;
-use super::{Discounts, Loader, Score, Scorer};
+use super::pipeline::listing::Listing;
+use super::query::backend::Backend;
+use super::storage::gram::{self, SavedModel};
+use super::storage::kenlm::not_listable;
+use super::{Discounts, Loader, Ngram, Score, Scorer, State, Token, WordId, Words, arpa};
 use crate::corpus::{Batch, Batches};
-use crate::error::{Error, Result};
+use crate::error::{Message, Result};
 use crate::parallel;
-use crate::store::{Limits, ModelFile};
-use crate::text::{Encoder, Preprocessing};
+use crate::store::{Limits, Mapping, ModelFile};
+use crate::text::Preprocessing;
 
-pub(crate) enum Backend {
-    Native(Box<Native>),
-    Probing(Box<Probing>),
-    #[cfg(feature = "kenlm")]
-    Kenlm(Binding),
-}
-
-/// A back-off language model with its preprocessing. It never changes, and is cheap to clone.
+/// A back-off language model with its preprocessing. It never changes, is cheap to clone, and can be
+/// shared between threads.
+///
+/// Documents are scored fastest by a [`Scorer`]. A decoder, which chooses each word from the scores so
+/// far, takes [`score_word`](Self::score_word).
 #[derive(Clone)]
 pub struct Model {
-    pub(crate) backend: Arc<Backend>,
-    pub(crate) preprocessing: Preprocessing,
-    /// Whether the preprocessing was recorded or given, not just assumed.
-    pub(crate) preprocessing_is_known: bool,
-    pub(crate) warnings: Vec<String>,
+    pub(super) backend: Arc<dyn Backend>,
+    pub(super) home: Arc<Home>,
+    pub(super) preprocessing: Preprocessing,
+    /// Whether that was recorded or given, not just assumed.
+    preprocessing_is_known: bool,
+    pub(super) warnings: Vec<Message>,
+}
+
+/// The file that a model lies in.
+pub(super) enum Home {
+    Gram { file: ModelFile, saved: Box<SavedModel> },
+    Kenlm { map: Arc<Mapping>, ngrams: Vec<u64> },
 }
 
 impl Model {
@@ -40,49 +43,54 @@ impl Model {
         Loader::default().open(path)
     }
 
-    /// The model in a `.gram` file that is already open.
-    pub fn from_file(file: ModelFile) -> Result<Self> {
-        let native = Native::open(file)?;
-        let preprocessing = native.description.origin.preprocessing.clone();
-        Ok(Self::new(Backend::Native(Box::new(native)), preprocessing))
+    /// Opens a copy of the bytes of a `.gram` file, such as `include_bytes!` gives.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::from_file(ModelFile::from_bytes(bytes)?)
     }
 
-    pub(crate) fn new(backend: Backend, preprocessing: Option<Preprocessing>) -> Self {
+    /// The model in a `.gram` file that is already open.
+    pub fn from_file(file: ModelFile) -> Result<Self> {
+        let (saved, table) = gram::open(&file)?;
+        let recorded = saved.origin.preprocessing.clone();
+        Ok(Self::new(Arc::new(table), Home::Gram { file, saved: Box::new(saved) }).with_preprocessing(recorded))
+    }
+
+    pub(super) fn new(backend: Arc<dyn Backend>, home: Home) -> Self {
         Self {
-            backend: Arc::new(backend),
-            preprocessing_is_known: preprocessing.is_some(),
-            preprocessing: preprocessing.unwrap_or_default(),
+            backend,
+            home: Arc::new(home),
+            preprocessing: Preprocessing::default(),
+            preprocessing_is_known: false,
             warnings: Vec::new(),
         }
     }
 
-    fn native(&self) -> Option<&Native> {
-        if let Backend::Native(native) = &*self.backend { Some(native) } else { None }
+    pub(super) fn with_preprocessing(self, known: Option<Preprocessing>) -> Self {
+        Self { preprocessing_is_known: known.is_some(), preprocessing: known.unwrap_or_default(), ..self }
     }
 
-    /// KenLM itself does not give its words back.
-    pub(crate) fn word_list(&self) -> Option<&dyn WordList> {
-        match &*self.backend {
-            Backend::Native(native) => Some(&**native),
-            Backend::Probing(probing) => Some(&probing.header),
-            #[cfg(feature = "kenlm")]
-            Backend::Kenlm(_) => None,
+    pub(super) fn saved(&self) -> Option<&SavedModel> {
+        match &*self.home {
+            Home::Gram { saved, .. } => Some(saved),
+            Home::Kenlm { .. } => None,
         }
     }
 
     /// The `.gram` file behind the model, to verify or save. A KenLM binary has none.
     pub fn file(&self) -> Option<&ModelFile> {
-        self.native().map(|native| &native.file)
+        match &*self.home {
+            Home::Gram { file, .. } => Some(file),
+            Home::Kenlm { .. } => None,
+        }
     }
 
     /// Fails if scores so far may be wrong, because the model's file is damaged or was overwritten.
-    /// [`score_corpus`](Self::score_corpus) calls this; after using a [`Scorer`], call it yourself.
+    /// [`score_corpus`](Self::score_corpus) calls this; after scoring in another way, call it yourself.
     pub fn check(&self) -> Result<()> {
-        match &*self.backend {
-            Backend::Native(native) => native.file.check(),
-            Backend::Probing(probing) => probing.header.map.check(|| false, || Ok(())),
-            #[cfg(feature = "kenlm")]
-            Backend::Kenlm(_) => Ok(()),
+        match &*self.home {
+            Home::Gram { file, .. } => file.check(),
+            // KenLM's files have no checksums.
+            Home::Kenlm { map, .. } => map.check(|| false, || Ok(())),
         }
     }
 
@@ -92,7 +100,7 @@ impl Model {
     }
 
     /// What was put right when the model was read from ARPA.
-    pub fn warnings(&self) -> &[String] {
+    pub fn warnings(&self) -> &[Message] {
         &self.warnings
     }
 
@@ -103,50 +111,25 @@ impl Model {
 
     /// The number of n-grams of each order, from 1 up.
     pub fn ngrams(&self) -> &[u64] {
-        match &*self.backend {
-            Backend::Native(native) => &native.description.table.ngrams,
-            Backend::Probing(probing) => &probing.header.ngrams,
-            #[cfg(feature = "kenlm")]
-            Backend::Kenlm(binding) => &binding.ngrams,
+        match &*self.home {
+            Home::Gram { saved, .. } => &saved.table.ngrams,
+            Home::Kenlm { ngrams, .. } => ngrams,
         }
     }
 
     /// The pruning thresholds that the model was built with.
     pub fn prune(&self) -> &[u32] {
-        self.native().map_or(&[], |native| &native.description.origin.prune)
+        self.saved().map_or(&[], |saved| &saved.origin.prune)
     }
 
     /// The discounts of each order, from 1 up. Empty for a model that was estimated elsewhere.
     pub fn discounts(&self) -> &[Discounts] {
-        self.native().map_or(&[], |native| &native.description.origin.discounts)
+        self.saved().map_or(&[], |saved| &saved.origin.discounts)
     }
 
     /// A scorer for one thread. It holds buffers, so keep it for many calls.
     pub fn scorer(&self) -> Scorer<'_> {
-        let preprocessing = &self.preprocessing;
-        let splits_only = self.preprocessing == Preprocessing::default();
-        match &*self.backend {
-            Backend::Native(native) => {
-                Scorer::new(Encoder::new(preprocessing, native.vocabulary()), native.weigher(), splits_only)
-            }
-            Backend::Probing(probing) => {
-                Scorer::new(Encoder::new(preprocessing, probing.vocabulary()), probing.weigher(), splits_only)
-            }
-            #[cfg(feature = "kenlm")]
-            Backend::Kenlm(binding) => {
-                Scorer::new(Encoder::new(preprocessing, binding), binding.weigher(), splits_only)
-            }
-        }
-    }
-
-    /// The number that KenLM's own files give the word with this id.
-    pub(crate) fn kenlm_id(&self, id: u32) -> u32 {
-        match &*self.backend {
-            Backend::Native(_) => id,
-            Backend::Probing(probing) => probing.numbering.theirs(id),
-            #[cfg(feature = "kenlm")]
-            Backend::Kenlm(binding) => binding.numbering.theirs(id),
-        }
+        Scorer::new(&*self.backend, &self.preprocessing)
     }
 
     /// Scores a corpus on the threads of the current rayon pool, in flat memory. `digest` runs in
@@ -157,6 +140,7 @@ impl Model {
         digest: impl Fn(&Batch, &[Score]) -> Result<R> + Sync,
         consume: impl FnMut(R) -> Result<()> + Send,
     ) -> Result<()> {
+        // A short corpus never reaches most threads, so each makes its scorer when it needs one.
         let work = |scorer: &mut Option<_>, batch: Batch| {
             let scorer: &mut Scorer = scorer.get_or_insert_with(|| self.scorer());
             let scores = scorer.score_all(batch.texts());
@@ -166,14 +150,67 @@ impl Model {
         parallel::in_order(corpus, &mut parallel::per_thread(|| None), work, consume)
     }
 
-    /// Writes the model as ARPA text. This holds the contexts of two orders in memory, besides
-    /// what `limits` allows.
-    pub fn write_arpa(&self, limits: &Limits, out: &mut (impl Write + Send)) -> Result<()> {
-        let Some(native) = self.native() else {
-            return Err(Error::other(
-                "a KenLM binary cannot be converted, as its n-grams cannot be listed; use the ARPA file that it was made from",
-            ));
+    /// The id of one symbol, with no preprocessing; [`WordId::UNKNOWN`] if it is outside the vocabulary.
+    pub fn id(&self, symbol: impl AsRef<[u8]>) -> WordId {
+        WordId::of_mark(symbol.as_ref()).unwrap_or_else(|| self.backend.id(symbol.as_ref()))
+    }
+
+    /// The number that the model's file gives a word, as KenLM's `query` prints it.
+    pub fn id_in_file(&self, word: WordId) -> u32 {
+        self.backend.id_in_file(word)
+    }
+
+    /// The state at the start of a sentence, after `<s>`.
+    pub fn begin_sentence(&self) -> State {
+        let (_, state) = self.score_word(&State::default(), WordId::BEGIN);
+        state
+    }
+
+    /// Scores one word after a state, and gives the state after it. It needs no buffers, and waits for
+    /// memory about once.
+    ///
+    /// ```
+    /// use gramlet::corpus::Batch;
+    /// use gramlet::lm::{Builder, WordId};
+    ///
+    /// let model = Builder::default().build(Batch::from_texts(["red fox", "red hen"]), None)?;
+    /// let (red, state) = model.score_word(&model.begin_sentence(), model.id("red"));
+    /// let (end, _) = model.score_word(&state, WordId::END);
+    /// assert_eq!(f64::from(red.log10) + f64::from(end.log10), model.scorer().score("red").log10);
+    /// # Ok::<(), gramlet::Error>(())
+    /// ```
+    pub fn score_word(&self, state: &State, word: WordId) -> (Token, State) {
+        self.backend.score_word(state, word)
+    }
+
+    /// Reads the vocabulary into memory, to find words by their ids. It fails for a KenLM binary that was
+    /// built without its words, and for a trie.
+    pub fn words(&self) -> Result<Words> {
+        self.backend.words().map(Words::new)
+    }
+
+    /// Every n-gram: lower orders first, and in no particular order within one. The iterator holds the words
+    /// of the contexts of two orders. It fails for a KenLM binary.
+    pub fn iter_ngrams(&self) -> Result<impl Iterator<Item = Ngram> + Send> {
+        if let Some(file) = self.file() {
+            file.verify()?;
+        }
+        self.backend.ngrams()
+    }
+
+    pub(super) fn listing(&self) -> Result<Listing<'_>> {
+        let (file, saved) = match &*self.home {
+            Home::Gram { file, saved } => (file, saved),
+            Home::Kenlm { map, .. } => return Err(not_listable(map.name())),
         };
-        native.write_arpa(self.preprocessing_is_known.then_some(&self.preprocessing), limits, out)
+        let ngrams = self.iter_ngrams()?;
+        let known = self.preprocessing_is_known.then_some(&self.preprocessing);
+        Ok(Listing::new(file, self.backend.words()?, known, &saved.vocabulary_kind, self.ngrams().to_vec(), ngrams))
+    }
+
+    /// Writes the model as ARPA text. Besides what `limits` allows, this holds what
+    /// [`iter_ngrams`](Self::iter_ngrams) does.
+    pub fn write_arpa(&self, limits: &Limits, out: &mut (dyn Write + Send)) -> Result<()> {
+        arpa::write_listing(self.listing()?, limits, out)
     }
 }

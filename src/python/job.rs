@@ -90,7 +90,7 @@ pub fn stream<T: Send + 'static>(
             _ = acknowledge.send(());
             Ok(batch)
         }),
-        Err(_) => Some(Err(Error::other("interrupted"))),
+        Err(_) => Some(Err(Error::interrupted())),
     };
     let job = Job::start(threads, || work(Box::new(std::iter::from_fn(next).fuse())))?;
     let taken = Mutex::new(taken);

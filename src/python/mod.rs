@@ -1,5 +1,6 @@
 //! `gramlet._native`, the compiled half of the Python package. The other half is in `python/gramlet`.
 
+mod build;
 mod classifier;
 mod job;
 mod model;
@@ -41,6 +42,8 @@ fn choice<T: strum::VariantArray + FromStr + Display>(option: &str, name: &str) 
 #[pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
+    use super::build::build;
+    #[pymodule_export]
     use super::classifier::{Classifier, Dataset};
     #[pymodule_export]
     use super::model::{FullScoreReturn, Model, State};
@@ -54,24 +57,5 @@ mod native {
     #[pyfunction]
     fn main(python: Python, arguments: Vec<OsString>) -> u8 {
         python.detach(|| crate::cli::run(arguments))
-    }
-
-    /// Runs `gramlet build` with these arguments, on `texts` if there are any.
-    #[pyfunction]
-    fn build(
-        python: Python,
-        arguments: Vec<OsString>,
-        texts: Option<&Bound<PyAny>>,
-        threads: job::Threads,
-    ) -> PyResult<()> {
-        let own = |error: anyhow::Error| error.downcast().unwrap_or_else(crate::Error::other);
-        let (command, guard) = crate::cli::Build::from_arguments(arguments).map_err(|error| exception(own(error)))?;
-        match texts {
-            Some(texts) => job::stream(python, threads, texts::Texts::new(texts)?, move |corpus| {
-                command.write(corpus, &guard).map_err(own)
-            }),
-            None => job::run(python, threads, move || command.write(command.read().map_err(own)?, &guard).map_err(own)),
-        }
-        .map(drop)
     }
 }

@@ -9,12 +9,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyTuple};
 
 use super::texts::utf8;
-use super::{choice, exception, job};
+use super::{choice, exception, job, with_keywords};
 use crate::corpus::Batch;
-use crate::lm::{self, Context, Loader, Marks, Sample, Score, Scorer, Token};
+use crate::error::{Error, ErrorKind};
+use crate::lm::{self, Loader, Marks, Sample, Score, Scorer, Token, WordId};
 use crate::parallel::{self, lock};
 use crate::store::{ModelFile, Output};
-use crate::text::{BEGIN, END, Pieces, UNKNOWN};
+use crate::text::Pieces;
 
 self_cell::self_cell!(
     struct Session {
@@ -27,7 +28,7 @@ self_cell::self_cell!(
 /// The words before the next one, as far as they can matter to a model.
 #[pyclass(eq, ord, module = "gramlet")]
 #[derive(Clone, Default, PartialEq, PartialOrd)]
-pub struct State(Context);
+pub struct State(lm::State);
 
 #[pymethods]
 impl State {
@@ -95,13 +96,6 @@ struct Opened {
     checksum_is_complete: bool,
 }
 
-fn total(tokens: &[Token]) -> Score {
-    let log10 = tokens.iter().fold(0.0, |total, token| total + f64::from(token.log10));
-    let oov = tokens.iter().filter(|token| token.id == UNKNOWN).count() as u64;
-    let sentences = tokens.last().is_some_and(|token| token.id == END).into();
-    Score { log10, tokens: tokens.len() as u64, oov, sentences, ..Score::default() }
-}
-
 impl Model {
     fn install(&self, model: lm::Model) {
         *lock(&self.session) = Some(Session::new(model, |model| model.scorer()));
@@ -138,7 +132,7 @@ impl Model {
         if !is_due {
             return None;
         }
-        let warning = model.diagnose(total, sample);
+        let warning = model.diagnose(total, sample).as_ref().map(with_keywords);
         *state = if warning.is_some() { Diagnosis::Given } else { Diagnosis::FoundNothing };
         warning
     }
@@ -146,7 +140,7 @@ impl Model {
     fn file(&self) -> PyResult<ModelFile> {
         let file = self.with(|model, _| model.file().cloned())?;
         file.ok_or_else(|| {
-            crate::Error::settings("a KenLM binary cannot be converted; use the ARPA file that it was made from")
+            Error::settings("a KenLM binary cannot be converted; use the ARPA file that it was made from")
         })
         .map_err(exception)
     }
@@ -179,25 +173,25 @@ impl Model {
             normalise: normalise.map(|name| choice("normalise", name)).transpose()?,
             ..Loader::default()
         };
-        let opened = job::run(python, None, move || {
-            let (model, doubt) = match loader.open(&path) {
-                Ok(model) => (model, None),
-                Err(doubt) => (loader.inspect(&path)?, Some(doubt.to_string())),
-            };
-            Ok((model.checksum(&path)?, model, doubt))
+        let opened = job::run(python, None, move || match loader.open(&path) {
+            Err(doubt) if *doubt.kind() == ErrorKind::NeedsPreprocessing => {
+                Ok((loader.inspect(&path)?, Some(with_keywords(doubt.message()))))
+            }
+            opened => Ok((opened?, None)),
         });
         let as_kenlm_has_it = |error: PyErr| match error.is_instance_of::<PyValueError>(python) {
             true => PyOSError::new_err(error.value(python).to_string()),
             false => error,
         };
-        let (checksum, model, doubt) = opened.map_err(as_kenlm_has_it)?;
-        let warnings = model.warnings().to_vec();
+        let (model, doubt) = opened.map_err(as_kenlm_has_it)?;
+        let checksum = model.checksum();
+        let warnings = model.warnings().iter().map(with_keywords).collect();
         self.install(model);
         Ok(Opened { warnings, doubt, checksum: checksum.value, checksum_is_complete: checksum.is_complete })
     }
 
     fn _read(&self, bytes: &[u8]) -> PyResult<()> {
-        ModelFile::from_bytes(bytes).and_then(lm::Model::from_file).map(|model| self.install(model)).map_err(exception)
+        lm::Model::from_bytes(bytes).map(|model| self.install(model)).map_err(exception)
     }
 
     fn _bytes<'py>(&self, python: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
@@ -222,7 +216,7 @@ impl Model {
 
     fn __contains__(&self, word: &Bound<PyAny>) -> PyResult<bool> {
         let word = utf8(word)?;
-        self.with(|_, scorer| scorer.id(word) != UNKNOWN)
+        self.with(|model, _| model.id(word) != WordId::UNKNOWN)
     }
 
     /// The base-10 log probability of a sentence, after `<s>` if `bos` and with `</s>` if `eos`.
@@ -233,12 +227,12 @@ impl Model {
         #[pyo3(from_py_with = truth)] bos: bool,
         #[pyo3(from_py_with = truth)] eos: bool,
     ) -> PyResult<f64> {
-        self.tokens(sentence, bos, eos, |tokens| total(tokens).log10)
+        self.tokens(sentence, bos, eos, |tokens| Score::of(tokens).log10)
     }
 
     /// The perplexity of a sentence, `</s>` included.
     fn perplexity(&self, sentence: &Bound<PyAny>) -> PyResult<f64> {
-        self.tokens(sentence, true, true, |tokens| total(tokens).perplexity())
+        self.tokens(sentence, true, true, |tokens| Score::of(tokens).perplexity())
     }
 
     /// For each token: its log probability, the length of its n-gram, and whether it is unknown.
@@ -250,15 +244,14 @@ impl Model {
         #[pyo3(from_py_with = truth)] eos: bool,
     ) -> PyResult<Bound<'py, PyIterator>> {
         let tokens = self.tokens(sentence, bos, eos, <[Token]>::to_vec)?;
-        PyList::new(sentence.py(), tokens.iter().map(|token| (token.log10, token.length, token.id == UNKNOWN)))?
-            .try_iter()
+        PyList::new(sentence.py(), tokens.iter().map(|token| (token.log10, token.length, token.is_oov())))?.try_iter()
     }
 
     /// Makes `state` the start of a sentence.
     #[pyo3(name = "BeginSentenceWrite")]
     fn begin_sentence(&self, state: &mut State) -> PyResult<()> {
-        *state = State::default();
-        self.with(|_, scorer| _ = scorer.step(&mut state.0, BEGIN))
+        state.0 = self.with(|model, _| model.begin_sentence())?;
+        Ok(())
     }
 
     /// Makes `state` an empty context.
@@ -281,13 +274,12 @@ impl Model {
         word: &str,
         out_state: &Bound<State>,
     ) -> PyResult<FullScoreReturn> {
-        let mut state = in_state.try_borrow()?.clone();
-        let token = self.with(|_, scorer| {
-            let id = scorer.id(word);
-            scorer.step(&mut state.0, id)
-        })?;
-        *out_state.try_borrow_mut()? = state;
-        Ok(FullScoreReturn { log_prob: token.log10, ngram_length: token.length, oov: token.id == UNKNOWN })
+        let before = in_state.try_borrow()?;
+        let (token, after) = self.with(|model, _| model.score_word(&before.0, model.id(word)))?;
+        // The two may be one object.
+        drop(before);
+        out_state.try_borrow_mut()?.0 = after;
+        Ok(FullScoreReturn { log_prob: token.log10, ngram_length: token.length, oov: token.is_oov() })
     }
 
     /// The log probability, tokens and unknown tokens of each text, and perhaps a warning. Without
@@ -304,7 +296,9 @@ impl Model {
         let figures = job::figures(texts, threads, &model, move |model, corpus, workers| {
             let score = |scorer: &mut Scorer, batch: Batch| {
                 let scores: Vec<Score> = match marks {
-                    Some((begin, end)) => scorer.score_tokens(batch.texts(), Marks { begin, end }).map(total).collect(),
+                    Some((begin, end)) => {
+                        scorer.score_tokens(batch.texts(), Marks { begin, end }).map(Score::of).collect()
+                    }
                     None => scorer.score_all(batch.texts()).to_vec(),
                 };
                 let batch_total = scores.iter().copied().sum();

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::Schedule;
-use super::{Mapping, Output, foreign_format};
+use super::{Array, Mapping, Output, foreign_format};
 use crate::error::{Context, Error, Result, ensure};
 
 pub(super) const MAGIC: [u8; 8] = *b"\x89gramlet";
@@ -29,6 +29,32 @@ pub(super) struct Header {
     pub manifest_checksum: u32,
     pub manifest_offset: u64,
     pub file_bytes: u64,
+}
+
+impl Header {
+    /// Checks the signature, the version and the length.
+    fn read(map: &Mapping) -> Result<Self> {
+        let refuse = |fault: &str| Err(Error::corrupt_model(map.name(), fault));
+        if !ModelFile::recognises(map) {
+            let format = foreign_format(&map[..map.len().min(1 << 16)]).unwrap_or("not a gramlet model");
+            return refuse(&format!("is {format}"));
+        }
+        let Some(bytes) = map.get(..size_of::<Self>()) else { return refuse("is cut short") };
+        let header: Self = bytemuck::pod_read_unaligned(bytes);
+        let Self { version, file_bytes: expected, .. } = header;
+        let found = map.len() as u64;
+        if version.swap_bytes() == VERSION {
+            refuse("was built on a machine of the other byte order")
+        } else if version != VERSION {
+            refuse(&format!("has format version {version}, and this gramlet reads {VERSION}; it is newer or damaged"))
+        } else if found < expected {
+            refuse(&format!("is cut short: it has {found} of {expected} bytes"))
+        } else if found > expected {
+            refuse(&format!("is damaged: it has {found} bytes instead of {expected}"))
+        } else {
+            Ok(header)
+        }
+    }
 }
 
 /// Where a section lies. Models keep these in their part of the manifest.
@@ -51,7 +77,7 @@ pub(super) struct Manifest {
 pub struct ModelFile(Arc<Mapped>);
 
 struct Mapped {
-    map: Mapping,
+    map: Arc<Mapping>,
     manifest: Manifest,
     manifest_offset: usize,
     schedule: Schedule,
@@ -67,9 +93,9 @@ impl ModelFile {
         Ok(file)
     }
 
-    /// A model that was kept inside another. It is copied, so that its sections are aligned.
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let file = Self::new(Schedule::done(), Mapping::copy_of(bytes, "an inner model")?)?;
+    /// Copies the bytes of a file, so that its sections are aligned, and verifies them.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let file = Self::new(Schedule::done(), Mapping::copy_of(bytes, "the model in memory")?)?;
         file.verify()?;
         Ok(file)
     }
@@ -79,13 +105,14 @@ impl ModelFile {
         Self::new(Schedule::done(), map)
     }
 
-    pub(crate) fn as_bytes(&self) -> &[u8] {
+    /// The whole file, as [`from_bytes`](Self::from_bytes) takes it.
+    pub fn as_bytes(&self) -> &[u8] {
         &self.0.map
     }
 
     /// A section that [`ModelWriter::value`](super::ModelWriter::value) wrote, read into memory.
     pub(crate) fn value<T: DeserializeOwned>(&self, section: Section) -> Result<T> {
-        postcard::from_bytes(self.checked(section)?).with_context(|| self.damaged("a section cannot be read"))
+        postcard::from_bytes(self.checked(section)?).map_err(|_| self.damaged("a section cannot be read"))
     }
 
     /// Whether a file that opens with these bytes is a `.gram` file, or what is left of one.
@@ -94,43 +121,13 @@ impl ModelFile {
     }
 
     fn new(schedule: Schedule, map: Mapping) -> Result<Self> {
-        let name = map.name();
-        ensure!(
-            Self::recognises(&map),
-            Error::other(format_args!(
-                "{name} is {}",
-                foreign_format(&map[..map.len().min(1 << 16)]).unwrap_or("not a gramlet model")
-            ))
-        );
-        let header = map.get(..size_of::<Header>()).with_context(|| format!("{name} is cut short"))?;
-        let header: Header = bytemuck::pod_read_unaligned(header);
-        match header.version {
-            VERSION => {}
-            other if other.swap_bytes() == VERSION => {
-                return Err(Error::other(format_args!("{name} was built on a machine of the other byte order")));
-            }
-            other => {
-                return Err(Error::other(format_args!(
-                    "{name} has format version {other}, and this gramlet reads {VERSION}; it is newer or damaged"
-                )));
-            }
-        }
-        let found = map.len() as u64;
-        let expected = header.file_bytes;
-        ensure!(
-            found >= expected,
-            Error::other(format_args!("{name} is cut short: it has {found} of {expected} bytes"))
-        );
-        ensure!(
-            found == expected,
-            Error::other(format_args!("{name} is damaged: it has {found} bytes instead of {expected}"))
-        );
-        let manifest_offset = header.manifest_offset.min(found) as usize;
+        let header = Header::read(&map)?;
+        let manifest_offset = header.manifest_offset.min(header.file_bytes) as usize;
         let manifest = Some(&map[manifest_offset..])
             .filter(|json| crc32fast::hash(json) == header.manifest_checksum)
             .and_then(|json| serde_json::from_slice(json).ok())
-            .with_context(|| format!("{name} is damaged: its manifest fails its checksum"))?;
-        Ok(Self(Arc::new(Mapped { map, manifest, manifest_offset, schedule })))
+            .ok_or_else(|| Error::corrupt_model(map.name(), "is damaged: its manifest fails its checksum"))?;
+        Ok(Self(Arc::new(Mapped { map: Arc::new(map), manifest, manifest_offset, schedule })))
     }
 
     /// What the file holds: `language model` or `classifier`.
@@ -214,9 +211,9 @@ impl ModelFile {
     pub(crate) fn description<T: DeserializeOwned>(&self, kind: &str) -> Result<T> {
         ensure!(
             self.kind() == kind,
-            Error::other(format_args!("{} is a {}, and this needs a {kind}", self.0.map.name(), self.kind()))
+            Error::corrupt_model(self.name(), format_args!("is a {}, and this needs a {kind}", self.kind()))
         );
-        T::deserialize(&self.0.manifest.model).with_context(|| self.damaged("its description cannot be read"))
+        T::deserialize(&self.0.manifest.model).map_err(|_| self.damaged("its description cannot be read"))
     }
 
     /// A section whose bytes match their checksum.
@@ -228,11 +225,16 @@ impl ModelFile {
     /// A section that is not read until it is used, so its values cannot be trusted as indices.
     pub(crate) fn unchecked<T: Pod>(&self, section: Section) -> Result<&[T]> {
         let items = bytemuck::try_cast_slice(&self.0.map[self.range(section)?]);
-        items.ok().with_context(|| self.damaged("a section has the wrong size"))
+        items.map_err(|_| self.damaged("a section has the wrong size"))
+    }
+
+    /// The same, for a reader that outlives the borrow.
+    pub(crate) fn array<T: Pod>(&self, section: Section) -> Result<Array<T>> {
+        Array::new(&self.0.map, self.range(section)?).ok_or_else(|| self.damaged("a section has the wrong size"))
     }
 
     fn range(&self, section: Section) -> Result<Range<usize>> {
         let end = section.offset.checked_add(section.bytes).filter(|&end| end <= self.bytes());
-        Ok(section.offset as usize..end.with_context(|| self.damaged("a section lies outside the file"))? as usize)
+        Ok(section.offset as usize..end.ok_or_else(|| self.damaged("a section lies outside the file"))? as usize)
     }
 }

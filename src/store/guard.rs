@@ -30,22 +30,15 @@ impl Guard {
         }
         ensure!(
             self.input_at(path).is_none(),
-            Error::other(format_args!("{} is both input and output; name another output", path.display()))
+            Error::settings(format_args!("{} is both input and output; name another output", path.display()))
         );
         Output::create(path)
     }
 
     /// Fails if standard output leads into an input, which would then be read as it grows.
     pub fn check_stdout(&self) -> Result<()> {
-        match self.input_at(Path::new("/dev/stdout")) {
-            Some(file) => {
-                return Err(Error::other(format_args!(
-                    "{} is both input and output; redirect to another file",
-                    file.display()
-                )));
-            }
-            None => Ok(()),
-        }
+        let Some(file) = self.input_at(Path::new("/dev/stdout")) else { return Ok(()) };
+        Err(Error::settings(format_args!("{} is both input and output; redirect to another file", file.display())))
     }
 
     /// The file that `path` leads to, if it is an input. Pipes and devices hold nothing to lose.

@@ -56,7 +56,7 @@ impl Mapping {
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
         ensure!(
             file.metadata()?.is_file(),
-            Error::other(format_args!("{name} is not a file, so it cannot be mapped as a model"))
+            Error::corrupt_model(name, "is not a file, so it cannot be mapped as a model")
         );
         let stamp = Mutex::new(Stamp::of(&file)?);
         let map = map(&file).with_context(|| format!("cannot map {name}"))?;
@@ -95,10 +95,10 @@ impl Mapping {
         let is_same = current == *stamp || current.bytes == stamp.bytes && are_intact();
         ensure!(
             is_same && !watch.shield.was_hit(),
-            Error::other(format_args!(
-                "{} was overwritten while it was in use; to replace a model that is in use, move the new file over it",
-                self.name
-            ))
+            Error::corrupt_model(
+                &self.name,
+                "was overwritten while it was in use; to replace a model that is in use, move the new file over it"
+            )
         );
         *stamp = current;
         further()?;

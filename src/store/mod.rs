@@ -1,5 +1,6 @@
 //! Bytes at rest: the model file, atomic output, and working memory that spills to disk.
 
+mod array;
 mod file;
 mod foreign;
 mod guard;
@@ -8,10 +9,12 @@ mod name;
 mod output;
 mod schedule;
 mod scratch;
+mod size;
 mod spill;
 mod truncation;
 mod writer;
 
+pub(crate) use array::Array;
 pub use file::ModelFile;
 pub(crate) use file::Section;
 pub(crate) use foreign::foreign_format;
@@ -20,5 +23,6 @@ pub(crate) use mapping::Mapping;
 pub use output::Output;
 pub use scratch::Limits;
 pub(crate) use scratch::{PAGE_BYTES, Scratch, free_memory};
+pub use size::parse_size;
 pub(crate) use spill::{SpillBuffer, SpillReader, SpillWriter};
 pub(crate) use writer::{ModelWriter, SectionWriter};

@@ -31,7 +31,7 @@ impl Promise {
             "xz" => Compression::Xz,
             "bz2" | "bzip2" => Compression::Bzip2,
             other if UNWRITTEN_EXTENSIONS.contains(&other) => {
-                return Err(Error::other(format_args!(
+                return Err(Error::settings(format_args!(
                     "gramlet writes no .{other} files; text is compressed if its name ends in .gz, .zst, .xz or .bz2"
                 )));
             }

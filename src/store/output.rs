@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use atomic_write_file::AtomicWriteFile;
 
 use super::name::Promise;
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Context, Error, ErrorKind, Result, ensure};
 
 /// How much is written between requests to flush in the background.
 const FLUSH_BYTES: usize = 16 << 20;
@@ -33,7 +33,10 @@ enum Target {
 
 impl Target {
     fn open(path: &Path) -> Result<Self> {
-        ensure!(!names_folder(path), Error::other("it names a folder; add a file name"));
+        ensure!(
+            !names_folder(path),
+            Error::new(ErrorKind::Io(io::ErrorKind::IsADirectory), "it names a folder; add a file name")
+        );
         // These name an open stream even if it leads to a regular file.
         let is_descriptor =
             ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name));
@@ -42,11 +45,14 @@ impl Target {
                 return Ok(Self::Stream(Box::new(File::options().append(true).open(path)?)));
             }
             // Renaming over a file asks only for the right to write its folder.
-            ensure!(!metadata.permissions().readonly(), Error::other("it is read-only"));
+            ensure!(
+                !metadata.permissions().readonly(),
+                Error::new(ErrorKind::Io(io::ErrorKind::PermissionDenied), "it is read-only")
+            );
             File::options().append(true).open(path)?;
         }
         let file = follow_links(path)?;
-        ensure!(!names_folder(&file), Error::other("it is a link to a folder"));
+        ensure!(!names_folder(&file), Error::settings("it is a link to a folder"));
         Ok(Self::Atomic(AtomicWriteFile::open(file)?))
     }
 }
@@ -65,7 +71,7 @@ fn follow_links(path: &Path) -> Result<PathBuf> {
         path.pop();
         path.push(target);
     }
-    return Err(Error::other("its symbolic links go round in a circle"));
+    Err(Error::settings("its symbolic links go round in a circle"))
 }
 
 impl Output {
@@ -100,11 +106,11 @@ impl Output {
         let trouble = self.trouble();
         ensure!(
             !self.is_arpa(),
-            Error::other(format_args!("{trouble}: this gives a .gram file, not ARPA; name it *.gram"))
+            Error::settings(format_args!("{trouble}: this gives a .gram file, not ARPA; name it *.gram"))
         );
         ensure!(
             self.promise.compression.is_none(),
-            Error::other(format_args!(
+            Error::settings(format_args!(
                 "{trouble}: a .gram file is used in place, so it is never compressed; name it *.gram, \
              or *.arpa.gz for a language model as compressed ARPA"
             ))

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::parallel::lock;
 
 pub(crate) const PAGE_BYTES: usize = 32 << 10;
@@ -84,12 +84,13 @@ impl Scratch {
 
     /// A file with no name, which therefore vanishes however the process ends.
     pub fn temporary_file(&self) -> Result<File> {
-        tempfile::tempfile_in(&self.folder).with_context(|| self.trouble())
+        tempfile::tempfile_in(&self.folder).map_err(|cause| self.explain(cause))
     }
 
-    /// The message for a failure of a temporary file.
-    pub fn trouble(&self) -> String {
-        format!("cannot keep temporary files in {} (--temp-dir names another folder)", self.folder.display())
+    /// Says that a temporary file failed, and where.
+    pub fn explain(&self, cause: std::io::Error) -> Error {
+        let context = format!("cannot keep temporary files in {}", self.folder.display());
+        Error::from(cause).context(context).with_advice("`temp_dir` names another folder")
     }
 
     pub(super) fn lend(&self) -> Page {
@@ -118,12 +119,12 @@ impl Scratch {
         }
         let slot = disk.free_slots.pop().unwrap_or(disk.slots);
         disk.slots = disk.slots.max(slot + 1);
-        disk.at(slot).and_then(|file| file.write_all(bytes)).with_context(|| self.trouble())?;
+        disk.at(slot).and_then(|file| file.write_all(bytes)).map_err(|cause| self.explain(cause))?;
         Ok(slot)
     }
 
     pub(super) fn fetch(&self, slot: u64, bytes: &mut [u8]) -> Result<()> {
-        lock(&self.disk).at(slot).and_then(|file| file.read_exact(bytes)).with_context(|| self.trouble())
+        lock(&self.disk).at(slot).and_then(|file| file.read_exact(bytes)).map_err(|cause| self.explain(cause))
     }
 
     pub(super) fn release(&self, slot: u64) {

@@ -1,13 +1,14 @@
 //! Sequences of plain values that are written once, read front to back, and may lie on disk.
 
 use std::borrow::Cow;
+use std::io::ErrorKind::UnexpectedEof;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::scratch::{PAGE_BYTES, Page, Scratch};
-use crate::error::{Context, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 enum Place {
     Memory(Page),
@@ -35,7 +36,10 @@ impl SpillBuffer {
     }
 
     fn page<T: Pod>(&self, index: usize) -> Result<Cow<'_, [T]>> {
-        let (place, used) = self.pages.get(index).with_context(|| "a temporary file ends early")?;
+        let (place, used) = self
+            .pages
+            .get(index)
+            .ok_or_else(|| Error::new(ErrorKind::Io(UnexpectedEof), "a temporary file ends early"))?;
         Ok(match place {
             Place::Memory(page) => Cow::Borrowed(bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(page)[..*used])),
             Place::Disk(slot) => {
@@ -184,5 +188,33 @@ impl<T: Pod> SpillReader<'_, T> {
         self.page = self.buffer.page(self.next_page)?;
         (self.position, self.next_page) = (0, self.next_page + 1);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Limits;
+
+    #[test]
+    fn items_come_back_in_order_from_memory_and_from_disk() {
+        // Twelve bytes do not divide a page.
+        let items: Vec<[u32; 3]> = (0..200_000).map(|index| [index, index + 1, index + 2]).collect();
+        for (memory, spills) in [(1 << 28, false), (1 << 20, true)] {
+            let scratch = Scratch::new(&Limits { memory: Some(memory), temp_dir: None }).unwrap();
+            let mut writer = SpillWriter::new(&scratch);
+            writer.push(items[0]);
+            writer.extend(&items[1..]);
+            assert_eq!(writer.len(), items.len());
+            let buffer = writer.finish().unwrap();
+            assert_eq!(buffer.pages.iter().any(|(place, _)| matches!(place, Place::Disk(_))), spills);
+
+            let mut reader = buffer.reader();
+            let mut found = vec![[0; 3]; items.len()];
+            found[0] = reader.read().unwrap();
+            reader.read_into(&mut found[1..]).unwrap();
+            assert!(found == items);
+            assert!(reader.at_end() && reader.read().is_err());
+        }
     }
 }

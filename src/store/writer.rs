@@ -19,7 +19,7 @@ const HUGE_PAGE_BYTES: usize = 2 << 20;
 pub(crate) struct ModelWriter {
     state: Mutex<State>,
     block_bytes: usize,
-    trouble: String,
+    scratch: Arc<Scratch>,
 }
 
 struct State {
@@ -40,14 +40,14 @@ impl ModelWriter {
         if let Some(output) = &output {
             output.check_gram()?;
         }
-        let (trouble, target) = match output {
-            Some(output) if output.is_seekable() => (output.trouble(), Target::Output(output)),
-            other => (scratch.trouble(), Target::Temporary(scratch.temporary_file()?, other)),
+        let target = match output {
+            Some(output) if output.is_seekable() => Target::Output(output),
+            other => Target::Temporary(scratch.temporary_file()?, other),
         };
         Ok(Self {
             state: Mutex::new(State { target, sections: Vec::new(), end: ALIGNMENT }),
             block_bytes: HUGE_PAGE_BYTES.min((scratch.working_bytes() / 128).next_power_of_two()),
-            trouble,
+            scratch: scratch.clone(),
         })
     }
 
@@ -73,7 +73,7 @@ impl ModelWriter {
 
     /// A section for data that is read into memory, not used in place.
     pub fn value(&self, value: &impl Serialize) -> Result<Section> {
-        self.section(&postcard::to_stdvec(value)?)
+        self.section(&postcard::to_stdvec(value).expect("a model is plain data"))
     }
 
     pub fn section_of_buffers(&self, buffers: &[SpillBuffer]) -> Result<Section> {
@@ -88,8 +88,8 @@ impl ModelWriter {
             let state = lock(&self.state);
             (state.sections.clone(), state.end)
         };
-        let manifest =
-            serde_json::to_vec(&Manifest { kind: kind.into(), sections, model: serde_json::to_value(model)? })?;
+        let model = serde_json::to_value(model).expect("a description is plain data");
+        let manifest = serde_json::to_vec(&Manifest { kind: kind.into(), sections, model }).expect("so is a manifest");
         let header = Header {
             magic: MAGIC,
             version: VERSION,
@@ -107,7 +107,7 @@ impl ModelWriter {
             }
             Target::Temporary(file, device) => {
                 let model = ModelFile::just_written(
-                    Mapping::of_private_file(&file, "the new model").with_context(|| self.trouble)?,
+                    Mapping::of_private_file(&file, "the new model").map_err(|cause| self.scratch.explain(cause))?,
                 )?;
                 device.map_or(Ok(()), |device| model.save(device))?;
                 Ok(model)
@@ -117,10 +117,14 @@ impl ModelWriter {
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         match &mut lock(&self.state).target {
-            Target::Output(output) => output.seek(offset).and_then(|_| output.write_all(bytes)),
-            Target::Temporary(file, _) => file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes)),
+            Target::Output(output) => {
+                output.seek(offset).and_then(|_| output.write_all(bytes)).with_context(|| output.trouble())
+            }
+            Target::Temporary(file, _) => file
+                .seek(SeekFrom::Start(offset))
+                .and_then(|_| file.write_all(bytes))
+                .map_err(|cause| self.scratch.explain(cause)),
         }
-        .with_context(|| self.trouble.clone())
     }
 }
 
@@ -168,5 +172,29 @@ impl SectionWriter<'_> {
         self.position += self.block.len() as u64;
         self.block.clear();
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Limits;
+
+    #[test]
+    fn sections_filled_in_any_order_are_read_back_aligned() {
+        let file = ModelWriter::new(None, &Scratch::new(&Limits::default()).unwrap()).unwrap();
+        let mut first = file.reserve(3);
+        let second = file.section(&[7_u64, 8]).unwrap();
+        first.write(b"abc").unwrap();
+        let first = first.finish().unwrap();
+        let file = file.finish("test", &[first, second]).unwrap();
+
+        file.verify().unwrap();
+        let [first, second]: [Section; 2] = file.description("test").unwrap();
+        assert_eq!(file.checked::<u8>(first).unwrap(), b"abc");
+        assert_eq!(*file.array::<u64>(second).unwrap(), [7, 8]);
+        assert_eq!(second.offset % ALIGNMENT, 0);
+        assert!(file.array::<u64>(first).is_err());
+        assert!(file.description::<[Section; 2]>("classifier").is_err());
     }
 }

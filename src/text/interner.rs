@@ -69,6 +69,13 @@ impl Interner {
         self.bounds.push(self.bytes.len());
     }
 
+    /// Appends empty symbols until there are so many ids.
+    pub fn pad_to(&mut self, ids: usize) {
+        while self.len() < ids {
+            self.append(b"");
+        }
+    }
+
     /// Merges vocabularies into one in byte order, which depends on no thread's share of the text.
     /// Also returns, for each part, the merged id of each of its ids.
     pub fn merge(parts: Vec<Self>) -> (Self, Vec<Vec<u32>>) {

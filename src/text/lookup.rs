@@ -13,6 +13,12 @@ pub(crate) trait Lookup {
 
     /// The id comes from unchecked bytes.
     fn finish(&self, search: Self::Search) -> u32;
+
+    /// Both halves at once.
+    #[inline(always)]
+    fn find(&self, symbol: &[u8]) -> u32 {
+        self.finish(self.start(symbol, symbol.len()))
+    }
 }
 
 /// One thread's means of looking words up.
@@ -30,7 +36,7 @@ impl<L: Lookup> Deferred<L> {
 
 impl<L: Lookup> Resolve for Deferred<L> {
     fn id(&mut self, symbol: &[u8]) -> u32 {
-        self.lookup.finish(self.lookup.start(symbol, symbol.len()))
+        self.lookup.find(symbol)
     }
 
     #[inline(always)]

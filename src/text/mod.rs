@@ -22,7 +22,7 @@ pub(crate) use pieces::PIECE_GAP;
 pub use pieces::Pieces;
 pub use preprocessing::{Preprocessing, Unit};
 pub(crate) use tokenise::Tokeniser;
-pub(crate) use vocabulary::{SavedVocabulary, Vocabulary};
+pub(crate) use vocabulary::{MappedVocabulary, SavedVocabulary};
 pub(crate) use word_cache::CachedInterner;
 pub(crate) use word_index::WordIndex;
 pub(crate) use words::{Spans, Words};

@@ -5,9 +5,9 @@ use fst::{Map, MapBuilder, Streamer};
 use serde::{Deserialize, Serialize};
 
 use super::word_index::Bucket;
-use super::{Deferred, Interner, MARKS, WordIndex};
-use crate::error::{Context, Result, ensure};
-use crate::store::{ModelFile, ModelWriter, Section};
+use super::{Interner, MARKS, WordIndex};
+use crate::error::{Result, ensure};
+use crate::store::{Array, ModelFile, ModelWriter, Section};
 
 /// A vocabulary's part of the manifest.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -30,38 +30,46 @@ impl SavedVocabulary {
             builder.into_inner()
         };
         let (transducer, index) = rayon::join(transduce, || WordIndex::build(words()));
-        Ok(Self { transducer: file.section(&transducer?)?, index: file.section(&index)? })
+        Ok(Self {
+            transducer: file.section(&transducer.expect("the symbols are sorted and distinct"))?,
+            index: file.section(&index)?,
+        })
     }
 
-    pub fn check(&self, file: &ModelFile) -> Result<()> {
-        ensure!(!file.unchecked::<Bucket>(self.index)?.is_empty(), file.damaged("its vocabulary has no index"));
-        Ok(())
+    pub fn open(&self, file: &ModelFile) -> Result<MappedVocabulary> {
+        let index = file.array(self.index)?;
+        ensure!(!index.is_empty(), file.damaged("its vocabulary has no index"));
+        Ok(MappedVocabulary { file: file.clone(), transducer: self.transducer, index })
     }
+}
 
-    pub fn open<'a>(&self, file: &'a ModelFile) -> Result<Vocabulary<'a>> {
-        Ok(Deferred::new(WordIndex(file.unchecked(self.index)?)))
+/// A vocabulary as it lies in a model file.
+#[derive(Clone)]
+pub(crate) struct MappedVocabulary {
+    file: ModelFile,
+    transducer: Section,
+    index: Array<Bucket>,
+}
+
+impl MappedVocabulary {
+    pub fn index(&self) -> WordIndex<'_> {
+        WordIndex(&self.index)
     }
 
     /// The symbols of all ids below `ids`. Those that were left out are empty.
-    pub fn symbols(&self, file: &ModelFile, ids: usize) -> Result<Interner> {
+    pub fn symbols(&self, ids: usize) -> Result<Interner> {
+        let file = &self.file;
         // A damaged transducer can panic, so it must pass its checksum, and be safe from later changes.
-        let transducer = Map::new(file.checked::<u8>(self.transducer)?.to_vec())
-            .with_context(|| file.damaged("its vocabulary cannot be read"))?;
+        let bytes = file.checked::<u8>(self.transducer)?.to_vec();
+        let transducer = Map::new(bytes).map_err(|_| file.damaged("its vocabulary cannot be read"))?;
         let mut symbols = Interner::new();
         let mut stream = transducer.stream();
         while let Some((symbol, id)) = stream.next() {
             ensure!((symbols.len() as u64..ids as u64).contains(&id), file.damaged("its vocabulary is out of order"));
-            for _ in symbols.len() as u64..id {
-                symbols.append(b"");
-            }
+            symbols.pad_to(id as usize);
             symbols.append(symbol);
         }
-        for _ in symbols.len()..ids {
-            symbols.append(b"");
-        }
+        symbols.pad_to(ids);
         Ok(symbols)
     }
 }
-
-/// One thread's means of looking words up.
-pub(crate) type Vocabulary<'a> = Deferred<WordIndex<'a>>;

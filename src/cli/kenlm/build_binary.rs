@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::{limits, parse_memory};
 use crate::cli::output::Destination;
-use crate::cli::{models, note, usage_error};
+use crate::cli::{note, usage_error, warn};
 use crate::lm::{ImportSettings, Loader};
 use crate::store::Guard;
 
@@ -68,7 +68,7 @@ impl BuildBinary {
         guard.protect([input]);
         let file = guard.create(binary)?;
         file.check_gram()?;
-        models::warn(loader.convert(input, file)?);
+        warn(loader.convert(input, file)?.warnings());
         note(format_args!("wrote {} in gramlet's format, which gramlet reads and KenLM does not", binary.display()));
         eprintln!("SUCCESS");
         Ok(())

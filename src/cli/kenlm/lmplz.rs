@@ -9,7 +9,7 @@ use super::lists::Lists;
 use super::{limits, parse_memory, raw_lines};
 use crate::cli::input::Reading;
 use crate::cli::output::Destination;
-use crate::cli::{note, usage_error};
+use crate::cli::{note, usage_error, wrong_usage};
 use crate::corpus::{Batch, Corpus};
 use crate::lm::{Builder, Settings};
 use crate::store::Guard;
@@ -87,22 +87,19 @@ impl Lmplz {
         if let Some(given @ [.., last]) = discount_fallback.as_deref() {
             settings.fallback_discounts = std::array::from_fn(|index| *given.get(index).unwrap_or(last));
         }
-        settings.validate().map_err(usage_error)?;
+        settings.validate().map_err(wrong_usage)?;
         let builder = Builder { settings, limits: limits(self.memory, self.temp_prefix), ..Builder::default() };
         let text = self.text.as_slice();
         let corpus = Reading::streaming(text, &raw_lines())?
             .map_ok(|batch| if self.skip_symbols { without_marks(&batch) } else { batch });
         let file = guard.create(self.arpa.as_ref().map_or(Path::new("-"), AsRef::as_ref))?;
-        Ok(file.write_text(|mut out| {
-            let fallbacks = builder.write_bare_arpa(corpus, &mut out)?;
-            if !fallbacks.is_empty() && discount_fallback.is_none() {
-                note(format_args!(
-                    "the counts give no discounts for order {}, so 0.5, 1 and 1.5 were used",
-                    fallbacks.iter().join(", ")
-                ));
-            }
-            Ok(())
-        })?)
+        let estimate = file.write_text(|out| builder.write_bare_arpa(corpus, out))?;
+        let fallbacks = (1..).zip(&estimate.discounts).filter(|(_, discounts)| discounts.fallback);
+        let orders = fallbacks.map(|(order, _)| order).join(", ");
+        if !orders.is_empty() && discount_fallback.is_none() {
+            note(format_args!("the counts give no discounts for order {orders}, so 0.5, 1 and 1.5 were used"));
+        }
+        Ok(())
     }
 }
 

@@ -11,10 +11,9 @@ pub use query::Query;
 
 use std::path::Path;
 
-use super::limits::parse_size;
 use super::output::Destination;
 use crate::corpus::{Format, Options};
-use crate::store::{Limits, free_memory};
+use crate::store::{Limits, free_memory, parse_size};
 
 /// Lines of any bytes, whatever the file is called.
 fn raw_lines() -> Options {
@@ -22,7 +21,7 @@ fn raw_lines() -> Options {
 }
 
 /// A percentage, or a size whose bare unit is KiB.
-fn parse_memory(text: &str) -> Result<u64, String> {
+fn parse_memory(text: &str) -> crate::Result<u64> {
     match text.strip_suffix('%') {
         Some(percent) => parse_size(percent, free_memory() / 100),
         None => parse_size(text, 1024),

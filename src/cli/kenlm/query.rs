@@ -6,12 +6,12 @@ use anyhow::Result;
 use super::raw_lines;
 use crate::cli::flags::choice;
 use crate::cli::input::Reading;
-use crate::cli::models;
 use crate::cli::rows::Printer;
+use crate::cli::warn;
 use crate::corpus::{Batch, write_float};
 use crate::lm::{Engine, Loader, Marks, Model, Score, Scorer};
 use crate::parallel;
-use crate::text::{END, MARKS, UNKNOWN, is_space};
+use crate::text::{END, MARKS, is_space};
 
 /// Stands in for KenLM's query: scores standard input word by word
 #[derive(clap::Args)]
@@ -38,7 +38,8 @@ pub struct Query {
 
 impl Query {
     pub fn run(self) -> Result<()> {
-        let model = models::warn(Loader { engine: self.engine, ..Loader::default() }.open_bare(&self.model)?);
+        let model = Loader { engine: self.engine, ..Loader::default() }.open_bare(&self.model)?;
+        warn(model.warnings());
         let mut printer = Printer::default();
         let mut total = Score::default();
         parallel::in_order(
@@ -56,10 +57,13 @@ impl Query {
         if !self.shows(&["summary", "0", "1"]) {
             return Ok(());
         }
-        let including = total.perplexity();
-        let excluding = total.perplexity_excluding_oov();
-        let Score { oov, tokens, .. } = total;
-        Ok(printer.print(format!("Perplexity including OOVs:\t{including}\nPerplexity excluding OOVs:\t{excluding}\nOOVs:\t{oov}\nTokens:\t{tokens}\n").as_bytes())?)
+        let summary = [
+            format!("Perplexity including OOVs:\t{}\n", total.perplexity()),
+            format!("Perplexity excluding OOVs:\t{}\n", total.perplexity_excluding_oov()),
+            format!("OOVs:\t{}\n", total.oov),
+            format!("Tokens:\t{}\n", total.tokens),
+        ];
+        Ok(printer.print(summary.concat().as_bytes())?)
     }
 
     fn shows(&self, names: &[&str]) -> bool {
@@ -78,7 +82,7 @@ impl Query {
             let words = line.split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).chain([MARKS[END as usize]]);
             for (word, token) in words.zip(tokens).take_while(|_| by_word) {
                 text.extend_from_slice(word);
-                for (separator, number) in [(b'=', model.kenlm_id(token.id)), (b' ', token.length.into())] {
+                for (separator, number) in [(b'=', model.id_in_file(token.id)), (b' ', token.length.into())] {
                     text.push(separator);
                     text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
                 }
@@ -87,14 +91,7 @@ impl Query {
             }
             // KenLM adds up a sentence in single precision, and prints every digit of that.
             let total = tokens.iter().fold(0.0, |total, token| total + token.log10);
-            let unknown = || tokens.iter().filter(|token| token.id == UNKNOWN).map(|token| f64::from(token.log10));
-            let score = Score {
-                log10: total.into(),
-                oov_log10: unknown().sum(),
-                tokens: tokens.len() as u64,
-                oov: unknown().count() as u64,
-                sentences: u64::from(!self.no_marks),
-            };
+            let score = Score { log10: total.into(), ..Score::of(tokens) };
             if by_sentence {
                 write_weight(b"Total: ", total, &mut text);
                 writeln!(text, " OOV: {}", score.oov).expect("writing to memory succeeds");

@@ -6,6 +6,7 @@ use wide::u8x16;
 
 use crate::cpu::bits_where;
 use crate::error::{Error, Result};
+use crate::lm::pipeline::source::Weights;
 
 /// Whole lines from one section.
 pub(super) struct Block {
@@ -15,36 +16,40 @@ pub(super) struct Block {
 }
 
 pub(super) struct Line<'a> {
-    /// Never above 0.
-    pub probability: f32,
-    pub backoff: f32,
+    /// The log probability is never above 0.
+    pub weights: Weights,
     /// Where each word lies in `text`, which goes on for 32 bytes or more after the last.
     pub words: &'a [Range<usize>],
     pub text: &'a [u8],
 }
 
+#[derive(Default)]
+pub(super) struct LineCounts {
+    /// Those that are not blank.
+    pub lines: u64,
+    /// Those whose log probability was above 0.
+    pub clamped: u64,
+}
+
 impl Block {
-    /// Visits each line that is not blank. Returns how many there were, and how many of their log
-    /// probabilities were above 0.
-    pub fn parse(mut self, name: &str, mut visit: impl FnMut(Line)) -> Result<(u64, u64)> {
+    /// Visits each line that is not blank.
+    pub fn parse(mut self, name: &str, mut visit: impl FnMut(Line)) -> Result<LineCounts> {
         self.text.push(b'\n');
         let searched = self.text.len().next_multiple_of(64);
         self.text.resize(searched + 32, b' ');
         let text = &self.text[..];
-        let mut fields = Vec::new();
+        let order = self.order;
+        let mut counts = LineCounts::default();
         let mut number = self.first_line;
+        let mut fields = Vec::new();
         let mut start = 0;
-        let mut lines = 0;
-        let mut clamped = 0;
         for (index, block) in text[..searched].as_chunks::<64>().0.iter().enumerate() {
-            // Unlike in text, other control characters can be part of a word.
-            let mut separators = bits_where(block, |bytes| {
-                b" \t\r\n".iter().fold(u8x16::splat(0), |found, &byte| found | bytes.simd_eq(u8x16::splat(byte)))
-            });
+            let mut separators = bits_where(block, are_separators);
             while separators != 0 {
                 let end = 64 * index + separators.trailing_zeros() as usize;
                 separators &= separators - 1;
-                if start < end && fields.len() < self.order + 3 {
+                // One field too many is enough to refuse a line.
+                if start < end && fields.len() < order + 3 {
                     fields.push(start..end);
                 }
                 start = end + 1;
@@ -52,32 +57,45 @@ impl Block {
                     continue;
                 }
                 if !fields.is_empty() {
-                    let (probability, backoff) = weights(text, &fields, self.order).ok_or_else(|| {
-                        Error::other(format_args!("{name}, line {number}: this should be a log probability, {} word(s), and perhaps a back-off", self.order))
-                    })?;
-                    (lines, clamped) = (lines + 1, clamped + u64::from(probability > 0.0));
-                    visit(Line { probability: probability.min(0.0), backoff, words: &fields[1..=self.order], text });
+                    let mut weights = weights(text, &fields, order).ok_or_else(|| malformed(name, number, order))?;
+                    counts.lines += 1;
+                    counts.clamped += u64::from(weights.log10 > 0.0);
+                    weights.log10 = weights.log10.min(0.0);
+                    visit(Line { weights, words: &fields[1..=order], text });
                     fields.clear();
                 }
                 number += 1;
             }
         }
-        Ok((lines, clamped))
+        Ok(counts)
     }
 }
 
+/// Unlike in text, other control characters can be part of a word.
 #[inline(always)]
-fn weights(text: &[u8], fields: &[Range<usize>], order: usize) -> Option<(f32, f32)> {
-    // Adding 0 turns -0 into 0, so that equal models have equal bytes.
+fn are_separators(bytes: u8x16) -> u8x16 {
+    b" \t\r\n".iter().fold(u8x16::splat(0), |found, &byte| found | bytes.simd_eq(u8x16::splat(byte)))
+}
+
+#[inline(always)]
+fn weights(text: &[u8], fields: &[Range<usize>], order: usize) -> Option<Weights> {
     let weight = |field: &Range<usize>| {
-        fast_float2::parse::<f32, _>(&text[field.clone()])
-            .ok()
-            .filter(|&weight| weight < f32::INFINITY)
-            .map(|weight| weight + 0.0)
+        let weight: f32 = fast_float2::parse(&text[field.clone()]).ok()?;
+        // Adding 0 turns -0 into 0, so that equal models have equal bytes.
+        (weight < f32::INFINITY).then_some(weight + 0.0)
     };
-    match fields.get(order + 1..)? {
-        [] => Some((weight(&fields[0])?, 0.0)),
-        [backoff] => Some((weight(&fields[0])?, weight(backoff)?)),
-        _ => None,
-    }
+    let backoff = match fields.get(order + 1..)? {
+        [] => 0.0,
+        [backoff] => weight(backoff)?,
+        _ => return None,
+    };
+    Some(Weights { log10: weight(&fields[0])?, backoff })
+}
+
+fn malformed(name: &str, line: u64, order: usize) -> Error {
+    Error::at_line(
+        name,
+        line,
+        format_args!("this should be a log probability, {order} word(s), and perhaps a back-off"),
+    )
 }

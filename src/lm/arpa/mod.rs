@@ -1,14 +1,11 @@
 //! ARPA, the text format that all n-gram toolkits share.
 
 mod export;
-mod file;
 mod import;
 mod lines;
+mod sections;
 mod spelling;
 mod text;
 
-pub(crate) use export::{Listing, write_table, write_tree};
-pub(crate) use file::ArpaFile;
-pub use import::ImportSettings;
-pub(crate) use import::import;
-pub(crate) use spelling::comment;
+pub(crate) use export::{write_listing, write_tree};
+pub(crate) use import::open;

@@ -1,12 +1,11 @@
 //! How a model's preprocessing, and words that look like marks, are written in ARPA.
 
-use crate::lm::preprocessing::vocabulary_kind::VocabularyKind;
 use crate::text::Preprocessing;
 
 /// Ordinary words that other toolkits would take for marks. They are written with a backslash in
 /// front, as is any word that is one of them behind backslashes.
 const LOOKALIKES: [&[u8]; 3] = [b"<s>", b"</s>", b"<UNK>"];
-/// Opens each line of preprocessing's JSON.
+/// Opens each line of the JSON that records preprocessing.
 pub(super) const COMMENT: &str = "# gramlet: ";
 /// Some toolkits read lines into a fixed buffer.
 const COMMENT_CHARACTERS: usize = 900;
@@ -20,13 +19,9 @@ pub(super) fn unescape(spelling: &[u8]) -> &[u8] {
     spelling.strip_prefix(b"\\").filter(|word| needs_escape(word)).unwrap_or(spelling)
 }
 
-/// The lines before `\data\` that record preprocessing. There are none if a reader would assume it anyway.
-pub(crate) fn comment(preprocessing: Option<&Preprocessing>, vocabulary_kind: &VocabularyKind) -> String {
-    let Some(preprocessing) = preprocessing.filter(|&preprocessing| {
-        *preprocessing != Preprocessing::default() || *vocabulary_kind != VocabularyKind::Words
-    }) else {
-        return String::new();
-    };
+/// The lines before `\data\` that record preprocessing.
+pub(super) fn comment(recorded: Option<&Preprocessing>) -> String {
+    let Some(preprocessing) = recorded else { return String::new() };
     let json: Vec<_> = serde_json::to_string(preprocessing).expect("preprocessing is plain data").chars().collect();
     json.chunks(COMMENT_CHARACTERS).map(|part| format!("{COMMENT}{}\n", String::from_iter(part))).collect()
 }

@@ -26,9 +26,10 @@ const RECORDS_PER_CHUNK: usize = 128;
 const MAX_SHARDS: usize = 96;
 
 pub(super) struct Export<'a> {
-    comment: &'a str,
+    comment: String,
     symbols: &'a Interner,
-    ngrams: &'a [u64],
+    /// By order.
+    ngrams: Vec<u64>,
     pub word_bits: u32,
     /// By order, the back-off of an n-gram that has no record of one and does not end in `</s>`.
     /// Most contexts occur once and have the same, so this saves a third of the records.
@@ -52,9 +53,9 @@ impl<const W: usize> Collector<'_, W> {
 
 impl<'a> Export<'a> {
     pub fn new(
-        comment: &'a str,
+        comment: String,
         symbols: &'a Interner,
-        ngrams: &'a [u64],
+        ngrams: &[u64],
         frequencies: &[u64],
         workers: usize,
         scratch: &'a Arc<Scratch>,
@@ -64,7 +65,7 @@ impl<'a> Export<'a> {
         Self {
             comment,
             symbols,
-            ngrams,
+            ngrams: ngrams.to_vec(),
             word_bits: bits_for(symbols.len()),
             usual_backoffs: vec![0.0; ngrams.len()],
             slots,
@@ -72,6 +73,10 @@ impl<'a> Export<'a> {
             workers,
             scratch,
         }
+    }
+
+    pub fn order(&self) -> usize {
+        self.ngrams.len()
     }
 
     pub fn record_bits(&self) -> u32 {
@@ -83,11 +88,7 @@ impl<'a> Export<'a> {
         (0..self.workers).map(|_| Collector(self.ngrams.iter().map(scatter).collect())).collect()
     }
 
-    pub fn write<const W: usize>(
-        &self,
-        mut collectors: Vec<Collector<W>>,
-        out: &mut (impl Write + Send),
-    ) -> Result<()> {
+    pub fn write<const W: usize>(&self, mut collectors: Vec<Collector<W>>, out: &mut (dyn Write + Send)) -> Result<()> {
         let next_order = |_| Scatter::gather(collectors.iter_mut().map(|collector| collector.0.remove(0)));
         let orders = self.ngrams.iter().map(next_order).collect::<Result<Vec<_>>>()?;
         let mut header = format!("{}\\data\\\n", self.comment);
@@ -95,14 +96,13 @@ impl<'a> Export<'a> {
             header += &format!("ngram {order}={count}\n");
         }
         out.write_all(header.as_bytes())?;
-        let shards = orders
-            .into_iter()
-            .zip(1..)
-            .flat_map(|(shards, order)| shards.into_iter().enumerate().map(move |shard| Ok((order, shard))));
+        let shards = orders.into_iter().zip(1..).flat_map(|(shards, order)| {
+            shards.into_iter().enumerate().map(move |(shard, buffers)| Ok((order, shard == 0, buffers)))
+        });
         parallel::in_order(
             shards,
             &mut (0..self.workers).map(|_| Sorter::<W>::new(self.workers, self.scratch)).collect::<Vec<_>>(),
-            |sorter, (order, (shard, buffers))| self.format(sorter, order, shard == 0, &buffers),
+            |sorter, (order, opens_section, buffers)| self.format(sorter, order, opens_section, &buffers),
             |text| text.pages().try_for_each(|page| Ok(out.write_all(&page?)?)),
         )?;
         Ok(out.write_all(b"\n\\end\\\n")?)
@@ -119,7 +119,7 @@ impl<'a> Export<'a> {
         if opens_section {
             text.extend(format!("\n\\{order}-grams:\n").as_bytes());
         }
-        let mut lines = Lines::new(self, order);
+        let mut lines = LineWriter::new(self, order);
         sorter.sort(buffers, |records| {
             for records in records.chunks(RECORDS_PER_CHUNK) {
                 text.extend(lines.format(records));
@@ -150,7 +150,7 @@ fn slot(text: &[u8]) -> Slot {
     slot
 }
 
-struct Lines<'a> {
+struct LineWriter<'a> {
     export: &'a Export<'a>,
     order: usize,
     words: Vec<u32>,
@@ -161,7 +161,7 @@ struct Lines<'a> {
     ending: usize,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> LineWriter<'a> {
     fn new(export: &'a Export<'a>, order: usize) -> Self {
         let ending = |backoff: f32| {
             let mut text = Vec::new();
@@ -181,21 +181,20 @@ impl<'a> Lines<'a> {
         *ending = 0;
         words.clear();
         for record in records {
-            words.extend(
-                (0..*order)
-                    .map(|index| record.word(index, export.word_bits))
-                    .inspect(|&id| prefetch(&export.slots, id as usize)),
-            );
+            let ids = (0..*order).map(|index| record.word(index, export.word_bits));
+            words.extend(ids.inspect(|&id| prefetch(&export.slots, id as usize)));
         }
         for (record, words) in records.iter().zip(words.chunks_exact(*order)) {
-            if record.tail() >> 32 & 1 == Weight::Backoff as u64 {
+            let weight = f32::from_bits(record.tail() as u32);
+            let is_backoff = record.tail() >> 32 & 1 == Weight::Backoff as u64;
+            if is_backoff {
                 text.truncate(*ending);
                 text.push(b'\t');
-                write_float(f32::from_bits(record.tail() as u32), text);
+                write_float(weight, text);
                 text.push(b'\n');
                 continue;
             }
-            write_float(f32::from_bits(record.tail() as u32), text);
+            write_float(weight, text);
             let first_word = text.len();
             for &id in words {
                 match &export.slots[id as usize] {

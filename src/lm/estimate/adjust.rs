@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::base::{Base, BaseKind};
 use super::discounts::CountsOfCounts;
-use super::records::{Layout, Records};
+use super::records::{RecordLayout, Records};
 use super::settings::Settings;
 use crate::error::{Error, Result, ensure};
 use crate::lm::pipeline::packed::Packed;
@@ -52,6 +52,11 @@ impl Tally {
 
     fn class(&self) -> u32 {
         self.key as u32
+    }
+
+    #[inline(always)]
+    fn count_in(&self, by_class: &mut [CountsOfCounts]) {
+        by_class[self.class() as usize][self.adjusted.min(5) as usize] += 1;
     }
 
     /// Adds `other` if it is for the same word and class, and says whether it was.
@@ -100,6 +105,26 @@ impl Level {
                 tally.raw = 0;
             }
         }
+    }
+
+    /// For the empty context, once it is complete.
+    fn base_distribution(&self, records: &Records, task: &Task) -> Base {
+        let threshold = self.successor_threshold;
+        let mut words = Vec::new();
+        // Every class can predict `<unk>` and `</s>`.
+        let mut class_sizes = vec![2; records.classes];
+        for tallies in self.successors.chunk_by(|a, b| a.word() == b.word()) {
+            let word = tallies[0].word();
+            let counted = || tallies.iter().filter(|tally| tally.class() != WANTED);
+            let can_be_predicted = word != BEGIN && (word <= END || pooled(tallies) > threshold.into());
+            if can_be_predicted {
+                words.push((word, counted().map(|tally| u64::from(tally.adjusted)).sum()));
+            }
+            for tally in counted().filter(|tally| word > END && tally.raw > threshold) {
+                class_sizes[tally.class() as usize] += 1;
+            }
+        }
+        Base::new(task.base, task.settings, records.symbols, &words, &class_sizes)
     }
 
     #[inline(always)]
@@ -156,7 +181,7 @@ pub(super) struct Adjuster<'a> {
 
 impl<'a> Adjuster<'a> {
     pub fn new(records: &'a Records, task: Task<'a>) -> Self {
-        let Layout { order, word_bits, .. } = records.layout;
+        let RecordLayout { order, word_bits, .. } = records.layout;
         let level = |depth| Level {
             merge_at: LONG_LIST,
             context_threshold: task.settings.threshold(depth).into(),
@@ -222,9 +247,9 @@ impl<'a> Adjuster<'a> {
     fn close_down_to(&mut self, depth: usize) {
         while self.depth > depth {
             if self.records.classes == 1 && self.task.held_out.is_none() {
-                self.close::<true>()
+                self.close::<true>();
             } else {
-                self.close::<false>()
+                self.close::<false>();
             }
             self.depth -= 1;
         }
@@ -249,14 +274,14 @@ impl<'a> Adjuster<'a> {
             }
             occurrences += u64::from(tally.raw);
             self.overflowed |= tally.adjusted == u32::MAX;
-            level.counts_of_counts[tally.class() as usize][tally.adjusted.min(5) as usize] += 1;
+            tally.count_in(&mut level.counts_of_counts);
         }
         parent.runs += 1;
         parent.bound_length();
         level.forget(banned);
 
-        if occurrences > level.context_threshold && !is_banned && (PLAIN || wanted > 0 || self.task.held_out.is_none())
-        {
+        let is_needed = PLAIN || wanted > 0 || self.task.held_out.is_none();
+        if occurrences > level.context_threshold && !is_banned && is_needed {
             let buffer = &mut self.buffers[depth - 1];
             let flags = u32::from(!parent.has_children) * FIRST_CHILD + u32::from(level.has_children) * HAS_CHILDREN;
             buffer.push(((level.successors.len() - wanted) as u32) << FLAG_BITS | flags);
@@ -269,7 +294,9 @@ impl<'a> Adjuster<'a> {
             *contexts = contexts.saturating_add(1);
         }
         level.successors.clear();
-        (level.runs, level.has_children, level.merge_at) = (0, false, LONG_LIST);
+        level.runs = 0;
+        level.has_children = false;
+        level.merge_at = LONG_LIST;
     }
 
     /// Joins what the threads have counted.
@@ -286,28 +313,15 @@ impl<'a> Adjuster<'a> {
         let counted = || root.successors.iter().filter(|tally| tally.class() != WANTED);
         ensure!(
             !overflowed && counted().all(|tally| tally.adjusted < u32::MAX),
-            Error::other(format_args!(
+            Error::input(format_args!(
                 "one n-gram occurs {} times or more, which is past the limit; use a higher order",
                 u32::MAX
             ))
         );
         for tally in counted() {
-            root.counts_of_counts[tally.class() as usize][tally.adjusted.min(5) as usize] += 1;
+            tally.count_in(&mut root.counts_of_counts);
         }
-        let threshold = root.successor_threshold;
-        let words = root.successors.chunk_by(|a, b| a.word() == b.word());
-        // `<unk>` and `</s>` can be predicted, and `<s>` cannot.
-        let words =
-            words.filter(|word| word[0].word() != BEGIN && (word[0].word() <= END || pooled(word) > threshold.into()));
-        let count = |word: &[Tally]| {
-            word.iter().filter(|tally| tally.class() != WANTED).map(|tally| u64::from(tally.adjusted)).sum()
-        };
-        let words: Vec<_> = words.map(|word| (word[0].word(), count(word))).collect();
-        let mut class_sizes = vec![2; records.classes];
-        for tally in counted().filter(|tally| tally.word() > END && tally.raw > threshold) {
-            class_sizes[tally.class() as usize] += 1;
-        }
-        let base = Base::new(task.base, task.settings, records.symbols, &words, &class_sizes);
+        let base = root.base_distribution(records, &task);
 
         let mut buffer = SpillWriter::new(&records.scratch);
         buffer.push((counted().count() as u32) << FLAG_BITS);
@@ -347,8 +361,9 @@ fn write_successors<const PLAIN: bool>(
     for word in level.successors.chunk_by(|a, b| !PLAIN && a.word() == b.word()) {
         let is_wanted = !PLAIN && word[word.len() - 1].class() == WANTED;
         let is_protected = word[0].word() < protected;
-        let listed =
-            is_protected | (pooled(word) > level.successor_threshold.into()) & (PLAIN || is_wanted || !only_wanted);
+        let is_frequent = pooled(word) > level.successor_threshold.into();
+        let is_needed = PLAIN || is_wanted || !only_wanted;
+        let listed = is_protected | is_frequent & is_needed;
         level.listed += u64::from(listed);
         for tally in &word[..word.len() - usize::from(is_wanted)] {
             let pruned = !is_protected & (tally.raw <= level.successor_threshold);

@@ -29,3 +29,24 @@ impl Discounts {
         [0.0, self.amounts[0], self.amounts[1], self.amounts[2]]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FALLBACK: [f32; 3] = [0.5, 1.0, 1.5];
+
+    #[test]
+    fn discounts_follow_chen_and_goodman() {
+        // Y is 100 / (100 + 2 * 50).
+        let discounts = Discounts::estimate(&[0, 100, 50, 20, 10, 99], [0.1; 3]);
+        assert_eq!(discounts, Discounts { amounts: [0.5, 1.4, 2.0], fallback: false });
+    }
+
+    #[test]
+    fn counts_that_give_no_valid_discount_fall_back() {
+        for counts in [[0, 100, 0, 20, 10, 0], [0, 100, 1, 50, 1, 0], [0; 6]] {
+            assert_eq!(Discounts::estimate(&counts, FALLBACK), Discounts { amounts: FALLBACK, fallback: true });
+        }
+    }
+}

@@ -20,7 +20,7 @@ const PREFETCH_DISTANCE: usize = 24;
 /// A record holds, from the top: the context backwards, padded with `<s>`; then, in the lowest
 /// limb, the word, the class, the fold and a count. An n-gram may have several records.
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(super) struct RecordLayout {
     pub order: usize,
     pub word_bits: u32,
     class_bits: u32,
@@ -28,7 +28,7 @@ pub(super) struct Layout {
     count_bits: u32,
 }
 
-impl Layout {
+impl RecordLayout {
     fn new(order: usize, symbols: usize, highest: Tag) -> Self {
         let class_bits = bits_for(highest.class.into());
         let fold_bits = bits_for(highest.fold.into());
@@ -65,7 +65,7 @@ impl Layout {
 /// Clones share the buffers. A shard is freed when the last clone has counted it.
 #[derive(Clone)]
 pub(crate) struct Records {
-    pub(super) layout: Layout,
+    pub(super) layout: RecordLayout,
     pub(super) symbols: usize,
     pub(super) classes: usize,
     pub(super) shards: Arc<Shards>,
@@ -78,44 +78,62 @@ impl Records {
     pub fn gather(tokens: &mut Tokens, order: usize) -> Result<Self> {
         let scratch = tokens.scratch.clone();
         let symbols = tokens.symbols.len();
-        let layout = Layout::new(order, symbols, tokens.highest);
+        let layout = RecordLayout::new(order, symbols, tokens.highest);
         let workers = scratch.workers(MERGER_BYTES / 2);
         // Without contexts, the top of a record is not a word to shard by.
         let shards = Shards::new(&tokens.frequencies, if order == 1 { 1 } else { MAX_SHARDS }, workers, &scratch);
-        let total = tokens.frequencies.iter().sum::<u64>() as usize;
-        let merger_bytes = MERGER_BYTES.min(scratch.working_bytes() / workers).min(2 * total);
-        let buffers = with_limbs!(layout.bits(), W => {
-            let new = |_| Merger::<W>::new(layout, merger_bytes, Scatter::new(&shards, layout.word_bits, &scratch));
-            let mut mergers: Vec<_> = (0..workers).map(new).collect();
-            let chunks = tokens.chunks.drain(..).map(Ok);
-            parallel::in_order(chunks, &mut mergers, |merger, chunk| chunk.read(|tag, ids| merger.add(tag, ids)), Ok)?;
-            Scatter::gather(mergers.into_iter().map(Merger::finish))?
-        });
-        let classes = usize::from(tokens.highest.class) + 1;
-        let buffers = buffers.into_iter().map(Arc::new).collect();
-        Ok(Self { layout, symbols, classes, shards: Arc::new(shards), buffers, scratch })
+        let buffers = with_limbs!(layout.bits(), W => scatter::<W>(tokens, layout, &shards, workers))?;
+        Ok(Self {
+            layout,
+            symbols,
+            classes: usize::from(tokens.highest.class) + 1,
+            shards: Arc::new(shards),
+            buffers: buffers.into_iter().map(Arc::new).collect(),
+            scratch,
+        })
     }
 
     /// Sorts the shards now, for records that will be counted more than once.
     pub fn presort(&mut self) -> Result<()> {
+        with_limbs!(self.layout.bits(), W => self.sort_shards::<W>())
+    }
+
+    fn sort_shards<const W: usize>(&mut self) -> Result<()> {
         let workers = self.scratch.workers(1 << 20);
-        let unsorted = std::mem::take(&mut self.buffers);
-        with_limbs!(self.layout.bits(), W => parallel::in_order(
-            unsorted.into_iter().map(Ok),
-            &mut (0..workers).map(|_| Sorter::<W>::new(workers, &self.scratch)).collect::<Vec<_>>(),
+        let mut sorters: Vec<_> = (0..workers).map(|_| Sorter::<W>::new(workers, &self.scratch)).collect();
+        parallel::in_order(
+            std::mem::take(&mut self.buffers).into_iter().map(Ok),
+            &mut sorters,
             |sorter, buffers| sorter.sort_to_buffer(&buffers),
             |sorted| {
                 self.buffers.push(Arc::new(vec![sorted]));
                 Ok(())
             },
-        ))
+        )
     }
+}
+
+/// The records of each shard.
+fn scatter<const W: usize>(
+    tokens: &mut Tokens,
+    layout: RecordLayout,
+    shards: &Shards,
+    workers: usize,
+) -> Result<Vec<Vec<SpillBuffer>>> {
+    let scratch = &tokens.scratch;
+    let total = tokens.frequencies.iter().sum::<u64>() as usize;
+    let cache_bytes = MERGER_BYTES.min(scratch.working_bytes() / workers).min(2 * total);
+    let new_merger = |_| Merger::<W>::new(layout, cache_bytes, Scatter::new(shards, layout.word_bits, scratch));
+    let mut mergers: Vec<_> = (0..workers).map(new_merger).collect();
+    let chunks = tokens.chunks.drain(..).map(Ok);
+    parallel::in_order(chunks, &mut mergers, |merger, chunk| chunk.read(|tag, ids| merger.add(tag, ids)), Ok)?;
+    Scatter::gather(mergers.into_iter().map(Merger::finish))
 }
 
 /// Makes records and merges repeats in a cache on their way to the shards. With characters, most
 /// n-grams are repeats.
 struct Merger<'a, const W: usize> {
-    layout: Layout,
+    layout: RecordLayout,
     context: Packed<W>,
     /// Each slot is zero or holds a record.
     cache: Vec<Packed<W>>,
@@ -125,7 +143,7 @@ struct Merger<'a, const W: usize> {
 }
 
 impl<'a, const W: usize> Merger<'a, W> {
-    fn new(layout: Layout, bytes: usize, scatter: Scatter<'a, W>) -> Self {
+    fn new(layout: RecordLayout, bytes: usize, scatter: Scatter<'a, W>) -> Self {
         let cache = bytemuck::zeroed_vec((bytes / size_of::<Packed<W>>() / 2 + 1).next_power_of_two());
         Self { layout, context: Packed::ZERO, cache, fresh: Vec::new(), evicted: Vec::new(), scatter }
     }
@@ -168,7 +186,7 @@ impl<'a, const W: usize> Merger<'a, W> {
             self.fresh.extend(sentence.iter().map(|&word| {
                 let key = context.with_tail(layout.tail(word, tag));
                 context = context.prepend(word, layout.word_bits).and(&context_mask);
-                (key, (key.hash() >> 24) as usize & slot_mask)
+                (key, (key.quick_hash() >> 24) as usize & slot_mask)
             }));
         }
         self.context = context;

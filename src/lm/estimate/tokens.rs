@@ -30,6 +30,12 @@ pub(crate) struct Tag {
     pub fold: u16,
 }
 
+impl Tag {
+    fn max_each(self, other: Self) -> Self {
+        Self { class: self.class.max(other.class), fold: self.fold.max(other.fold) }
+    }
+}
+
 #[derive(Clone, Copy, Default, Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct SegmentHeader {
@@ -69,7 +75,7 @@ impl TokenWriter {
             self.flush(CHUNK_BYTES)?;
         }
         self.tag = tag;
-        self.highest = Tag { class: self.highest.class.max(tag.class), fold: self.highest.fold.max(tag.fold) };
+        self.highest = self.highest.max_each(tag);
         self.encoder.document(document, &mut self.pending);
         Ok(())
     }
@@ -100,7 +106,7 @@ impl TokenWriter {
 fn check_symbols(symbols: usize) -> Result<()> {
     ensure!(
         symbols <= MAX_SYMBOLS,
-        Error::other(format_args!("the text has more than {MAX_SYMBOLS} distinct words, the most a model holds"))
+        Error::input(format_args!("the text has more than {MAX_SYMBOLS} distinct words, the most a model holds"))
     );
     Ok(())
 }
@@ -147,7 +153,7 @@ impl Tokens {
         writers.iter_mut().try_for_each(|writer| writer.flush(1))?;
         ensure!(
             writers.iter().any(|writer| !writer.chunks.is_empty()),
-            Error::other("there is no text to build a model from")
+            Error::input("there is no text to build a model from")
         );
         let (interners, parts): (_, Vec<_>) = writers
             .into_iter()
@@ -162,8 +168,7 @@ impl Tokens {
             for (&id, count) in renumbering.iter().zip(frequencies) {
                 tokens.frequencies[id as usize] += count;
             }
-            tokens.highest =
-                Tag { class: tokens.highest.class.max(highest.class), fold: tokens.highest.fold.max(highest.fold) };
+            tokens.highest = tokens.highest.max_each(highest);
             let renumbering = Arc::new(renumbering);
             tokens.chunks.extend(buffers.into_iter().map(|buffer| Chunk { buffer, renumbering: renumbering.clone() }));
         }

@@ -2,7 +2,7 @@
 
 use itertools::izip;
 
-use super::rows::Row;
+use super::rows::{ClassWeight, Row};
 use crate::cpu::{prefetch, with_avx2};
 
 /// Dense rows are added so many at a time, so that their cache misses overlap and the sums are stored less often.
@@ -30,9 +30,9 @@ impl<'a> RowSum<'a> {
                 }
                 Row::Sparse(pairs) => {
                     let sums = &mut self.sums[..];
-                    for &[class, weight] in pairs {
+                    for &ClassWeight { class, weight } in pairs {
                         if let Some(sum) = sums.get_mut(class as usize) {
-                            *sum += f32::from_bits(weight);
+                            *sum += weight;
                         }
                     }
                 }

@@ -24,4 +24,22 @@ impl ClassTotals {
         self.tokens.clear();
         self.tokens.resize(documents, 0);
     }
+
+    /// A document's totals, padded to a length that fits registers.
+    #[inline(always)]
+    pub(super) fn lanes<const LANES: usize>(&self, document: usize, classes: usize) -> [f64; LANES] {
+        let totals = &self.log10[document * classes..][..classes];
+        std::array::from_fn(|lane| totals.get(lane).copied().unwrap_or(0.0))
+    }
+
+    /// Lane by lane, since a copy of varying length would keep the caller's sums out of registers.
+    #[inline(always)]
+    pub(super) fn set_lanes<const LANES: usize>(&mut self, document: usize, classes: usize, lanes: [f64; LANES]) {
+        let totals = &mut self.log10[document * classes..][..classes];
+        for (lane, sum) in lanes.into_iter().enumerate() {
+            if let Some(total) = totals.get_mut(lane) {
+                *total = sum;
+            }
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The sizes of a model, which fix its ids and its layout before any weight is known.
 
 use crate::error::{Error, Result, ensure};
+use crate::lm::storage::ContextId;
 
 /// The most n-grams of one order.
 const MAX_NGRAMS: u64 = 4_000_000_000;
@@ -20,16 +21,19 @@ impl NgramCounts {
         for (count, order) in ngrams.iter().zip(1..) {
             ensure!(
                 *count <= MAX_NGRAMS,
-                Error::other(format_args!(
-                    "there are {count} n-grams of order {order}, and a model holds {MAX_NGRAMS}; use --prune to drop the rare ones"
+                Error::input(format_args!(
+                    "there are {count} n-grams of order {order}, and a model holds {MAX_NGRAMS}"
                 ))
+                .with_advice("use `prune` to drop the rare ones")
             );
         }
         for counts in &mut contexts {
-            let mut next = crate::lm::storage::hash::DEAD_END + 1;
+            let mut next = ContextId::DEAD_END.0 + 1;
             counts.push(0);
-            for count in counts {
-                next += std::mem::replace(count, next);
+            for slot in counts {
+                let count = *slot;
+                *slot = next;
+                next += count;
             }
         }
         Ok(Self { symbols, ngrams, first_ids: contexts })
@@ -47,14 +51,5 @@ impl NgramCounts {
     /// The number of ids for contexts of this length.
     pub fn ids(&self, length: usize) -> u32 {
         self.first_id(length, self.symbols as u32)
-    }
-
-    /// For each word, the id of the first n-gram of this order that ends in it.
-    pub(crate) fn cursors(&self, order: usize) -> Vec<u32> {
-        let Some(first_ids) = self.first_ids.get(order - 1) else { return Vec::new() };
-        first_ids
-            .windows(2)
-            .map(|pair| if pair[0] == pair[1] { crate::lm::storage::hash::DEAD_END } else { pair[0] })
-            .collect()
     }
 }

@@ -4,12 +4,15 @@ use std::cmp::Ordering;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::lm::storage::WordId;
+
 /// An unsigned integer of `W` limbs, the most significant first. Words fill it from the top.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(transparent)]
 pub(crate) struct Packed<const W: usize>(pub [u64; W]);
 
-/// Evaluates `$body` with the constant `$W` set to a number of limbs that holds `$bits`.
+/// Evaluates `$body` with the constant `$W` set to a number of limbs that holds `$bits`. The body should be
+/// one call of a generic function, since rustfmt does not reach into it.
 macro_rules! with_limbs {
     ($bits:expr, $W:ident => $body:expr) => {
         match $bits {
@@ -41,6 +44,12 @@ pub(crate) fn bits_for(most: usize) -> u32 {
 
 impl<const W: usize> Packed<W> {
     pub const ZERO: Self = Self([0; W]);
+
+    /// The first word is on top.
+    #[inline(always)]
+    pub fn of(words: &[WordId], bits: u32) -> Self {
+        words.iter().rev().fold(Self::ZERO, |packed, word| packed.prepend(word.0, bits))
+    }
 
     /// The number whose top `bits` are set.
     pub fn top_mask(bits: u32) -> Self {
@@ -133,7 +142,7 @@ impl<const W: usize> Packed<W> {
     }
 
     #[inline(always)]
-    pub fn hash(&self) -> u64 {
+    pub fn quick_hash(&self) -> u64 {
         self.0.iter().fold(0, |hash: u64, limb| {
             let product = u128::from(hash ^ limb) * 0x9E37_79B9_7F4A_7C15;
             product as u64 ^ (product >> 64) as u64
@@ -163,5 +172,31 @@ impl<const W: usize> PartialOrd for Packed<W> {
     #[inline(always)]
     fn lt(&self, other: &Self) -> bool {
         if W <= 2 { self.head() < other.head() } else { self.0 < other.0 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn packs_and_sorts_as_words<const W: usize>() {
+        let mut random = fastrand::Rng::with_seed(W as u64);
+        for _ in 0..500 {
+            let bits = random.u32(1..=30);
+            let length = random.usize(1..=(64 * W / bits as usize).min(20));
+            let [a, b] = [(); 2].map(|()| Vec::from_iter((0..length).map(|_| WordId(random.u32(..1 << bits)))));
+            let packed = Packed::<W>::of(&a, bits);
+            assert_eq!(Vec::from_iter((0..length).map(|index| WordId(packed.word(index, bits)))), a);
+            assert_eq!(Packed::of(&a[..length - 1], bits).with_word(length - 1, a[length - 1].0, bits), packed);
+            assert_eq!(packed.cmp(&Packed::of(&b, bits)), a.cmp(&b));
+        }
+    }
+
+    #[test]
+    fn numbers_of_every_width_hold_their_words_in_order() {
+        packs_and_sorts_as_words::<1>();
+        packs_and_sorts_as_words::<2>();
+        packs_and_sorts_as_words::<4>();
+        packs_and_sorts_as_words::<11>();
     }
 }

@@ -2,9 +2,16 @@
 
 use rayon::slice::ParallelSliceMut;
 
+/// How the weights of one order are rounded. The default leaves them as they are.
+#[derive(Clone, Default)]
+pub(super) struct Quantiser {
+    pub probabilities: Centres,
+    pub backoffs: Centres,
+}
+
 /// The values that weights are rounded to, rising.
-#[derive(Default)]
-pub(crate) struct Centres(Vec<f32>);
+#[derive(Clone, Default)]
+pub(super) struct Centres(Vec<f32>);
 
 impl Centres {
     /// The means of so many equally full bins.

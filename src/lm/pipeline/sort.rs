@@ -25,16 +25,16 @@ impl Shards {
         let most = (scratch.working_bytes() / PAGE_BYTES / writers).clamp(1, most);
         let share = SHARD_RECORDS.max(total.div_ceil(most as u64));
         let mut bounds = vec![0];
+        let mut of_word = Vec::with_capacity(frequencies.len());
         let mut filled = 0;
-        let assign = |(word, frequency): (usize, &u64)| {
+        for (word, frequency) in frequencies.iter().enumerate() {
             if filled >= share && bounds.len() < most {
                 bounds.push(word as u32);
                 filled = 0;
             }
             filled += frequency;
-            bounds.len() as u16 - 1
-        };
-        let of_word = frequencies.iter().enumerate().map(assign).collect();
+            of_word.push(bounds.len() as u16 - 1);
+        }
         bounds.push(frequencies.len() as u32);
         Self { of_word, bounds }
     }
@@ -83,7 +83,7 @@ impl<'a, const W: usize> Scatter<'a, W> {
 /// Sorts shards, one after another, in a buffer of bounded size.
 pub(crate) struct Sorter<const W: usize> {
     records: Vec<Packed<W>>,
-    most_records: usize,
+    max_records: usize,
     scratch: Arc<Scratch>,
 }
 
@@ -91,7 +91,7 @@ impl<const W: usize> Sorter<W> {
     /// `workers` sorters share half of the working memory.
     pub fn new(workers: usize, scratch: &Arc<Scratch>) -> Self {
         let bytes = (scratch.working_bytes() / 2 / workers).max(4 * PAGE_BYTES);
-        Self { records: Vec::new(), most_records: bytes / size_of::<Packed<W>>(), scratch: scratch.clone() }
+        Self { records: Vec::new(), max_records: bytes / size_of::<Packed<W>>(), scratch: scratch.clone() }
     }
 
     /// Gives the records of `buffers` to `consume` in rising order, a slice at a time.
@@ -99,10 +99,10 @@ impl<const W: usize> Sorter<W> {
         let records = buffers.iter().map(SpillBuffer::bytes).sum::<usize>() / size_of::<Packed<W>>();
         let mut runs = Vec::new();
         self.records.clear();
-        self.records.reserve_exact(records.min(self.most_records));
+        self.records.reserve_exact(records.min(self.max_records));
         for page in buffers.iter().flat_map(SpillBuffer::pages::<Packed<W>>) {
             let page = page?;
-            if self.records.len() + page.len() > self.most_records {
+            if self.records.len() + page.len() > self.max_records {
                 runs.push(self.sorted_run()?);
             }
             self.records.extend_from_slice(&page);
@@ -142,5 +142,32 @@ impl<const W: usize> Sorter<W> {
         run.extend(&self.records);
         self.records.clear();
         run.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Limits;
+
+    #[test]
+    fn records_come_out_sorted_within_any_memory() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let records = (0..200_000).map(|_| Packed([random.u64(..)])).collect_vec();
+        for memory in [1 << 20, 1 << 28] {
+            let scratch = Scratch::new(&Limits { memory: Some(memory), temp_dir: None }).unwrap();
+            let shards = Shards::new(&[50_000; 4], 3, 1, &scratch);
+            let mut scatter = Scatter::new(&shards, 2, &scratch);
+            for &record in &records {
+                scatter.push(record);
+            }
+            let mut sorter = Sorter::<1>::new(1, &scratch);
+            let mut sorted = Vec::new();
+            for shard in Scatter::gather([scatter]).unwrap() {
+                let buffer = sorter.sort_to_buffer(&shard).unwrap();
+                sorted.extend(buffer.pages::<Packed<1>>().flat_map(|page| page.unwrap().into_owned()));
+            }
+            assert!(sorted == records.iter().copied().sorted().collect_vec());
+        }
     }
 }

@@ -61,6 +61,12 @@ impl Node {
             .map(|found| (start, found.probability))
     }
 
+    /// The back-off in a model of one class.
+    #[inline(always)]
+    pub fn only_backoff(&self) -> f32 {
+        self.backoffs[0].1
+    }
+
     /// The word and log probability of each successor that a model of one class lists.
     #[inline(always)]
     pub fn listed(&self) -> impl Iterator<Item = (u32, f32)> + Clone {

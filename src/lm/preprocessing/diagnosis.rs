@@ -1,7 +1,8 @@
 //! Finds out why a model does not suit a text, by scoring a sample of it in other ways.
 
-use super::vocabulary_kind::VocabularyKind;
-use crate::corpus::Batch;
+use super::{VocabularyKind, WordList};
+use crate::corpus::{Batch, Batches};
+use crate::error::Message;
 use crate::lm::{Model, Score};
 use crate::text::{Normalisation, PIECE_GAP, Preprocessing, Unit};
 
@@ -30,6 +31,15 @@ impl Sample {
         }
     }
 
+    /// Passes a corpus on, and takes its start on the way.
+    pub fn watch(&mut self, corpus: impl Batches) -> impl Batches {
+        corpus.inspect(|batch| {
+            if let Ok(batch) = batch {
+                self.add(batch);
+            }
+        })
+    }
+
     /// Whether its script puts no spaces between words.
     fn is_unspaced(&self) -> bool {
         let text = String::from_utf8_lossy(&self.0);
@@ -49,27 +59,27 @@ impl Sample {
 
 impl Model {
     /// One line for the user, if a corpus with this total and this sample seems to be prepared in
-    /// another way than the model's own text was. It names the flag that would help.
+    /// another way than the model's own text was. It names the setting that would help.
     ///
     /// It scores the sample a few times. If most tokens are unknown, it may read the whole vocabulary.
-    pub fn diagnose(&self, total: Score, sample: &Sample) -> Option<String> {
+    pub fn diagnose(&self, total: Score, sample: &Sample) -> Option<Message> {
         if self.splits_again(sample) {
-            let flags = "give --unit word, without --pieces or --normalise";
-            return Some(format!("the text seems to be split already, and is being split again; {flags}"));
+            let message = Message::new("the text seems to be split already, and is being split again");
+            return Some(message.with_advice("give `unit=word`, without `pieces` or `normalise`"));
         }
         if !total.is_mostly_unknown() {
             return None;
         }
         let advice = match self.better_case(sample) {
-            Some(style) => format!("the model is in {style} case, so give --normalise {style}"),
+            Some(style) => format!("the model is in {style} case, so give `normalise={style}`"),
             None if total.symbols() >= MIN_WORDS || sample.is_unspaced() => self.advice_on_splitting(sample).into(),
             None => return None,
         };
-        Some(format!("{} of {} tokens are unknown; {advice}", total.oov, total.symbols()))
+        Some(Message::new(format_args!("{} of {} tokens are unknown", total.oov, total.symbols())).with_advice(advice))
     }
 
     fn score_as(&self, preprocessing: Preprocessing, sample: &Sample) -> Score {
-        Self { preprocessing, ..self.clone() }.scorer().score(&sample.0)
+        self.clone().with_preprocessing(Some(preprocessing)).scorer().score(&sample.0)
     }
 
     /// Text that is split twice gives known symbols in a senseless order, so no count shows it.
@@ -98,28 +108,28 @@ impl Model {
 
     fn advice_on_splitting(&self, sample: &Sample) -> &'static str {
         if self.preprocessing.pieces.is_some() {
-            return "check that --pieces and --normalise are the model's own, and that the language is";
+            return "check that `pieces` and `normalise` are the model's own, and that the language is";
         }
         if self.preprocessing.unit == Unit::Char {
-            return "check that the model is of this script, and of characters as --unit char says";
+            return "check that the model is of this script, and of characters as `unit=char` says";
         }
-        // A model that records its preprocessing takes no flag for splitting.
-        let takes_flags = Preprocessing { normalise: None, ..self.preprocessing.clone() } == Preprocessing::default();
-        let word_list = self.word_list().filter(|_| takes_flags);
-        let survey = word_list.and_then(|words| words.survey().ok()).unwrap_or_default();
-        let vocabulary_kind = survey.vocabulary_kind();
+        // A model that records its preprocessing takes no setting for splitting.
+        let takes_settings =
+            Preprocessing { normalise: None, ..self.preprocessing.clone() } == Preprocessing::default();
+        let survey = takes_settings.then(|| self.survey().ok()).flatten().unwrap_or_default();
+        let vocabulary_kind = survey.kind();
         if vocabulary_kind == VocabularyKind::Pieces {
-            "the model is of SentencePiece pieces, so give --pieces FILE"
+            "the model is of SentencePiece pieces, so give `pieces=FILE`"
         } else if matches!(vocabulary_kind, VocabularyKind::Characters(_)) {
-            "the model is of single characters, so give --unit char"
+            "the model is of single characters, so give `unit=char`"
         } else if survey.has_piece_gap() {
-            "the model may be of SentencePiece pieces; if so, give --pieces FILE"
+            "the model may be of SentencePiece pieces; if so, give `pieces=FILE`"
         } else if !sample.is_unspaced() {
-            "check the language, and whether the model's own text was prepared as --pieces, --unit char or --normalise would"
+            "check the language, and whether the model's own text was prepared as `pieces`, `unit=char` or `normalise` would"
         } else if survey.allows_characters() {
-            "the text has few spaces, so give --unit char or --pieces FILE, or split it into words as the model's own text was"
+            "the text has few spaces, so give `unit=char` or `pieces=FILE`, or split it into words as the model's own text was"
         } else {
-            "the text has few spaces, so split it into words as the model's own text was, or build a model with --unit char"
+            "the text has few spaces, so split it into words as the model's own text was, or build a model with `unit=char`"
         }
     }
 }

@@ -4,7 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::text::PIECE_GAP;
+use crate::lm::Model;
+use crate::text::{Interner, PIECE_GAP, Preprocessing};
 
 /// The symbols that character models use for the gap between words, likeliest first.
 const GAPS: [&str; 5] = ["<sp>", "<space>", PIECE_GAP, "|", "_"];
@@ -29,14 +30,19 @@ impl VocabularyKind {
         for word in words {
             survey.add(word);
         }
-        survey.vocabulary_kind()
+        survey.kind()
+    }
+
+    /// Whether a reader would take this preprocessing for granted, so that ARPA need not record it.
+    pub fn implies(&self, preprocessing: &Preprocessing) -> bool {
+        *self == Self::Words && *preprocessing == Preprocessing::default()
     }
 }
 
 /// A model, as far as it shows its vocabulary.
 pub(crate) trait WordList {
     /// A quick judgement, perhaps from a sample. Nothing if the model lacks its words.
-    fn vocabulary_kind(&self) -> Option<VocabularyKind>;
+    fn kind(&self) -> Option<VocabularyKind>;
 
     /// Visits every word but the marks.
     fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()>;
@@ -46,6 +52,27 @@ pub(crate) trait WordList {
         let mut survey = Survey::default();
         self.for_each_word(&mut |word| survey.add(word))?;
         Ok(survey)
+    }
+}
+
+impl WordList for Interner {
+    fn kind(&self) -> Option<VocabularyKind> {
+        Some(VocabularyKind::of(self.ordinary()))
+    }
+
+    fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
+        self.ordinary().filter(|word| !word.is_empty()).for_each(visit);
+        Ok(())
+    }
+}
+
+impl WordList for Model {
+    fn kind(&self) -> Option<VocabularyKind> {
+        self.saved().map(|saved| saved.vocabulary_kind.clone())
+    }
+
+    fn for_each_word(&self, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
+        self.backend.words()?.for_each_word(visit)
     }
 }
 
@@ -76,7 +103,7 @@ impl Survey {
         }
     }
 
-    pub fn vocabulary_kind(&self) -> VocabularyKind {
+    pub fn kind(&self) -> VocabularyKind {
         let is_alphabet = self.characters * 20 >= self.words * 19;
         if self.is_of_pieces() {
             VocabularyKind::Pieces

@@ -1,98 +1,62 @@
-//! What a kind of model must do to be scored with: give symbols ids, and give ids weights.
+//! What a [`Model`](crate::lm::Model) asks of whatever scores for it. This is where the type of a layout
+//! is hidden, so a call goes through a pointer once for a text, and never inside a loop.
 
-use super::encoded::Encoded;
-use crate::cpu::prefetch;
-use crate::lm::storage::positions::WINDOW;
-use crate::lm::storage::window::Matches;
-use crate::text::{Encoder, Resolve};
+use super::backoff::{self, Backoff};
+use super::ngram::Ngram;
+use super::score::Token;
+use super::state::State;
+use crate::error::Result;
+use crate::lm::storage::{Storage, Vocabulary, WordId};
 
-/// The weights of a stretch of text. Those of `<s>` and [`BREAK`](crate::lm::storage::window::BREAK) mean nothing.
-pub(crate) struct Weighed<'a> {
+/// Every layout of log probabilities is one, and so is KenLM itself.
+pub(crate) trait Backend: Vocabulary {
+    /// One thread's means of scoring whole texts.
+    fn text_scorer(&self) -> Box<dyn ScoreText + '_>;
+
+    /// Scores one word, and gives the state after it.
+    fn score_word(&self, state: &State, word: WordId) -> (Token, State);
+
+    /// Every n-gram, lower orders first.
+    fn ngrams(&self) -> Result<Box<dyn Iterator<Item = Ngram> + Send + '_>>;
+}
+
+pub(crate) trait ScoreText: Send {
+    /// Visits all of `text`, in order. Each sentence opens with `<s>` or [`WordId::BREAK`].
+    fn score(&mut self, text: &[WordId], visit: &mut dyn FnMut(TokenScores));
+}
+
+/// The scores of a stretch of text. Those at the opening of a sentence mean nothing.
+pub(crate) struct TokenScores<'a> {
     /// Where the stretch starts in the whole text.
     pub offset: usize,
     /// With `<unk>` for words that the model lacks.
-    pub words: &'a [u32],
-    pub weights: &'a [f32],
+    pub words: &'a [WordId],
+    pub log10: &'a [f32],
     /// The length of the longest n-gram at each position.
     pub lengths: &'a [u8],
 }
 
-pub(crate) trait Weigh: Send {
-    /// Visits all of `text`, in order. Each sentence opens with `<s>` or a break.
-    fn weigh(&mut self, text: &[u32], visit: &mut dyn FnMut(Weighed));
-
-    /// Scores one word, and moves the context past it.
-    #[cfg(feature = "python")]
-    fn step(&mut self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token;
-}
-
-/// An [`Encoder`] with its vocabulary's type hidden.
-pub(crate) trait Encode: Send {
-    fn documents(&mut self, documents: &mut dyn Iterator<Item = &[u8]>, encoded: &mut Encoded);
-    fn symbols(&mut self, text: &[u8], ids: &mut Vec<u32>);
-    fn id(&mut self, symbol: &[u8]) -> u32;
-}
-
-impl<R: Resolve + Send> Encode for Encoder<R> {
-    fn documents(&mut self, documents: &mut dyn Iterator<Item = &[u8]>, encoded: &mut Encoded) {
-        encoded.fill(self, documents);
-    }
-
-    fn symbols(&mut self, text: &[u8], ids: &mut Vec<u32>) {
-        Encoder::symbols(self, text, ids);
-    }
-
-    fn id(&mut self, symbol: &[u8]) -> u32 {
-        self.resolver.id(symbol)
+impl TokenScores<'_> {
+    pub fn tokens(&self) -> impl Iterator<Item = Token> {
+        let columns = self.words.iter().zip(self.lengths).zip(self.log10);
+        columns.map(|((&id, &length), &log10)| Token { id, length, log10 })
     }
 }
 
-/// Applies the back-off rule to matches whose values are log probabilities.
-pub(crate) struct Weigher {
-    weights: [f32; WINDOW],
-    /// Position and context id.
-    backing_off: [(u32, u32); WINDOW],
-}
-
-impl Weigher {
-    pub fn new() -> Box<Self> {
-        Box::new(Self { weights: [0.0; WINDOW], backing_off: [(0, 0); WINDOW] })
+impl<S: Storage<Value = f32>> Backend for S {
+    fn text_scorer(&self) -> Box<dyn ScoreText + '_> {
+        Box::new(Backoff::new(self))
     }
 
-    /// Takes each position's longest n-gram, and adds the back-off of every longer context.
-    /// `backoffs` gives those of one length by id, or nothing if ids are the back-offs themselves.
-    #[inline(never)]
-    pub fn weigh<'a, 'b>(
-        &'a mut self,
-        matches: &'a Matches,
-        backoffs: impl Fn(usize) -> Option<&'b [u32]>,
-    ) -> Weighed<'a> {
-        let Matches { start, end, offset, words, lengths, found, matched, tokens } = matches;
-        for position in *start..WINDOW.min(*end) {
-            self.weights[position] = f32::from_bits(found[usize::from(lengths[position]) - 1][position].value);
-        }
-        for length in 1..found.len() {
-            let backoffs = backoffs(length);
-            let contexts = &found[length - 1];
-            let count =
-                matched[length - 1].successors().and(tokens).without(&matched[length]).for_each(|rank, position| {
-                    let context = contexts[position.wrapping_sub(1) % WINDOW].id;
-                    if let Some(backoffs) = backoffs {
-                        prefetch(backoffs, context as usize);
-                    }
-                    self.backing_off[rank] = (position as u32, context);
-                });
-            for &(position, context) in &self.backing_off[..count] {
-                let backoff = backoffs.map_or(context, |backoffs| backoffs.get(context as usize).copied().unwrap_or(0));
-                self.weights[position as usize % WINDOW] += f32::from_bits(backoff);
-            }
-        }
-        let range = || *start..*end;
-        Weighed {
-            offset: offset + start,
-            words: &words[range()],
-            weights: &self.weights[range()],
-            lengths: &lengths[range()],
-        }
+    fn score_word(&self, state: &State, word: WordId) -> (Token, State) {
+        backoff::score_word(self, state, word)
+    }
+
+    fn ngrams(&self) -> Result<Box<dyn Iterator<Item = Ngram> + Send + '_>> {
+        Ok(Box::new(self.walk()?.map(|(words, entry)| {
+            let is_context = words.len() < self.order();
+            let backoff = if is_context { self.context_value(words.len(), entry.context) } else { 0.0 };
+            Ngram { words, log10: entry.value, backoff }
+        })))
     }
 }

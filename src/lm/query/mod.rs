@@ -1,9 +1,12 @@
-//! Scoring text with one language model.
+//! Scoring text with one language model, in whatever layout.
 
 pub mod backend;
+mod backoff;
+pub mod comparison;
 pub mod encoded;
-pub mod quantiles;
+pub mod ngram;
+mod quantiles;
 pub mod score;
 pub mod scorer;
-#[cfg(feature = "python")]
 pub mod state;
+pub mod words;

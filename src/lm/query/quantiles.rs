@@ -7,7 +7,7 @@ const DROPPED_BITS: u32 = 41;
 
 /// Quantiles over documents, each within 0.05% of the true one.
 #[derive(Clone, Debug, Default)]
-pub struct Quantiles {
+pub(super) struct Quantiles {
     /// For each bin, how many values it has and the highest of them.
     bins: BTreeMap<u32, (u64, f64)>,
     count: u64,

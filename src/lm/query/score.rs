@@ -1,7 +1,27 @@
-//! The result of scoring text.
+//! The results of scoring text: by token, and in total.
 
 use std::iter::Sum;
 use std::ops::AddAssign;
+
+use crate::lm::storage::WordId;
+
+/// One token's part in a sentence's score.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Token {
+    /// The model's number for the word.
+    pub id: WordId,
+    /// The length of the longest n-gram that the model has for it.
+    pub length: u8,
+    /// Its base-10 log probability.
+    pub log10: f32,
+}
+
+impl Token {
+    /// Whether the word is outside the vocabulary.
+    pub fn is_oov(&self) -> bool {
+        self.id == WordId::UNKNOWN
+    }
+}
 
 /// The totals of a document or a corpus.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -19,6 +39,26 @@ pub struct Score {
 }
 
 impl Score {
+    /// The totals of these tokens.
+    pub fn of(tokens: &[Token]) -> Self {
+        let mut score = Self::default();
+        for token in tokens {
+            score.add_token(token.id, token.log10);
+        }
+        score
+    }
+
+    #[inline(always)]
+    pub(super) fn add_token(&mut self, word: WordId, log10: f32) {
+        self.log10 += f64::from(log10);
+        self.tokens += 1;
+        self.sentences += u64::from(word == WordId::END);
+        if word == WordId::UNKNOWN {
+            self.oov_log10 += f64::from(log10);
+            self.oov += 1;
+        }
+    }
+
     /// The perplexity of all tokens; not a number if there are none.
     pub fn perplexity(&self) -> f64 {
         perplexity(self.log10, self.tokens)

@@ -1,52 +1,58 @@
-//! Scoring one word at a time, for callers that choose the next word from the last score.
+//! What a model must know of the words so far to score the next.
 
-use crate::lm::storage::window::Found;
-use crate::lm::{MAX_ORDER, Token};
+use bytemuck::Pod;
+use smallvec::SmallVec;
 
-/// The words before the next one, as far as they can matter to a model.
-#[derive(Clone, Default, PartialEq, PartialOrd, Hash)]
-pub(crate) struct Context {
-    length: usize,
-    /// The latest first, and zero past the length.
-    words: [u32; MAX_ORDER],
-    /// The [`Found::id`] of the context of each length from 1, and zero past the length.
-    ids: [u32; MAX_ORDER],
+use crate::lm::storage::WordId;
+
+/// The words before the next one, as far as they can matter to a [`Model`](crate::lm::Model). Two
+/// hypotheses with equal states score alike from there on, so a decoder can merge them.
+///
+/// The default has no context. A state means nothing to a model other than the one that gave it.
+/// It takes 56 bytes, and allocates only for a context of more than six words.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct State {
+    /// The latest first.
+    words: SmallVec<[PastWord; 6]>,
 }
 
-impl Context {
-    /// The latest first.
-    pub(crate) fn words(&self) -> &[u32] {
-        &self.words[..self.length]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct PastWord {
+    id: WordId,
+    /// The bytes by which the layout knows the context from this word to the latest.
+    context: u32,
+}
+
+impl State {
+    /// The words that still matter, the latest first.
+    pub fn words(&self) -> impl DoubleEndedIterator<Item = WordId> + ExactSizeIterator {
+        self.words.iter().map(|word| word.id)
     }
 
-    pub(crate) fn ids(&self) -> &[u32] {
-        &self.ids[..self.length]
-    }
-
-    /// Applies the back-off rule, and moves past the word. `ngrams` are those that end in it,
-    /// from the unigram up. `backoff` takes a context's length and id. `idle` is the id of a context
-    /// that nothing follows and that has no back-off.
     #[inline(always)]
-    pub(crate) fn advance(
-        &mut self,
-        word: u32,
-        ngrams: impl Iterator<Item = Found>,
-        backoff: impl Fn(usize, u32) -> f32,
-        (order, idle): (usize, u32),
-    ) -> Token {
-        let mut ids = [0; MAX_ORDER];
-        let mut length = 0;
-        let mut log10 = 0.0;
-        for (id, ngram) in ids.iter_mut().zip(ngrams) {
-            (*id, length, log10) = (ngram.id, length + 1, f32::from_bits(ngram.value));
+    pub(crate) fn history<C: Pod>(&self) -> impl Iterator<Item = (WordId, C)> + Clone {
+        self.words.iter().map(|word| (word.id, bytemuck::cast(word.context)))
+    }
+
+    /// Adds a word before the earliest.
+    #[inline(always)]
+    pub(crate) fn extend_back(&mut self, id: WordId, context: impl Pod) {
+        self.words.push(PastWord { id, context: bytemuck::cast(context) });
+    }
+
+    /// Forgets the earliest words for as long as their contexts can make no difference.
+    #[inline(always)]
+    pub(crate) fn trim(&mut self, dead_end: impl Pod) {
+        while self.words.last().is_some_and(|word| word.context == bytemuck::cast::<_, u32>(dead_end)) {
+            self.words.pop();
         }
-        for (length, &id) in (1..).zip(self.ids()).take(order - 1).skip(length - 1) {
-            log10 += backoff(length, id);
-        }
-        self.length = ids[..length.min(order - 1)].iter().rposition(|&id| id != idle).map_or(0, |last| last + 1);
-        let kept = |place: usize, value: u32| if place < self.length { value } else { 0 };
-        self.words = std::array::from_fn(|place| kept(place, if place == 0 { word } else { self.words[place - 1] }));
-        self.ids = std::array::from_fn(|place| kept(place, ids[place]));
-        Token { id: word, length: length as u8, log10 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_state_fits_a_cache_line() {
+        assert!(size_of::<super::State>() <= 56);
     }
 }

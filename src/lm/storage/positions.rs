@@ -11,6 +11,12 @@ use crate::cpu::bits_where;
 /// a remainder replaces each bounds check.
 pub(crate) const WINDOW: usize = 2048;
 
+/// The position before this one. That of position 0 is in bounds, and means nothing.
+#[inline(always)]
+pub(crate) fn previous(position: usize) -> usize {
+    position.wrapping_sub(1) % WINDOW
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Positions([u64; WINDOW / 64]);
 
@@ -19,7 +25,8 @@ impl Positions {
     #[inline(always)]
     pub fn equal_to(bytes: &[u8; WINDOW], end: usize, value: u8) -> Self {
         let mut set = Self::default();
-        for (bits, block) in set.0.iter_mut().zip(bytes.as_chunks::<64>().0).take(end.div_ceil(64)) {
+        let (blocks, _) = bytes.as_chunks::<64>();
+        for (bits, block) in set.0.iter_mut().zip(blocks).take(end.div_ceil(64)) {
             *bits = bits_where(block, |bytes| bytes.simd_eq(u8x16::splat(value)));
         }
         if let Some(last) = set.0.get_mut(end / 64) {
@@ -30,8 +37,13 @@ impl Positions {
 
     /// The position after each of these.
     #[inline(always)]
-    pub fn successors(mut self) -> Self {
-        self.0.iter_mut().fold(0, |carry, bits| std::mem::replace(bits, *bits << 1 | carry) >> 63);
+    pub fn shifted(mut self) -> Self {
+        let mut carry = 0;
+        for bits in &mut self.0 {
+            let highest = *bits >> 63;
+            *bits = *bits << 1 | carry;
+            carry = highest;
+        }
         self
     }
 
@@ -51,17 +63,42 @@ impl Positions {
         self
     }
 
-    /// Visits each position in rising order with its rank, and returns how many there are.
+    /// Gives `visit` the rank and the position of each, in rising order. Returns how many there are.
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) -> usize {
         let mut rank = 0;
-        for (block, &bits) in self.0.iter().enumerate() {
-            let mut bits = bits;
+        for (block, mut bits) in self.0.into_iter().enumerate() {
             while bits != 0 {
-                visit(rank % WINDOW, (64 * block + bits.trailing_zeros() as usize) % WINDOW);
-                (rank, bits) = (rank + 1, bits & (bits - 1));
+                let position = 64 * block + bits.trailing_zeros() as usize;
+                visit(rank % WINDOW, position % WINDOW);
+                rank += 1;
+                bits &= bits - 1;
             }
         }
         rank.min(WINDOW)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list(set: Positions) -> Vec<usize> {
+        let mut positions = Vec::new();
+        set.for_each(|_, position| positions.push(position));
+        positions
+    }
+
+    #[test]
+    fn sets_end_where_the_window_does_and_shift_across_blocks() {
+        let mut bytes = [0; WINDOW];
+        for position in [0, 63, 64, 129, 130] {
+            bytes[position] = 3;
+        }
+        let set = Positions::equal_to(&bytes, 130, 3);
+        assert_eq!(list(set), [0, 63, 64, 129]);
+        assert_eq!(list(set.shifted()), [1, 64, 65, 130]);
+        assert_eq!(list(set.shifted().and(&set)), [64]);
+        assert_eq!(list(set.shifted().without(&set)), [1, 65, 130]);
     }
 }

@@ -2,105 +2,113 @@
 //!
 //! The look-ups of one order do not depend on each other, so their cache misses overlap.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::positions::{Positions, WINDOW};
-use crate::text::{BEGIN, UNKNOWN};
+use super::{EntryOf, Storage, WordId};
 
 /// How many look-ups ahead memory is asked for.
 pub(crate) const PREFETCH_DISTANCE: usize = 32;
-/// In a text: opens a sentence that has no `<s>`, so that its first word has no context.
-pub(crate) const BREAK: u32 = u32::MAX;
-/// In a text: `<s>` as a word to be scored, as KenLM takes it.
-pub(crate) const SCORED_BEGIN: u32 = u32::MAX - 1;
 
-/// What a table holds for an n-gram. All zeros is a context that nothing follows, with no back-off.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Found {
-    pub id: u32,
-    pub value: u32,
+/// One thread's means of matching text against a layout.
+pub(crate) struct Matcher<'a, S: Storage> {
+    storage: &'a S,
+    window: Box<Window<S>>,
+    buffers: Box<S::Buffers>,
 }
 
-/// The n-grams that end at each position of a window.
-pub(crate) struct Matches {
+impl<'a, S: Storage> Matcher<'a, S> {
+    pub fn new(storage: &'a S) -> Self {
+        Self { storage, window: Window::new(storage.order()), buffers: Box::default() }
+    }
+
+    /// Visits the windows of `text` in order. Each sentence opens with `<s>` or [`WordId::BREAK`].
+    #[inline(always)]
+    pub fn for_each_window(&mut self, text: &[WordId], mut visit: impl FnMut(&Window<S>)) {
+        // Even a unigram model shows the word before a window.
+        let overlap = (self.storage.order() - 1).max(1);
+        let mut done = 0;
+        while done < text.len() {
+            let offset = done.saturating_sub(overlap);
+            let words = &text[offset..text.len().min(offset + WINDOW)];
+            self.window.offset = offset;
+            self.window.start = done - offset;
+            self.window.end = words.len();
+            self.window.match_unigrams(self.storage, words);
+            self.storage.match_longer(&mut self.window, &mut self.buffers);
+            visit(&self.window);
+            done = offset + words.len();
+        }
+    }
+}
+
+/// The n-grams that end at each position of a stretch of text.
+pub(crate) struct Window<S: Storage> {
+    /// Where position 0 lies in the whole text.
+    pub offset: usize,
     /// Positions before this one repeat the end of the last window, as context.
     pub start: usize,
     pub end: usize,
-    /// Where position 0 lies in the whole text.
-    pub offset: usize,
-    /// With [`UNKNOWN`] for words that the table lacks.
-    pub words: [u32; WINDOW],
+    /// With `<unk>` for words that the model lacks.
+    pub words: [WordId; WINDOW],
     /// The length of the longest n-gram.
     pub lengths: [u8; WINDOW],
+    /// By length less one, then by position. Meaningful up to each position's length.
+    pub entries: Vec<[EntryOf<S>; WINDOW]>,
     /// The positions that do not open a sentence.
-    pub tokens: Positions,
-    /// By order, the positions at which an n-gram of that order ends.
-    pub matched: Vec<Positions>,
-    /// By order, then by position. Meaningful up to each position's length.
-    pub found: Vec<[Found; WINDOW]>,
+    tokens: Positions,
+    /// By length less one, the positions at which an n-gram of that length ends.
+    matched: Vec<Positions>,
 }
 
-impl Matches {
-    pub fn new(order: usize) -> Box<Self> {
-        let tokens = Positions::default();
-        let found = vec![[Found::default(); WINDOW]; order];
+impl<S: Storage> Window<S> {
+    fn new(order: usize) -> Box<Self> {
         Box::new(Self {
+            offset: 0,
             start: 0,
             end: 0,
-            offset: 0,
-            words: [0; WINDOW],
+            words: [WordId::UNKNOWN; WINDOW],
             lengths: [0; WINDOW],
-            tokens,
-            matched: vec![tokens; order],
-            found,
+            entries: vec![[EntryOf::<S>::default(); WINDOW]; order],
+            tokens: Positions::default(),
+            matched: vec![Positions::default(); order],
         })
     }
 
-    /// Gives `work` each window of `text`, to match.
-    #[inline(always)]
-    pub fn for_each_window(&mut self, text: &[u32], mut work: impl FnMut(&mut Self, &[u32])) {
-        // Even a unigram model shows the word before a window.
-        let overlap = (self.found.len() - 1).max(1);
-        let mut done = 0;
-        while done < text.len() {
-            self.offset = done.saturating_sub(overlap);
-            let window = &text[self.offset..text.len().min(self.offset + WINDOW)];
-            (self.start, self.end) = (done - self.offset, window.len());
-            work(self, window);
-            done = self.offset + window.len();
-        }
-    }
-
-    /// `find` must know [`UNKNOWN`] and [`BEGIN`]. `announce` is told of words ahead of their turn.
     #[inline(never)]
-    pub fn match_unigrams(&mut self, window: &[u32], announce: impl Fn(u32), find: impl Fn(u32) -> Option<Found>) {
-        let found = &mut self.found[0];
-        for (position, &word) in window.iter().enumerate().take(WINDOW) {
-            announce(window.get(position + PREFETCH_DISTANCE).copied().unwrap_or(0));
-            (self.words[position], found[position]) = match (find(word), word) {
+    fn match_unigrams(&mut self, storage: &S, words: &[WordId]) {
+        let mark = |mark: WordId| (mark, storage.unigram(mark).unwrap_or_default());
+        let unigrams = &mut self.entries[0];
+        for (position, &word) in words.iter().enumerate().take(WINDOW) {
+            storage.prefetch_unigram(words.get(position + PREFETCH_DISTANCE).copied().unwrap_or_default());
+            (self.words[position], unigrams[position]) = match (storage.unigram(word), word) {
                 (Some(unigram), _) => (word, unigram),
-                (None, BREAK) => (BREAK, Found::default()),
-                (None, SCORED_BEGIN) => (BEGIN, find(BEGIN).unwrap_or_default()),
-                (None, _) => (UNKNOWN, find(UNKNOWN).unwrap_or_default()),
+                (None, WordId::BREAK) => (word, EntryOf::<S>::default()),
+                (None, WordId::SCORED_BEGIN) => mark(WordId::BEGIN),
+                (None, _) => mark(WordId::UNKNOWN),
             };
-            self.lengths[position] = u8::from((word != BEGIN) & (word != BREAK));
+            // For the moment, this says which positions are tokens.
+            self.lengths[position] = u8::from((word != WordId::BEGIN) & (word != WordId::BREAK));
         }
         self.tokens = Positions::equal_to(&self.lengths, self.end, 1);
         self.lengths[..self.end].fill(1);
-        self.close(1);
+        self.close_order(1);
     }
 
-    /// An n-gram can exist only where its context and its suffix both do.
+    /// Where an n-gram of this order can end: only where its context and its suffix both exist.
     #[inline(always)]
     pub fn candidates(&self, order: u8) -> Positions {
         let shorter = &self.matched[usize::from(order) - 2];
-        shorter.successors().and(shorter).and(&self.tokens)
+        shorter.shifted().and(shorter).and(&self.tokens)
     }
 
-    /// Ends an order, once `lengths` shows where it matched.
+    /// Ends the matching of an order, once `lengths` shows where it succeeded.
     #[inline(always)]
-    pub fn close(&mut self, order: u8) {
+    pub fn close_order(&mut self, order: u8) {
         self.matched[usize::from(order) - 1] = Positions::equal_to(&self.lengths, self.end, order);
+    }
+
+    /// The tokens that have a context of this length, and that the model does not list after it.
+    #[inline(always)]
+    pub fn backing_off(&self, length: usize) -> Positions {
+        self.matched[length - 1].shifted().and(&self.tokens).without(&self.matched[length])
     }
 }

@@ -4,7 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 use wide::u32x4;
 
-use super::{DEAD_END, Found};
+use super::RawEntry;
+use crate::lm::storage::{ContextId, WordId};
 
 /// No key has all its word bits set, because ids stop short of that.
 const EMPTY: u32 = u32::MAX;
@@ -65,18 +66,21 @@ impl Shape {
     }
 
     #[inline(always)]
-    pub fn partition(&self, context: u32) -> usize {
-        (context >> self.context_bits) as usize
+    pub fn partition(&self, context: ContextId) -> usize {
+        (context.0 >> self.context_bits) as usize
     }
 
     #[inline(always)]
-    pub fn key(&self, context: u32, word: u32) -> u32 {
-        (context & ((1 << self.context_bits) - 1)) << self.word_bits | word
+    pub fn key(&self, context: ContextId, word: WordId) -> u32 {
+        let within_partition = context.0 & ((1 << self.context_bits) - 1);
+        within_partition << self.word_bits | word.0
     }
 
     /// The context and word that a key stands for.
-    pub fn split_key(&self, partition: usize, key: u32) -> (u32, u32) {
-        ((partition as u32) << self.context_bits | key >> self.word_bits, key & ((1 << self.word_bits) - 1))
+    pub fn split_key(&self, partition: usize, key: u32) -> (ContextId, WordId) {
+        let context = (partition as u32) << self.context_bits | key >> self.word_bits;
+        let word = key & ((1 << self.word_bits) - 1);
+        (ContextId(context), WordId(word))
     }
 }
 
@@ -100,7 +104,7 @@ impl Bucket {
 
     /// Fills the next slot, counted by `used`, or notes that the key went on to the next bucket.
     #[inline(always)]
-    pub fn insert(&mut self, shape: Shape, used: &mut u8, key: u32, found: Found) -> bool {
+    pub fn insert(&mut self, shape: Shape, used: &mut u8, key: u32, entry: RawEntry) -> bool {
         let slot = usize::from(*used);
         if slot == shape.slots() {
             self.0[OVERFLOW_LANE] |= overflow_bit(key);
@@ -108,20 +112,22 @@ impl Bucket {
         }
         *used += 1;
         self.0[slot] = key;
-        self.0[shape.value_lane() + slot] = found.value;
+        self.0[shape.value_lane() + slot] = entry.value;
         if !shape.top {
-            self.0[ID_LANE + slot] = found.id;
+            self.0[ID_LANE + slot] = entry.context.0;
         }
         true
     }
 
     /// Whether the key is here, and its data; that is meaningless if it is not.
     #[inline(always)]
-    pub fn find(&self, shape: Shape, key: u32) -> (bool, Found) {
+    pub fn find(&self, shape: Shape, key: u32) -> (bool, RawEntry) {
         let (quarters, _) = self.0.as_chunks::<4>();
         let matches = |quarter: usize| u32x4::from_array(quarters[quarter]).simd_eq(u32x4::splat(key)).to_bitmask();
         let slots = (matches(0) | matches(1) << 4) & ((1 << shape.slots()) - 1);
-        (slots != 0, self.found(shape, (slots | 1 << 8).trailing_zeros() as usize))
+        // With no match this is a slot past the last, which keeps the work free of branches.
+        let slot = (slots | 1 << 8).trailing_zeros() as usize;
+        (slots != 0, self.entry(shape, slot))
     }
 
     #[inline(always)]
@@ -129,17 +135,48 @@ impl Bucket {
         self.0[OVERFLOW_LANE] & overflow_bit(key) != 0
     }
 
-    pub fn entries(&self, shape: Shape) -> impl Iterator<Item = (u32, Found)> {
+    pub fn entries(&self, shape: Shape) -> impl Iterator<Item = (u32, RawEntry)> {
         (0..shape.slots())
             .take_while(|&slot| self.0[slot] != EMPTY)
-            .map(move |slot| (self.0[slot], self.found(shape, slot)))
+            .map(move |slot| (self.0[slot], self.entry(shape, slot)))
     }
 
     #[inline(always)]
-    fn found(&self, shape: Shape, slot: usize) -> Found {
-        Found {
-            id: if shape.top { DEAD_END } else { self.0[(ID_LANE + slot) % 16] },
+    fn entry(&self, shape: Shape, slot: usize) -> RawEntry {
+        RawEntry {
+            context: if shape.top { ContextId::DEAD_END } else { ContextId(self.0[(ID_LANE + slot) % 16]) },
             value: self.0[(shape.value_lane() + slot) % 16],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_gives_back_its_context_and_word() {
+        let shape = Shape::new(20, 5_000_000, 9_000_000, false);
+        for (context, word) in [(0, 0), (4_999_999, (1 << 20) - 2), (4096, 1)] {
+            let ngram = (ContextId(context), WordId(word));
+            assert_eq!(shape.split_key(shape.partition(ngram.0), shape.key(ngram.0, ngram.1)), ngram);
+        }
+    }
+
+    #[test]
+    fn a_full_bucket_remembers_that_it_passed_a_key_on() {
+        for (is_top, slots) in [(false, 5), (true, 7)] {
+            let shape = Shape::new(8, 10, 10, is_top);
+            let entry = |key| RawEntry { context: ContextId(if is_top { 0 } else { key + 1 }), value: key + 100 };
+            let mut bucket = Bucket::empty(shape);
+            let mut used = 0;
+            for key in 0..slots {
+                assert!(bucket.insert(shape, &mut used, key, entry(key)));
+            }
+            assert!(!bucket.may_have_passed_on(slots));
+            assert!(!bucket.insert(shape, &mut used, slots, entry(slots)));
+            assert!(bucket.may_have_passed_on(slots) && !bucket.find(shape, slots).0);
+            assert!((0..slots).all(|key| bucket.find(shape, key) == (true, entry(key))));
         }
     }
 }

@@ -1,177 +1,206 @@
-//! Matches text against a table. The loops avoid branches, because whether an n-gram exists cannot
-//! be predicted.
+//! Finds n-grams in a table. The loops avoid branches, because whether an n-gram exists cannot be predicted.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::ABSENT;
-use super::bucket::home;
-use super::reader::{Level, Table};
-use crate::cpu::prefetch;
-use crate::lm::storage::positions::{Positions, WINDOW};
-use crate::lm::storage::window::{Found, Matches, PREFETCH_DISTANCE};
+use bytemuck::Pod;
 
+use super::bucket::{Bucket, Shape, home};
+use super::table::Level;
+use super::{HashTable, RawEntry};
+use crate::cpu::prefetch;
+use crate::lm::storage::positions::Positions;
+use crate::lm::storage::{ContextId, PREFETCH_DISTANCE, WINDOW, Window, WordId, previous};
+
+/// The most symbols for which bigrams are kept in a plain matrix.
 const SMALL_ALPHABET: usize = 1024;
+/// The matrix pays for itself after so many positions.
+const LONG_TEXT: usize = 8 * WINDOW;
 /// In place of a length: the n-gram may be in a later bucket.
 const UNSETTLED: u8 = 0x80;
 
+/// A key, and the bucket where the search for it starts.
 #[derive(Clone, Copy, Default)]
 struct Probe {
     key: u32,
     bucket: u32,
 }
 
-pub(crate) struct Matcher<'a> {
-    table: Table<'a>,
-    matches: Box<Matches>,
-    probes: Box<Probes>,
-    /// For a small alphabet, the bigrams by context id and then word, once a long text has made
-    /// that worth while. The id is stored plus one, so that zeros mean absence.
-    bigrams: Vec<Found>,
-}
-
-struct Probes {
+pub(crate) struct Buffers {
     /// Longer than a window, so that prefetching can run past the last probe.
-    list: [Probe; WINDOW + PREFETCH_DISTANCE],
+    probes: [Probe; WINDOW + PREFETCH_DISTANCE],
+    /// The position of each probe.
     positions: [u16; WINDOW],
+    positions_matched: usize,
+    bigrams: Option<BigramMatrix>,
 }
 
-impl<'a> Matcher<'a> {
-    pub fn new(table: Table<'a>) -> Self {
-        let matches = Matches::new(table.order());
-        let probes = Box::new(Probes { list: [Probe::default(); WINDOW + PREFETCH_DISTANCE], positions: [0; WINDOW] });
-        Self { table, matches, probes, bigrams: Vec::new() }
-    }
-
-    /// Visits the matches of each window of `text`.
-    pub fn run(&mut self, text: &[u32], mut visit: impl FnMut(&Table<'a>, &Matches)) {
-        let Self { table, matches, probes, bigrams } = self;
-        let unigrams = table.unigrams;
-        if bigrams.is_empty() && unigrams.len() <= SMALL_ALPHABET && table.order() > 1 && text.len() > 8 * WINDOW {
-            *bigrams = bytemuck::zeroed_vec((unigrams.len() + 1) * unigrams.len());
-            table.for_each(2, |context, word, found| {
-                let cell = bigrams.get_mut(context as usize * unigrams.len() + word as usize);
-                if let Some(cell) = cell {
-                    *cell = Found { id: found.id.saturating_add(1), ..found }
-                }
-            });
+impl Default for Buffers {
+    fn default() -> Self {
+        Self {
+            probes: [Probe::default(); WINDOW + PREFETCH_DISTANCE],
+            positions: [0; WINDOW],
+            positions_matched: 0,
+            bigrams: None,
         }
-        matches.for_each_window(text, |matches, window| {
-            matches.match_unigrams(window, |word| prefetch(unigrams, word as usize), |word| table.unigram(word));
-            for (&level, order) in table.levels.iter().zip(2..) {
-                // With the layout a constant, its arithmetic folds away.
-                match level.shape.is_top() {
-                    _ if order == 2 && !bigrams.is_empty() => matches.match_listed_bigrams(bigrams, unigrams.len()),
-                    true => matches.match_order::<true>(level, order, probes),
-                    false => matches.match_order::<false>(level, order, probes),
-                }
-            }
-            visit(table, matches);
-        });
     }
+}
 
-    /// Scores one word with a table of log probabilities and back-offs.
-    #[cfg(feature = "python")]
-    pub fn step(&self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token {
-        let table = &self.table;
-        let before = context.clone();
-        let searches = || table.levels.iter().zip(before.ids());
-        // The orders do not depend on each other, so all their cache misses can overlap.
-        for (length, (level, &id)) in (1..).zip(searches()) {
-            prefetch(level.buckets, level.aim(id, word).0.bucket as usize);
-            prefetch(table.context_values(length), id as usize);
+pub(super) fn match_longer<V: Pod + Default + Send>(
+    table: &HashTable<V>,
+    window: &mut Window<HashTable<V>>,
+    buffers: &mut Buffers,
+) {
+    buffers.positions_matched = buffers.positions_matched.saturating_add(window.end);
+    let wants_matrix = table.symbols() <= SMALL_ALPHABET && buffers.positions_matched > LONG_TEXT;
+    for (level, order) in table.levels.iter().zip(2..) {
+        if order == 2 && wants_matrix {
+            buffers.bigrams.get_or_insert_with(|| BigramMatrix::new(level, table.symbols())).match_all(window);
+        } else if level.shape.is_top() {
+            level.finder().match_order::<true, V>(window, order, buffers);
+        } else {
+            level.finder().match_order::<false, V>(window, order, buffers);
         }
-        let find = |word: u32| table.unigram(word).map(|unigram| (word, unigram));
-        let (word, unigram) = find(word).or_else(|| find(crate::text::UNKNOWN)).unwrap_or_default();
-        let longer = searches().map_while(|(level, &id)| level.search(level.aim(id, word), 0));
-        let backoff =
-            |length, id: u32| table.context_values(length).get(id as usize).map_or(0.0, |&bits| f32::from_bits(bits));
-        context.advance(word, std::iter::once(unigram).chain(longer), backoff, (table.order(), super::DEAD_END))
+        window.close_order(order);
     }
 }
 
-impl Table<'_> {
+/// What a look-up needs of a level, by value, so that it stays in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Finder<'a> {
+    shape: Shape,
+    directory: &'a [u32],
+    buckets: &'a [Bucket],
+}
+
+impl Level {
     #[inline(always)]
-    fn unigram(&self, word: u32) -> Option<Found> {
-        self.unigrams.get(word as usize).copied().filter(|unigram| unigram.id != ABSENT)
+    pub(super) fn finder(&self) -> Finder<'_> {
+        Finder { shape: self.shape, directory: &self.directory, buckets: &self.buckets }
     }
 }
 
-impl Level<'_> {
-    /// Where the search for an n-gram starts, and the buckets of its partition.
+impl Finder<'_> {
     #[inline(always)]
-    fn aim(&self, context: u32, word: u32) -> (Probe, Range<u32>) {
+    pub fn prefetch(&self, context: ContextId, word: WordId) {
+        prefetch(self.buckets, self.probe(context, word).bucket as usize);
+    }
+
+    #[inline(always)]
+    pub fn find(&self, context: ContextId, word: WordId) -> Option<RawEntry> {
+        self.search(context, word, 0)
+    }
+
+    /// The buckets of a context's partition.
+    #[inline(always)]
+    fn partition(&self, context: ContextId) -> Range<u32> {
+        let partition = self.shape.partition(context).min(self.directory.len() - 2);
+        self.directory[partition]..self.directory[partition + 1]
+    }
+
+    #[inline(always)]
+    fn probe(&self, context: ContextId, word: WordId) -> Probe {
         let key = self.shape.key(context, word);
-        let (start, end) = self.partition(context);
-        (Probe { key, bucket: start.wrapping_add(home(key, end.wrapping_sub(start))) }, start..end)
+        let Range { start, end } = self.partition(context);
+        Probe { key, bucket: start.wrapping_add(home(key, end.wrapping_sub(start))) }
     }
 
     /// Goes round the partition, from so many buckets past the first.
     #[inline(always)]
-    fn search(&self, (Probe { key, bucket }, partition): (Probe, Range<u32>), skipped: u32) -> Option<Found> {
-        for bucket in (bucket.saturating_add(skipped)..partition.end).chain(partition.start..bucket) {
-            let bucket = self.buckets.get(bucket as usize)?;
-            let (exists, found) = bucket.find(self.shape, key);
+    fn search(&self, context: ContextId, word: WordId, skipped: u32) -> Option<RawEntry> {
+        let Probe { key, bucket: first } = self.probe(context, word);
+        let Range { start, end } = self.partition(context);
+        for index in (first.saturating_add(skipped)..end).chain(start..first) {
+            let bucket = self.buckets.get(index as usize)?;
+            let (exists, entry) = bucket.find(self.shape, key);
             if exists | !bucket.may_have_passed_on(key) {
-                return exists.then_some(found);
+                return exists.then_some(entry);
             }
         }
         None
     }
-}
 
-impl Matches {
+    /// `TOP` makes the layout of a bucket a constant, so that its arithmetic folds away.
     #[inline(never)]
-    fn match_listed_bigrams(&mut self, bigrams: &[Found], alphabet: usize) {
-        let candidates = self.candidates(2);
-        let [contexts, found] = &mut self.found[..2] else { unreachable!("the range has two orders") };
-        candidates.for_each(|_, position| {
-            let context = contexts[position.wrapping_sub(1) % WINDOW].id;
-            let cell =
-                bigrams.get(context as usize * alphabet + self.words[position] as usize).copied().unwrap_or_default();
-            found[position] = Found { id: cell.id.wrapping_sub(1), ..cell };
-            self.lengths[position] = 1 + u8::from(cell.id != 0);
-        });
-        self.close(2);
-    }
+    fn match_order<const TOP: bool, V: Pod + Default + Send>(
+        mut self,
+        window: &mut Window<HashTable<V>>,
+        order: u8,
+        buffers: &mut Buffers,
+    ) {
+        self.shape = self.shape.with_top(TOP);
+        let Buffers { probes, positions, .. } = buffers;
+        let candidates = window.candidates(order);
+        let Window { words, lengths, entries, end, .. } = window;
+        let [.., shorter, entries] = &mut entries[..usize::from(order)] else { unreachable!("the order is over 1") };
+        let context = |position: usize| shorter[previous(position)].context;
 
-    #[inline(never)]
-    fn match_order<const TOP: bool>(&mut self, mut level: Level, order: u8, probes: &mut Probes) {
-        level.shape = level.shape.with_top(TOP);
-        let Level { shape, buckets, .. } = level;
-        let index = usize::from(order) - 1;
-        let candidates = self.candidates(order);
-        let Self { words, lengths, found, .. } = self;
-        let [contexts, found] = &mut found[index - 1..=index] else { unreachable!("the range has two orders") };
-        let aim = |position: usize| level.aim(contexts[position.wrapping_sub(1) % WINDOW].id, words[position]);
         let count = candidates.for_each(|rank, position| {
-            (probes.list[rank], probes.positions[rank]) = (aim(position).0, position as u16);
+            probes[rank] = self.probe(context(position), words[position]);
+            positions[rank] = position as u16;
         });
 
-        for probe in probes.list[..count.min(PREFETCH_DISTANCE)].iter() {
-            prefetch(buckets, probe.bucket as usize);
+        // Each n-gram's own bucket settles nearly all of them.
+        for probe in &probes[..count.min(PREFETCH_DISTANCE)] {
+            prefetch(self.buckets, probe.bucket as usize);
         }
         for rank in 0..count {
-            prefetch(buckets, probes.list[rank + PREFETCH_DISTANCE].bucket as usize);
-            let Probe { key, bucket } = probes.list[rank];
-            let position = usize::from(probes.positions[rank]) % WINDOW;
-            let Some(bucket) = buckets.get(bucket as usize) else { continue };
-            let exists;
-            (exists, found[position]) = bucket.find(shape, key);
+            prefetch(self.buckets, probes[rank + PREFETCH_DISTANCE].bucket as usize);
+            let Probe { key, bucket } = probes[rank];
+            let position = usize::from(positions[rank]) % WINDOW;
+            let Some(bucket) = self.buckets.get(bucket as usize) else { continue };
+            let (exists, entry) = bucket.find(self.shape, key);
             let otherwise = select_unpredictable(bucket.may_have_passed_on(key), UNSETTLED, order - 1);
+            entries[position] = entry.typed();
             lengths[position] = select_unpredictable(exists, order, otherwise);
         }
 
-        let count = Positions::equal_to(lengths, self.end, UNSETTLED).for_each(|rank, position| {
-            let bucket = aim(position).0.bucket as usize;
-            prefetch(buckets, bucket + 1);
-            prefetch(buckets, bucket + 2);
-            probes.positions[rank] = position as u16;
+        // The rest may have gone on to the buckets after it.
+        let count = Positions::equal_to(lengths, *end, UNSETTLED).for_each(|rank, position| {
+            let bucket = self.probe(context(position), words[position]).bucket as usize;
+            prefetch(self.buckets, bucket + 1);
+            prefetch(self.buckets, bucket + 2);
+            positions[rank] = position as u16;
         });
-        for position in probes.positions[..count].iter().map(|&position| usize::from(position) % WINDOW) {
-            let ngram = level.search(aim(position), 1);
-            (found[position], lengths[position]) = (ngram.unwrap_or_default(), order - 1 + u8::from(ngram.is_some()));
+        for &position in &positions[..count] {
+            let position = usize::from(position) % WINDOW;
+            let entry = self.search(context(position), words[position], 1);
+            entries[position] = entry.unwrap_or_default().typed();
+            lengths[position] = order - 1 + u8::from(entry.is_some());
         }
-        self.close(order);
+    }
+}
+
+/// The bigrams of a small alphabet, by context id and then word.
+struct BigramMatrix {
+    alphabet: usize,
+    /// Ids are stored plus one, so that zeros mean absence.
+    cells: Vec<RawEntry>,
+}
+
+impl BigramMatrix {
+    fn new(level: &Level, alphabet: usize) -> Self {
+        let mut cells: Vec<RawEntry> = bytemuck::zeroed_vec((alphabet + 1) * alphabet);
+        for bigram in level.ngrams() {
+            if let Some(cell) = cells.get_mut(bigram.context.index() * alphabet + bigram.word.index()) {
+                *cell = RawEntry { context: ContextId(bigram.entry.context.0.saturating_add(1)), ..bigram.entry };
+            }
+        }
+        Self { alphabet, cells }
+    }
+
+    #[inline(never)]
+    fn match_all<V: Pod + Default + Send>(&self, window: &mut Window<HashTable<V>>) {
+        let cells = &self.cells[..];
+        let alphabet = self.alphabet;
+        let candidates = window.candidates(2);
+        let [unigrams, bigrams, ..] = &mut window.entries[..] else { unreachable!("the order is over 1") };
+        candidates.for_each(|_, position| {
+            let context = unigrams[previous(position)].context;
+            let cell = cells.get(context.index() * alphabet + window.words[position].index());
+            let cell = cell.copied().unwrap_or_default();
+            bigrams[position] = RawEntry { context: ContextId(cell.context.0.wrapping_sub(1)), ..cell }.typed();
+            window.lengths[position] = 1 + u8::from(cell.context.0 != 0);
+        });
     }
 }

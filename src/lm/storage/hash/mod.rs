@@ -1,22 +1,37 @@
-//! The n-gram table: an exact map from an n-gram to a 32-bit value, and from a context to another.
+//! gramlet's own layout: an exact hash table for each order.
 //!
-//! Each context has an id, its rank among the contexts of its length when read backwards. An
-//! n-gram is stored under the id of its context and its last word, and holds its own id, so a
-//! look-up goes from order to order. What the values mean is up to the model.
+//! An n-gram is stored under the [id of its context](super::ContextId) and its last word. It holds its own
+//! id as a context, so a look-up goes from order to order, and the table can be listed again.
 
 mod bucket;
 mod matcher;
-mod reader;
-pub mod stripe;
+mod stripe;
+mod table;
+mod walk;
 mod writer;
 
-pub(crate) use matcher::Matcher;
-pub(crate) use reader::{Description, Table};
-pub(crate) use writer::{Entry, TableWriter};
+pub(crate) use stripe::{Stripe, StripeWriter};
+pub(crate) use table::{HashTable, SavedTable};
+pub(crate) use writer::TableWriter;
 
-use super::window::Found;
+use bytemuck::{Pod, Zeroable};
 
-/// The id of every n-gram that nothing follows. Its context value is 0.
-pub(crate) const DEAD_END: u32 = 0;
-/// In place of an id: the word is not in the model.
-const ABSENT: u32 = u32::MAX;
+use super::{ContextId, Entry};
+
+/// In place of a unigram's id as a context: the word is not in the model.
+const ABSENT: ContextId = ContextId(u32::MAX);
+
+/// An entry as the file holds it, whatever its value means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+struct RawEntry {
+    context: ContextId,
+    value: u32,
+}
+
+impl RawEntry {
+    #[inline(always)]
+    fn typed<V: Pod>(self) -> Entry<ContextId, V> {
+        Entry { context: self.context, value: bytemuck::cast(self.value) }
+    }
+}

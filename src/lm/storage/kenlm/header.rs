@@ -1,10 +1,11 @@
 //! What all of KenLM's binary layouts share: the header, and the words at the end.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::lm::MAX_ORDER;
-use crate::lm::preprocessing::vocabulary_kind::{VocabularyKind, WordList};
+use crate::lm::preprocessing::{VocabularyKind, WordList};
 use crate::store::Mapping;
 use crate::text::MARKS;
 
@@ -32,9 +33,9 @@ const LAYOUT: usize = 96;
 const HAS_WORDS: usize = 100;
 const COUNTS: usize = 108;
 
+#[derive(Clone)]
 pub(crate) struct Header {
-    pub name: String,
-    pub map: Mapping,
+    pub map: Arc<Mapping>,
     /// By order.
     pub ngrams: Vec<u64>,
     /// Slots per entry in a hash table.
@@ -46,36 +47,27 @@ pub(crate) struct Header {
 
 impl Header {
     pub fn read(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let map = Mapping::open(path)?;
+        let map = Arc::new(Mapping::open(path)?);
+        let corrupt = |fault| Error::corrupt_model(path.display(), fault);
         let version = map.get(FAMILY.len()..).unwrap_or_default();
-        ensure!(
-            !version.starts_with(b"incomplete"),
-            Error::other(format_args!("{name} is a KenLM binary that never finished building"))
-        );
-        let order = usize::from(*map.get(ORDER).with_context(|| format!("{name} is cut short"))?);
+        ensure!(!version.starts_with(b"incomplete"), corrupt("is a KenLM binary that never finished building"));
+        let order = usize::from(*map.get(ORDER).ok_or_else(|| corrupt("is cut short"))?);
         ensure!(
             version.starts_with(VERSION),
-            Error::other(format_args!(
-                "{name} is a KenLM binary of another version than 5; rebuild it from its ARPA file"
-            ))
+            corrupt("is a KenLM binary of another version than 5; rebuild it from its ARPA file")
         );
-        let counts = map.get(COUNTS..COUNTS + 8 * order).with_context(|| format!("{name} is cut short"))?;
-        let four = |offset: usize| u32::from_le_bytes(*map[offset..].first_chunk().expect("the counts lie further on"));
-        let layout = four(LAYOUT) as usize;
-        let multiplier = f32::from_bits(four(MULTIPLIER));
-        let sound = (four(ONE), four(ONE + 4)) == (1, 0)
+        let counts = map.get(COUNTS..COUNTS + 8 * order).ok_or_else(|| corrupt("is cut short"))?;
+        let u32_at =
+            |offset: usize| u32::from_le_bytes(*map[offset..].first_chunk().expect("the counts lie further on"));
+        let layout = u32_at(LAYOUT) as usize;
+        let multiplier = f32::from_bits(u32_at(MULTIPLIER));
+        let is_sound = (u32_at(ONE), u32_at(ONE + 4)) == (1, 0)
             && (2..=MAX_ORDER).contains(&order)
             && layout < LAYOUTS.len()
             && multiplier >= 1.0;
-        ensure!(
-            sound,
-            Error::other(format_args!(
-                "{name} is damaged, or was built on a machine of another kind: its header makes no sense"
-            ))
-        );
+        ensure!(is_sound, corrupt("is damaged, or was built on a machine of another kind: its header makes no sense"));
         let ngrams = counts.as_chunks().0.iter().map(|&count| u64::from_le_bytes(count)).collect();
-        Ok(Self { name, map, ngrams, multiplier, words_offset: None, layout })
+        Ok(Self { map, ngrams, multiplier, words_offset: None, layout })
     }
 
     pub fn bytes(&self) -> usize {
@@ -94,6 +86,12 @@ impl Header {
         self.map[HAS_WORDS] != 0
     }
 
+    /// The words in the order of KenLM's ids, if the file has them and their place is known.
+    pub fn words(&self) -> Option<impl Iterator<Item = &[u8]>> {
+        let list = self.map.get(self.words_offset?..).filter(|_| self.has_words())?;
+        Some(list.split(|&byte| byte == 0))
+    }
+
     /// The words from the last back, each of which ends in NUL. The first is always `<unk>`.
     fn words_backwards(&self) -> impl Iterator<Item = &[u8]> {
         let count = if self.has_words() { self.ngrams[0].saturating_sub(1) } else { 0 };
@@ -104,10 +102,9 @@ impl Header {
 impl WordList for Header {
     /// A trie has its words in the order of their hashes, so its last are a fair sample. A probing
     /// model has the order of its ARPA file, where the last are the rarest.
-    fn vocabulary_kind(&self) -> Option<VocabularyKind> {
+    fn kind(&self) -> Option<VocabularyKind> {
         let first_count = self.ngrams[0].saturating_sub(SAMPLE_WORDS as u64 + 1).min(SAMPLE_WORDS as u64);
-        let list = self.words_offset.map(|offset| &self.map[offset..]).unwrap_or_default();
-        let first = list.split(|&byte| byte == 0).skip(1).take(first_count as usize);
+        let first = self.words().into_iter().flatten().skip(1).take(first_count as usize);
         let sample = first.chain(self.words_backwards().take(SAMPLE_WORDS));
         self.has_words().then(|| VocabularyKind::of(sample.filter(|word| !MARKS.contains(word))))
     }

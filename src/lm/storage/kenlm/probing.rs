@@ -1,74 +1,177 @@
-//! KenLM's default binary layout, scored in place and in batches.
+//! KenLM's default binary layout, read in place.
 //!
 //! After the header come a hash table from word hash to id, the unigrams by id, and a hash table
-//! per higher order. All tables use linear probing, with 0 for an empty key. Nothing is trusted.
+//! per higher order. All tables use linear probing, with 0 for an empty key.
 
-use std::ops::Range;
+use bytemuck::{Pod, Zeroable};
+use smallvec::SmallVec;
 
-use super::Numbering;
 use super::header::Header;
+use super::{Numbering, not_listable};
 use crate::cpu::prefetch;
-use crate::error::{Context, Error, Result};
-use crate::lm::query::backend::{Weigh, Weighed, Weigher};
-use crate::lm::storage::positions::WINDOW;
-use crate::lm::storage::window::{Found, Matches, PREFETCH_DISTANCE};
-use crate::text::{Deferred, Lookup};
+use crate::error::{Error, Result};
+use crate::lm::query::encoded::Encode;
+use crate::lm::storage::{Entry, NgramWords, PREFETCH_DISTANCE, Storage, Vocabulary, WINDOW, Window, WordId};
+use crate::store::Array;
+use crate::text::{Deferred, Encoder, Interner, Lookup, Preprocessing};
 
 /// The sign of a stored log probability is a flag for decoders. The value is never positive.
 const SIGN: u32 = 1 << 31;
+const KEY_BYTES: usize = 8;
 /// A key and one 32-bit value: a word's id, or a probability at the top order.
 const SHORT: usize = 12;
 /// A key, a probability and a back-off.
 const LONG: usize = 16;
 
+/// The layout gives contexts no ids: it finds n-grams by their words, so a context's back-off is all that
+/// is needed of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct BackoffBits(u32);
+
+type Weights = Entry<BackoffBits, f32>;
+
 pub(crate) struct Probing {
-    pub header: Header,
-    pub numbering: Numbering,
-    words: Range<usize>,
-    unigrams: Range<usize>,
-    /// From order 2.
-    levels: Vec<Range<usize>>,
+    header: Header,
+    numbering: Numbering,
+    words: Array<[u8; SHORT]>,
+    /// By KenLM's id, a probability and a back-off.
+    unigrams: Array<[u8; 8]>,
+    /// From order 2 to the one below the top.
+    middle: Vec<Array<[u8; LONG]>>,
+    top: Array<[u8; SHORT]>,
+}
+
+/// Takes the tables of a file one after the other.
+struct Tables<'a> {
+    header: &'a Header,
+    offset: usize,
+}
+
+impl Tables<'_> {
+    fn array<T: Pod>(&mut self, items: u64) -> Result<Array<T>> {
+        let start = self.offset;
+        let bytes = usize::try_from(items).unwrap_or(usize::MAX).saturating_mul(size_of::<T>());
+        self.offset = start.saturating_add(bytes);
+        Array::new(&self.header.map, start..self.offset)
+            .ok_or_else(|| Error::corrupt_model(self.header.map.name(), "is cut short"))
+    }
+
+    /// The hash table for the n-grams of this order.
+    fn hash_table<T: Pod>(&mut self, order: usize) -> Result<Array<T>> {
+        let entries = self.header.ngrams[order - 1];
+        let slots = (self.header.multiplier * entries as f32) as u64;
+        self.array(slots.max(entries.saturating_add(1)))
+    }
 }
 
 impl Probing {
-    pub fn new(mut header: Header) -> Result<Self> {
+    /// Also tells the header where the words start.
+    pub fn new(header: &mut Header) -> Result<Self> {
         let order = header.ngrams.len();
-        let mut end = header.bytes() + 8;
-        let slots = |entries: u64| entries.saturating_add(1).max((header.multiplier * entries as f32) as u64);
-        let mut take = |slots: u64, slot_bytes: usize| {
-            let next = usize::try_from(slots).ok().and_then(|slots| slots.checked_mul(slot_bytes)?.checked_add(end));
-            let next = next
-                .filter(|&next| next <= header.map.len())
-                .with_context(|| format!("{} is cut short", header.name))?;
-            Ok::<_, Error>(std::mem::replace(&mut end, next)..next)
-        };
-        let words = take(slots(header.ngrams[0]), SHORT)?;
-        let unigrams = take(header.ngrams[0].saturating_add(1), 8)?;
-        let levels = (2..=order)
-            .map(|n| take(slots(header.ngrams[n - 1]), if n == order { SHORT } else { LONG }))
-            .collect::<Result<_>>()?;
-        header.words_offset = Some(end);
-        let table = Slots::<SHORT>::new(&header.map[words.clone()]);
-        let numbering = Numbering::new(|word| {
-            table.find(hash_word(word), table.home(hash_word(word))).map_or(0, |slot| value(slot, 8))
-        });
-        Ok(Self { header, numbering, words, unigrams, levels })
+        // The table of words has a header of its own.
+        let mut tables = Tables { header, offset: header.bytes() + 8 };
+        let words = tables.hash_table(1)?;
+        let unigrams = tables.array(header.ngrams[0].saturating_add(1))?;
+        let middle = (2..order).map(|order| tables.hash_table(order)).collect::<Result<_>>()?;
+        let top = tables.hash_table(order)?;
+        header.words_offset = Some(tables.offset);
+        let slots = Slots(&words);
+        let numbering = Numbering::new(|word| slots.word_id(slots.aim(hash_word(word))));
+        Ok(Self { header: header.clone(), numbering, words, unigrams, middle, top })
+    }
+
+    fn word_table(&self) -> WordTable<'_> {
+        WordTable { slots: Slots(&self.words), numbering: self.numbering }
+    }
+}
+
+impl Vocabulary for Probing {
+    fn id(&self, word: &[u8]) -> WordId {
+        WordId(self.word_table().find(word))
+    }
+
+    fn encoder(&self, preprocessing: &Preprocessing) -> Box<dyn Encode + '_> {
+        Box::new(Encoder::new(preprocessing, Deferred::new(self.word_table())))
+    }
+
+    fn words(&self) -> Result<Interner> {
+        let lacks_words = || Error::settings(format_args!("{} was built without its words", self.header.map.name()));
+        Ok(self.numbering.renumber(self.header.words().ok_or_else(lacks_words)?))
+    }
+
+    fn id_in_file(&self, word: WordId) -> u32 {
+        self.numbering.theirs(word)
+    }
+}
+
+impl Storage for Probing {
+    type Value = f32;
+    type Context = BackoffBits;
+    type Buffers = Buffers;
+
+    /// KenLM marks a context that nothing follows with a back-off of -0.
+    const DEAD_END: BackoffBits = BackoffBits(SIGN);
+
+    #[inline(always)]
+    fn order(&self) -> usize {
+        self.middle.len() + 2
     }
 
     #[inline(always)]
-    fn unigram(&self, word: u32) -> Option<Found> {
-        let all = self.header.map[self.unigrams.clone()].as_chunks::<8>().0;
-        all.get(self.numbering.theirs(word) as usize).map(|weights| weights_at(weights, 0))
+    fn unigram(&self, word: WordId) -> Option<Weights> {
+        self.unigrams.get(self.numbering.theirs(word) as usize).map(|bytes| weights_at(bytes, 0))
     }
 
-    pub fn vocabulary(&self) -> Deferred<Words<'_>> {
-        Deferred::new(Words { table: Slots::new(&self.header.map[self.words.clone()]), numbering: self.numbering })
+    #[inline(always)]
+    fn prefetch_unigram(&self, word: WordId) {
+        prefetch(&self.unigrams, self.numbering.theirs(word) as usize);
     }
 
-    pub fn weigher(&self) -> impl Weigh {
-        let work =
-            Box::new(Work { ids: [0; WINDOW], hashes: [0; WINDOW], probes: [(0, 0); WINDOW + PREFETCH_DISTANCE] });
-        Scoring { model: self, matches: Matches::new(self.header.ngrams.len()), weigher: Weigher::new(), work }
+    #[inline(always)]
+    fn context_value(&self, _length: usize, context: BackoffBits) -> f32 {
+        f32::from_bits(context.0)
+    }
+
+    #[inline(always)]
+    fn prefetch_context(&self, _length: usize, _context: BackoffBits) {}
+
+    fn match_longer(&self, window: &mut Window<Self>, buffers: &mut Buffers) {
+        for position in 0..window.end.min(WINDOW) {
+            buffers.ids[position] = self.numbering.theirs(window.words[position]);
+            buffers.keys[position] = buffers.ids[position].into();
+        }
+        for (table, order) in self.middle.iter().zip(2..) {
+            buffers.match_order(Slots(table), order, window);
+        }
+        buffers.match_order(Slots(&self.top), self.order() as u8, window);
+    }
+
+    #[inline(always)]
+    fn find_longer(
+        &self,
+        history: impl Iterator<Item = (WordId, BackoffBits)> + Clone,
+        word: WordId,
+    ) -> impl Iterator<Item = Weights> {
+        // The orders do not depend on each other, so all their cache misses can overlap.
+        let mut searches = SmallVec::<[Search; 6]>::new();
+        let mut key = self.numbering.theirs(word).into();
+        for (level, (earlier, _)) in history.enumerate() {
+            key = extend(key, self.numbering.theirs(earlier));
+            searches.push(match self.middle.get(level) {
+                Some(table) => Slots(table).start(key),
+                None => Slots(&self.top).start(key),
+            });
+        }
+        searches.into_iter().enumerate().map_while(|(level, search)| match self.middle.get(level) {
+            Some(table) => Slots(table).weights(search),
+            None => Slots(&self.top).weights(search),
+        })
+    }
+
+    /// Its keys are hashes.
+    fn walk(&self) -> Result<impl Iterator<Item = (NgramWords, Weights)> + Send> {
+        Err::<std::iter::Empty<_>, _>(not_listable(self.header.map.name()))
     }
 }
 
@@ -78,170 +181,130 @@ fn hash_word(word: &[u8]) -> u64 {
 
 /// An n-gram's key is its last word's id, extended by each earlier word in turn.
 #[inline(always)]
-fn extend(hash: u64, id: u32) -> u64 {
-    hash.wrapping_mul(8_978_948_897_894_561_157)
-        ^ u64::from(id.wrapping_add(1)).wrapping_mul(17_894_857_484_156_487_943)
+fn extend(key: u64, id: u32) -> u64 {
+    key.wrapping_mul(8_978_948_897_894_561_157) ^ u64::from(id.wrapping_add(1)).wrapping_mul(17_894_857_484_156_487_943)
 }
 
+/// 0 past the end.
 #[inline(always)]
-fn value(bytes: &[u8], offset: usize) -> u32 {
+fn u32_at(bytes: &[u8], offset: usize) -> u32 {
     bytes.get(offset..).and_then(<[u8]>::first_chunk).map_or(0, |&value| u32::from_le_bytes(value))
 }
 
-/// A log probability, and a back-off in place of an id.
 #[inline(always)]
-fn weights_at(bytes: &[u8], offset: usize) -> Found {
-    Found { value: value(bytes, offset) | SIGN, id: value(bytes, offset + 4) }
+fn weights_at(bytes: &[u8], offset: usize) -> Weights {
+    Entry { value: f32::from_bits(u32_at(bytes, offset) | SIGN), context: BackoffBits(u32_at(bytes, offset + 4)) }
 }
 
+/// A key, and the slot where the search for it starts.
+#[derive(Clone, Copy)]
+struct Search {
+    key: u64,
+    home: usize,
+}
+
+/// One hash table. It has at least one slot.
 #[derive(Clone, Copy)]
 struct Slots<'a, const BYTES: usize>(&'a [[u8; BYTES]]);
 
 impl<'a, const BYTES: usize> Slots<'a, BYTES> {
-    fn new(bytes: &'a [u8]) -> Self {
-        Self(bytes.as_chunks().0)
-    }
-
     #[inline(always)]
-    fn home(self, key: u64) -> usize {
-        (key % self.0.len() as u64) as usize
+    fn aim(self, key: u64) -> Search {
+        Search { key, home: (key % self.0.len() as u64) as usize }
     }
 
     /// A search usually ends within two cache lines.
     #[inline(always)]
-    fn announce(self, home: usize) {
+    fn prefetch(self, home: usize) {
         prefetch(self.0, home);
         prefetch(self.0, home + 64 / BYTES);
     }
 
-    /// Announces a search, and returns its home.
-    #[cfg(feature = "python")]
     #[inline(always)]
-    fn start(self, key: u64) -> usize {
-        self.announce(self.home(key));
-        self.home(key)
+    fn start(self, key: u64) -> Search {
+        let search = self.aim(key);
+        self.prefetch(search.home);
+        search
     }
 
     #[inline(always)]
-    fn find(self, key: u64, home: usize) -> Option<&'a [u8; BYTES]> {
+    fn find(self, Search { key, home }: Search) -> Option<&'a [u8; BYTES]> {
         let key_of = |slot: &[u8; BYTES]| slot.first_chunk().map_or(0, |&key| u64::from_le_bytes(key));
         let ends_search = |slot: &&[u8; BYTES]| (key_of(slot) == key) | (key_of(slot) == 0);
-        let last = self.0[home..].iter().find(ends_search).or_else(|| self.0[..home].iter().find(ends_search))?;
+        let (before, after) = self.0.split_at(home);
+        let last = after.iter().find(ends_search).or_else(|| before.iter().find(ends_search))?;
         (key_of(last) == key).then_some(last)
+    }
+
+    #[inline(always)]
+    fn weights(self, search: Search) -> Option<Weights> {
+        self.find(search).map(|slot| weights_at(slot, KEY_BYTES))
+    }
+
+    /// In the table of words: KenLM's id, which is 0 for an unknown word.
+    #[inline(always)]
+    fn word_id(self, search: Search) -> u32 {
+        self.find(search).map_or(0, |slot| u32_at(slot, KEY_BYTES))
     }
 }
 
-pub(crate) struct Words<'a> {
-    table: Slots<'a, SHORT>,
+struct WordTable<'a> {
+    slots: Slots<'a, SHORT>,
     numbering: Numbering,
 }
 
-impl Lookup for Words<'_> {
-    type Search = (u64, usize);
+impl Lookup for WordTable<'_> {
+    type Search = Search;
 
     #[inline(always)]
-    fn start(&self, text: &[u8], length: usize) -> Self::Search {
-        let key = hash_word(&text[..length]);
-        let home = self.table.home(key);
-        prefetch(self.table.0, home);
-        (key, home)
+    fn start(&self, text: &[u8], length: usize) -> Search {
+        let search = self.slots.aim(hash_word(&text[..length]));
+        prefetch(self.slots.0, search.home);
+        search
     }
 
     #[inline(always)]
-    fn finish(&self, (key, home): Self::Search) -> u32 {
-        self.numbering.ours(self.table.find(key, home).map_or(0, |slot| value(slot, 8)))
+    fn finish(&self, search: Search) -> u32 {
+        self.numbering.ours(self.slots.word_id(search)).0
     }
 }
 
-struct Work {
+pub(crate) struct Buffers {
     /// KenLM's id at each position.
     ids: [u32; WINDOW],
     /// The key of the last n-gram tried at each position.
-    hashes: [u64; WINDOW],
-    /// Position and home slot.
+    keys: [u64; WINDOW],
+    /// Position and home slot. Longer than a window, so that prefetching can run past the last.
     probes: [(usize, usize); WINDOW + PREFETCH_DISTANCE],
 }
 
-struct Scoring<'a> {
-    model: &'a Probing,
-    /// Back-offs stand in place of ids.
-    matches: Box<Matches>,
-    weigher: Box<Weigher>,
-    work: Box<Work>,
-}
-
-impl Weigh for Scoring<'_> {
-    fn weigh(&mut self, text: &[u32], visit: &mut dyn FnMut(Weighed)) {
-        let Self { model, matches, weigher, work } = self;
-        let map = &model.header.map;
-        let numbering = model.numbering;
-        let unigrams = map[model.unigrams.clone()].as_chunks::<8>().0;
-        matches.for_each_window(text, |matches, window| {
-            matches.match_unigrams(
-                window,
-                |word| prefetch(unigrams, numbering.theirs(word) as usize),
-                |word| model.unigram(word),
-            );
-            for position in 0..window.len().min(WINDOW) {
-                work.ids[position] = numbering.theirs(matches.words[position]);
-                work.hashes[position] = work.ids[position].into();
-            }
-            for (level, order) in model.levels.iter().zip(2..) {
-                match usize::from(order) == model.header.ngrams.len() {
-                    true => work.match_order(Slots::<SHORT>::new(&map[level.clone()]), order, matches),
-                    false => work.match_order(Slots::<LONG>::new(&map[level.clone()]), order, matches),
-                }
-            }
-            visit(weigher.weigh(matches, |_| None));
-        });
-    }
-
-    #[cfg(feature = "python")]
-    fn step(&mut self, context: &mut crate::lm::Context, word: u32) -> crate::lm::Token {
-        let model = self.model;
-        let order = self.model.header.ngrams.len();
-        let (word, unigram) =
-            model.unigram(word).map_or((0, model.unigram(0).unwrap_or_default()), |found| (word, found));
-        let mut searches = [(0, 0); crate::lm::MAX_ORDER];
-        let mut key = model.numbering.theirs(word).into();
-        let level = |index: usize| &model.header.map[model.levels[index].clone()];
-        let count = context.words().len();
-        let short = |index| Slots::<SHORT>::new(level(index));
-        let long = |index| Slots::<LONG>::new(level(index));
-        for (index, &earlier) in context.words().iter().enumerate().take(order - 1) {
-            key = extend(key, model.numbering.theirs(earlier));
-            searches[index] = (key, if index + 2 == order { short(index).start(key) } else { long(index).start(key) });
-        }
-        let longer = searches.into_iter().enumerate().take(count.min(order - 1)).map_while(|(index, (key, home))| {
-            let slot =
-                if index + 2 == order { &short(index).find(key, home)?[..] } else { long(index).find(key, home)? };
-            Some(weights_at(slot, 8))
-        });
-        // KenLM marks a context that nothing follows with a back-off of -0.
-        context.advance(word, std::iter::once(unigram).chain(longer), |_, bits| f32::from_bits(bits), (order, SIGN))
+impl Default for Buffers {
+    fn default() -> Self {
+        Self { ids: [0; WINDOW], keys: [0; WINDOW], probes: [(0, 0); WINDOW + PREFETCH_DISTANCE] }
     }
 }
 
-impl Work {
+impl Buffers {
     #[inline(never)]
-    fn match_order<const BYTES: usize>(&mut self, table: Slots<BYTES>, order: u8, matches: &mut Matches) {
-        let count = matches.candidates(order).for_each(|rank, position| {
-            self.hashes[position] =
-                extend(self.hashes[position], self.ids[(position + 1).wrapping_sub(order.into()) % WINDOW]);
-            self.probes[rank] = (position, table.home(self.hashes[position]));
+    fn match_order<const BYTES: usize>(&mut self, table: Slots<BYTES>, order: u8, window: &mut Window<Probing>) {
+        let count = window.candidates(order).for_each(|rank, position| {
+            let first_word = self.ids[(position + 1).wrapping_sub(order.into()) % WINDOW];
+            self.keys[position] = extend(self.keys[position], first_word);
+            self.probes[rank] = (position, table.aim(self.keys[position]).home);
         });
-        let found = &mut matches.found[usize::from(order) - 1];
-        for &(_, home) in self.probes[..count.min(PREFETCH_DISTANCE)].iter() {
-            table.announce(home);
+        for &(_, home) in &self.probes[..count.min(PREFETCH_DISTANCE)] {
+            table.prefetch(home);
         }
+        let entries = &mut window.entries[usize::from(order) - 1];
         for rank in 0..count {
-            table.announce(self.probes[rank + PREFETCH_DISTANCE].1);
+            let (_, ahead) = self.probes[rank + PREFETCH_DISTANCE];
+            table.prefetch(ahead);
             let (position, home) = self.probes[rank];
-            if let Some(slot) = table.find(self.hashes[position % WINDOW], home) {
-                found[position % WINDOW] = weights_at(slot, 8);
-                matches.lengths[position % WINDOW] = order;
+            if let Some(weights) = table.weights(Search { key: self.keys[position % WINDOW], home }) {
+                entries[position % WINDOW] = weights;
+                window.lengths[position % WINDOW] = order;
             }
         }
-        matches.close(order);
+        window.close_order(order);
     }
 }

@@ -1,0 +1,47 @@
+//! A finished model as a list of n-grams in any order, which can be sorted into a tree.
+
+use crate::error::{Message, Result};
+use crate::text::{Interner, Preprocessing};
+
+/// The base-10 log probability and back-off of an n-gram.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Weights {
+    pub log10: f32,
+    pub backoff: f32,
+}
+
+/// A model whose unigrams have been read, and whose longer n-grams are still to come.
+pub(crate) struct Source<'a> {
+    /// For messages.
+    pub name: String,
+    /// What the model records of it.
+    pub preprocessing: Option<Preprocessing>,
+    /// The number of n-grams of each order.
+    pub counts: Vec<u64>,
+    pub symbols: Interner,
+    /// By id. Only a mark can be missing.
+    pub unigrams: Vec<Option<Weights>>,
+    pub longer: Box<dyn ReadNgrams + 'a>,
+}
+
+pub(crate) trait ReadNgrams {
+    /// Gives every n-gram above the unigrams to any of the `sinks`, which are one for each thread. `ids`
+    /// turns the source's own ids into those that sinks take. Returns warnings.
+    fn read(self: Box<Self>, ids: &[u32], sinks: &mut [&mut dyn Sink]) -> Result<Vec<Message>>;
+}
+
+pub(crate) trait Sink: Send {
+    /// Takes n-grams of one order, with their words end to end.
+    fn add(&mut self, order: usize, words: &[u32], weights: &[Weights]);
+}
+
+/// For each id, a guess at how many of `total` n-grams have that word in a given place. It only balances shards.
+pub(crate) fn frequencies(unigrams: impl Iterator<Item = (u32, f32)>, ids: usize, total: f64) -> Vec<u64> {
+    let mut frequencies = vec![0; ids];
+    for (word, log10) in unigrams {
+        // The probability of `<s>` is a convention, and it is about as frequent as a common word.
+        let share = if word == crate::text::BEGIN { 0.02 } else { 10_f64.powf(log10.into()) };
+        frequencies[word as usize] += 1 + (total * share).min(1e9) as u64;
+    }
+    frequencies
+}
