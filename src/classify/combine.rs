@@ -31,13 +31,14 @@ pub(super) fn to_votes(scores: &mut [f32], classes: usize) {
 
 impl Rule {
     /// `evidence` is by member, then document, then class; for a vote, it is votes. `shifts` says for each document
-    /// which left-out genre it is in, if genres were left out.
-    pub fn fit(self, evidence: &[Vec<f32>], truth: &[u16], shifts: Option<&[u16]>, classes: usize) -> Calibration {
+    /// which left-out genre it is in, if genres were left out. `trend` is by class, for stacking's biases.
+    pub fn fit(self, evidence: &[Vec<f32>], truth: &[u16], shifts: Option<&[u16]>, trend: &[f64]) -> Calibration {
+        let classes = trend.len();
         let mut fixed = Calibration::neutral(evidence.len(), classes);
         match self {
             Self::Stack => {
                 let mut fitted =
-                    Calibration::fit(evidence, truth, Some(shifts.unwrap_or(&vec![0; truth.len()])), classes);
+                    Calibration::fit_with_trend(evidence, truth, Some(shifts.unwrap_or(&vec![0; truth.len()])), trend);
                 if shifts.is_none() {
                     return fitted;
                 }

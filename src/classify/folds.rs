@@ -22,6 +22,8 @@ pub(super) struct HoldOut {
     pub scored: Vec<bool>,
     /// Whether the folds are whole genres.
     pub by_genre: bool,
+    /// Whether [`limit`](Self::limit) has left documents out.
+    pub is_sample: bool,
 }
 
 impl HoldOut {
@@ -31,7 +33,7 @@ impl HoldOut {
 
     /// Scores all that these folds hold.
     pub fn whole(folds: Vec<u16>) -> Self {
-        Self { scored: folds.iter().map(|&fold| fold > 0).collect(), folds, by_genre: false }
+        Self { scored: folds.iter().map(|&fold| fold > 0).collect(), folds, by_genre: false, is_sample: false }
     }
 
     /// The scored documents, fold by fold.
@@ -42,7 +44,8 @@ impl HoldOut {
     /// Scores a random sample, if there are more documents than this.
     pub fn limit(&mut self, documents: usize, seed: u64) {
         let mut scored = self.documents();
-        if scored.len() > documents {
+        self.is_sample = scored.len() > documents;
+        if self.is_sample {
             scored.sort_by_cached_key(|&document| xxh3_64_with_seed(&(document as u64).to_le_bytes(), seed));
             for &document in &scored[documents..] {
                 self.scored[document] = false;

@@ -85,7 +85,12 @@ pub(super) fn hold_out(data: &Dataset, groups: &Groups) -> Option<HoldOut> {
 
     let scored_bytes: u64 = used.iter().map(|&fold| extents[fold].bytes).sum();
     let is_representative = used.len() > 1 && 2.0 * scored_bytes as f64 >= total;
-    (is_representative && leaves_enough(data, &folds)).then_some(HoldOut { folds, scored, by_genre: true })
+    (is_representative && leaves_enough(data, &folds)).then_some(HoldOut {
+        folds,
+        scored,
+        by_genre: true,
+        is_sample: false,
+    })
 }
 
 /// A fold from 1 up for each genre with a name, largest first, where there is least text.

@@ -125,13 +125,15 @@ impl Plan {
         }
 
         let shifts = hold_out.by_genre.then_some(&held_folds[..]);
-        let mut calibration = self.combine.fit(&evidence, &truth, shifts, classes);
+        // A sample has too few documents for each class's bias, but much of that follows from the class's size.
+        let trend = if hold_out.is_sample { size_trend(data, truth.len()) } else { vec![0.0; classes] };
+        let mut calibration = self.combine.fit(&evidence, &truth, shifts, &trend);
         if self.drop_below > 0.0 {
             let kept = worthwhile(&calibration, &evidence, self.drop_below.min(1.0));
             members = only(members, &kept);
             learners = only(learners, &kept);
             evidence = only(evidence, &kept);
-            calibration = self.combine.fit(&evidence, &truth, shifts, classes);
+            calibration = self.combine.fit(&evidence, &truth, shifts, &trend);
         }
 
         let file = ModelWriter::new(output, &data.scratch)?;
@@ -299,6 +301,20 @@ impl Plan {
         };
         Ok(subsets(self.members.len())?.map(with).collect())
     }
+}
+
+/// For each class, the logarithm of the size of its text, less the mean over classes. It is scaled so that a sample of
+/// so many documents moves the biases as far against their prior as all the documents would have.
+fn size_trend(data: &Dataset, sampled: usize) -> Vec<f64> {
+    let mut bytes = vec![0.0_f64; data.labels.len()];
+    for facts in &data.facts {
+        bytes[usize::from(facts.class)] += f64::from(facts.bytes);
+    }
+    let mean = bytes.iter().map(|bytes| bytes.ln_1p()).sum::<f64>() / bytes.len() as f64;
+    let trend = bytes.iter().map(|bytes| bytes.ln_1p() - mean).collect_vec();
+    let share = sampled as f64 / data.facts.len().min(ENOUGH_PER_CLASS * trend.len()) as f64;
+    let norm = (share * trend.iter().map(|size| size * size).sum::<f64>()).sqrt().max(1.0);
+    trend.iter().map(|size| size / norm).collect()
 }
 
 /// The items whose flag is set.

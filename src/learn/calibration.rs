@@ -1,6 +1,7 @@
 //! Combines several sources of evidence into calibrated logits, by multinomial regression with one
 //! weight per source and one bias per class.
 
+use itertools::izip;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +34,13 @@ impl Calibration {
     /// each get biases of their own, of which the first set's are returned; without it there are no
     /// biases. A class that no document of a set has takes no part there.
     pub fn fit(evidence: &[Vec<f32>], truth: &[u16], groups: Option<&[u16]>, classes: usize) -> Self {
+        Self::fit_with_trend(evidence, truth, groups, &vec![0.0; classes])
+    }
+
+    /// The same, where each bias also has a multiple of its class's number in `trend`. All classes share the factor,
+    /// so it can be learned from documents that are too few for each class's own bias.
+    pub fn fit_with_trend(evidence: &[Vec<f32>], truth: &[u16], groups: Option<&[u16]>, trend: &[f64]) -> Self {
+        let classes = trend.len();
         let sources = evidence.len();
         let offset = |document: usize| groups.map_or(0, |groups| usize::from(groups[document]) * classes);
         let mut counts = vec![0.0_f64; (0..truth.len()).map(offset).max().unwrap_or(0) + classes];
@@ -51,9 +59,14 @@ impl Calibration {
             .enumerate()
             .map(|(document, &class)| (document, offset(document), usize::from(class)))
             .collect();
-        let unpack = |point: &[f64]| Self {
-            weights: point[..sources].iter().map(|log| log.exp() / sources as f64).collect(),
-            biases: point[sources..].iter().zip(&scales).map(|(bias, scale)| bias * scale).collect(),
+        // A point is the logarithm of each weight, each bias's own part, and the trend's factor.
+        let factor = sources + counts.len();
+        let unpack = |point: &[f64]| {
+            let biases = izip!(&point[sources..], &scales, trend.iter().cycle());
+            Self {
+                weights: point[..sources].iter().map(|log| log.exp() / sources as f64).collect(),
+                biases: biases.map(|(own, scale, trend)| own * scale + point[factor] * trend).collect(),
+            }
         };
         let objective = |point: &[f64], gradient: &mut [f64]| {
             let model = unpack(point);
@@ -73,17 +86,18 @@ impl Calibration {
                 loss += WEIGHT_PRECISION * point[source].powi(2) / 2.0;
                 gradient[source] = gradient[source] * weight + WEIGHT_PRECISION * point[source];
             }
-            for ((slope, bias), scale) in gradient[sources..].iter_mut().zip(&model.biases).zip(&scales) {
-                loss += BIAS_PRECISION * bias * bias / 2.0;
-                *slope = (*slope + BIAS_PRECISION * bias) * scale;
+            loss += BIAS_PRECISION * point[factor].powi(2) / 2.0;
+            gradient[factor] = BIAS_PRECISION * point[factor];
+            for (index, scale, trend) in izip!(sources..factor, &scales, trend.iter().cycle()) {
+                let own = point[index] * scale;
+                loss += BIAS_PRECISION * own * own / 2.0;
+                gradient[factor] += gradient[index] * trend;
+                gradient[index] = (gradient[index] + BIAS_PRECISION * own) * scale;
             }
             loss
         };
-        let mut fitted = unpack(&lbfgs::minimise(
-            vec![0.0; sources + counts.len()],
-            Stop { iterations: 100, tolerance: 1e-6 },
-            objective,
-        ));
+        let stop = Stop { iterations: 100, tolerance: 1e-6 };
+        let mut fitted = unpack(&lbfgs::minimise(vec![0.0; factor + 1], stop, objective));
         fitted.biases.truncate(classes);
         fitted
     }
@@ -147,6 +161,17 @@ impl Calibration {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_trend_gives_biases_to_classes_that_have_no_documents() {
+        // The evidence says nothing but favours the odd classes by one unit, and the last two classes never occur.
+        let trend: Vec<_> = (0..402).map(|class| f64::from(class % 2)).collect();
+        let truth: Vec<u16> = (0..400).collect();
+        let evidence = truth.iter().flat_map(|_| trend.iter().map(|&trend| trend as f32)).collect();
+        let fitted = Calibration::fit_with_trend(&[evidence], &truth, Some(&[0; 400]), &trend);
+        let unearned = fitted.weights[0] + fitted.biases[401] - fitted.biases[400];
+        assert!(unearned.abs() < 0.2 * fitted.weights[0], "{unearned} of {}", fitted.weights[0]);
+    }
 
     #[test]
     fn recovers_the_odds_and_leaves_the_shares_out() {
