@@ -92,7 +92,7 @@ fn a_nul_is_part_of_a_word() {
         assert_close(&scores(&model, "red red\n"), &Arpa::parse(&model).sentences("red red\n"), 1e-5);
 
         let opened = gramlet::lm::Model::open(sandbox.path("m.gram")).unwrap();
-        let ids = ["red", other, "red\0\0\0"].map(|word| opened.scorer().id(word));
+        let ids = ["red", other, "red\0\0\0"].map(|word| opened.id(word).0);
         assert!(ids.iter().all_unique() && ids[2] == 0, "{ids:?}");
     }
 }
