@@ -95,9 +95,9 @@ fn tokens_can_be_scored_one_by_one() {
     let line = "bb cb new bb ib";
     let whole: Vec<_> = scorer.score_tokens([line], Marks { begin: true, end: true }).flatten().copied().collect();
     let mut state = model.begin_sentence();
-    for (word, token) in line.split(' ').chain(["</s>"]).zip(whole) {
+    for (word, token) in line.split(' ').chain(["</s>"]).zip(&whole) {
         let (step, next) = model.score_word(&state, model.id(word));
-        assert_eq!(step, token);
+        assert_eq!(step, *token);
         state = next;
     }
     assert_eq!(whole.iter().map(|token| f64::from(token.log10)).sum::<f64>(), scorer.score(line).log10);
