@@ -51,10 +51,10 @@ pub(crate) fn in_order<I, S: Send, R: Send>(
 ) -> Result<()> {
     let source = Mutex::new(source.fuse().enumerate());
     let queue = Queue {
-        line: Mutex::new(Line { waiting: BTreeMap::new(), next: 0, stopped: false, outcome: Ok(()) }),
+        backlog: Mutex::new(Backlog { waiting: BTreeMap::new(), next: 0, stopped: false, outcome: Ok(()) }),
         moved: Condvar::new(),
         consume: Mutex::new(consume),
-        backlog: BACKLOG_PER_WORKER * states.len(),
+        max_waiting: BACKLOG_PER_WORKER * states.len(),
     };
     let run = |state: &mut S| {
         let _guard = StopOnPanic(&queue);
@@ -73,7 +73,7 @@ pub(crate) fn in_order<I, S: Send, R: Send>(
             }
         }),
     }
-    std::mem::replace(&mut lock(&queue.line).outcome, Ok(()))
+    std::mem::replace(&mut lock(&queue.backlog).outcome, Ok(()))
 }
 
 /// Runs `work` on each item with one state per thread, and joins the results in order.
@@ -105,7 +105,8 @@ pub(crate) fn per_thread<S>(state: impl FnMut() -> S) -> Vec<S> {
     std::iter::repeat_with(state).take(rayon::current_num_threads()).collect()
 }
 
-struct Line<R> {
+/// The results that wait for their turn.
+struct Backlog<R> {
     waiting: BTreeMap<usize, Result<R>>,
     next: usize,
     stopped: bool,
@@ -113,34 +114,34 @@ struct Line<R> {
 }
 
 struct Queue<R, C> {
-    line: Mutex<Line<R>>,
+    backlog: Mutex<Backlog<R>>,
     moved: Condvar,
     consume: Mutex<C>,
-    backlog: usize,
+    max_waiting: usize,
 }
 
 impl<R, C: FnMut(R) -> Result<()>> Queue<R, C> {
     /// Hands in a result and consumes all that are due. Returns whether to go on.
     fn submit(&self, index: usize, result: Result<R>) -> bool {
         let failed = result.is_err();
-        let mut line = lock(&self.line);
-        line.waiting.insert(index, result);
+        let mut backlog = lock(&self.backlog);
+        backlog.waiting.insert(index, result);
         // `next` moves only after its result is consumed, so one worker at a time gets in here.
-        while let Line { waiting, next, stopped: false, .. } = &mut *line
+        while let Backlog { waiting, next, stopped: false, .. } = &mut *backlog
             && let Some(due) = waiting.remove(next)
         {
-            drop(line);
+            drop(backlog);
             let outcome = due.and_then(&mut *lock(&self.consume));
-            line = lock(&self.line);
-            line.next += 1;
-            line.stopped |= outcome.is_err();
-            line.outcome = outcome;
+            backlog = lock(&self.backlog);
+            backlog.next += 1;
+            backlog.stopped |= outcome.is_err();
+            backlog.outcome = outcome;
             self.moved.notify_all();
         }
-        while !line.stopped && line.waiting.len() >= self.backlog {
-            line = self.moved.wait(line).unwrap_or_else(PoisonError::into_inner);
+        while !backlog.stopped && backlog.waiting.len() >= self.max_waiting {
+            backlog = self.moved.wait(backlog).unwrap_or_else(PoisonError::into_inner);
         }
-        !(failed || line.stopped)
+        !(failed || backlog.stopped)
     }
 }
 
@@ -150,7 +151,7 @@ struct StopOnPanic<'a, R, C>(&'a Queue<R, C>);
 impl<R, C> Drop for StopOnPanic<'_, R, C> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            lock(&self.0.line).stopped = true;
+            lock(&self.0.backlog).stopped = true;
             self.0.moved.notify_all();
         }
     }

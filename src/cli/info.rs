@@ -60,11 +60,21 @@ fn describe(model: &Model) -> Vec<(String, String)> {
         ("tokenise".into(), preprocessing.tokenise.to_string()),
         ("lowercase".into(), preprocessing.lowercase.to_string()),
     ];
-    facts.extend(preprocessing.normalise.map(|style| ("normalise".into(), style.to_string())));
-    facts.extend(preprocessing.pieces.as_ref().map(|_| ("pieces".into(), "true".into())));
-    facts.extend(preprocessing.gap.clone().map(|gap| ("gap".into(), gap)));
-    facts.extend((!model.prune().is_empty()).then(|| ("prune".into(), model.prune().iter().join(","))));
-    facts.extend(model.ngrams().iter().zip(1..).map(|(count, order)| (format!("ngrams_{order}"), count.to_string())));
+    if let Some(style) = preprocessing.normalise {
+        facts.push(("normalise".into(), style.to_string()));
+    }
+    if preprocessing.pieces.is_some() {
+        facts.push(("pieces".into(), "true".into()));
+    }
+    if let Some(gap) = &preprocessing.gap {
+        facts.push(("gap".into(), gap.clone()));
+    }
+    if !model.prune().is_empty() {
+        facts.push(("prune".into(), model.prune().iter().join(",")));
+    }
+    for (count, order) in model.ngrams().iter().zip(1..) {
+        facts.push((format!("ngrams_{order}"), count.to_string()));
+    }
     for (discounts, order) in model.discounts().iter().zip(1..) {
         let origin = if discounts.fallback { " (fallback)" } else { "" };
         facts.push((format!("discounts_{order}"), format!("{}{origin}", discounts.amounts.iter().join(","))));

@@ -52,7 +52,11 @@ impl Iterator for Reading {
         match &batch {
             Some(Ok(batch)) => self.progress.inc(batch.len() as u64),
             Some(Err(_)) => {}
-            None => self.progress.suspend(|| self.corpus.losses().iter().for_each(|loss| note(with_flags(loss)))),
+            None => {
+                for loss in self.corpus.losses() {
+                    self.progress.suspend(|| note(with_flags(&loss)));
+                }
+            }
         }
         batch
     }

@@ -99,9 +99,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let Err(error) = parse_and_run(arguments) else { return 0 };
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
         // An error repeats what was typed, and help does not.
-        let _ = match usage.use_stderr() {
-            true => write!(std::io::stderr(), "{}", harmless(&usage.to_string())),
-            false => usage.print(),
+        let _ = if usage.use_stderr() {
+            write!(std::io::stderr(), "{}", harmless(&usage.to_string()))
+        } else {
+            usage.print()
         };
         return usage.exit_code() as u8;
     }

@@ -33,13 +33,17 @@ impl Table {
                 write_json(name.as_ref(), &mut prefix);
                 prefix.push(b':');
             } else {
-                prefix.extend((!first).then_some(b'\t'));
+                if !first {
+                    prefix.push(b'\t');
+                }
                 header.extend(&prefix);
                 write_cell(name.as_ref(), &mut header);
             }
             prefixes.push(prefix);
         }
-        header.extend((!style.json).then_some(b'\n'));
+        if !style.json {
+            header.push(b'\n');
+        }
         Self { json: style.json, header, prefixes }
     }
 

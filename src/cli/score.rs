@@ -116,5 +116,7 @@ fn annotate(record: &str, key: &str, score: &lm::Score, rows: &mut Rows) {
     figures(score, rows);
     rows.bytes.pop();
     rows.bytes.extend_from_slice(closing.as_bytes());
-    rows.bytes.extend((!closing.ends_with('\n')).then_some(b'\n'));
+    if !closing.ends_with('\n') {
+        rows.bytes.push(b'\n');
+    }
 }

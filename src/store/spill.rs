@@ -186,7 +186,8 @@ impl<T: Pod> SpillReader<'_, T> {
     #[cold]
     fn turn_page(&mut self) -> Result<()> {
         self.page = self.buffer.page(self.next_page)?;
-        (self.position, self.next_page) = (0, self.next_page + 1);
+        self.position = 0;
+        self.next_page += 1;
         Ok(())
     }
 }

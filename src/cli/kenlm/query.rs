@@ -9,7 +9,7 @@ use crate::cli::input::Reading;
 use crate::cli::rows::Printer;
 use crate::cli::warn;
 use crate::corpus::{Batch, write_float};
-use crate::lm::{Engine, Loader, Marks, Model, Score, Scorer};
+use crate::lm::{Engine, Loader, Marks, Model, Score, Scorer, Token};
 use crate::parallel;
 use crate::text::{END, MARKS, is_space};
 
@@ -78,16 +78,10 @@ impl Query {
         let by_sentence = self.shows(&["sentence", "1"]);
         let mut text = Vec::new();
         let sentences = scorer.score_tokens(batch.texts(), Marks { begin: !self.no_marks, end: !self.no_marks });
-        let scores = batch.texts().zip(sentences).map(|(line, tokens)| {
-            let words = line.split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).chain([MARKS[END as usize]]);
-            for (word, token) in words.zip(tokens).take_while(|_| by_word) {
-                text.extend_from_slice(word);
-                for (separator, number) in [(b'=', model.id_in_file(token.id)), (b' ', token.length.into())] {
-                    text.push(separator);
-                    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-                }
-                write_weight(b" ", token.log10, &mut text);
-                text.push(b'\t');
+        let mut scores = Vec::new();
+        for (line, tokens) in batch.texts().zip(sentences) {
+            if by_word {
+                write_words(model, line, tokens, &mut text);
             }
             // KenLM adds up a sentence in single precision, and prints every digit of that.
             let total = tokens.iter().fold(0.0, |total, token| total + token.log10);
@@ -96,10 +90,23 @@ impl Query {
                 write_weight(b"Total: ", total, &mut text);
                 writeln!(text, " OOV: {}", score.oov).expect("writing to memory succeeds");
             }
-            score
-        });
-        let scores = scores.collect();
+            scores.push(score);
+        }
         (text, scores)
+    }
+}
+
+/// `word=id length log10` and a tab for each token.
+fn write_words(model: &Model, line: &[u8], tokens: &[Token], text: &mut Vec<u8>) {
+    let words = line.split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).chain([MARKS[END as usize]]);
+    for (word, token) in words.zip(tokens) {
+        text.extend_from_slice(word);
+        for (separator, number) in [(b'=', model.id_in_file(token.id)), (b' ', token.length.into())] {
+            text.push(separator);
+            text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+        }
+        write_weight(b" ", token.log10, text);
+        text.push(b'\t');
     }
 }
 

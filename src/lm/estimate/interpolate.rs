@@ -32,7 +32,7 @@ impl Smoothing {
         let interpolate = if masses.len() > 1 { interpolate::<true> } else { interpolate::<false> };
         let lower = |word, class| (0, base.by_word[word as usize] * base.by_class[class as usize]);
         interpolate(&mut root, &mut reader, successors, &amounts[0], &mut masses, lower)?;
-        for (class, backoff) in root.backoffs.iter_mut() {
+        for (class, backoff) in &mut root.backoffs {
             *backoff += log10(base.by_class[*class as usize]);
         }
         // `<s>` is never predicted, and gets 0 as in KenLM.
@@ -46,7 +46,7 @@ impl Smoothing {
 
 /// The counts that follow a context in one class.
 #[derive(Clone, Copy)]
-pub(crate) struct Mass {
+struct Mass {
     total: f64,
     /// What discounting and pruning took.
     freed: f64,
@@ -58,7 +58,8 @@ impl Mass {
     const EMPTY: Self = Self { total: 0.0, freed: 0.0, backoff: 1.0, per_count: 0.0 };
 }
 
-/// Reads a context's successors and gives each `(count - discount) / total + backoff * lower`.
+/// Reads a context's successors and gives each `(count - discount) / total + backoff * lower`. `MANY` says
+/// that there are several classes. `lower` gives where a word lies in the parent, and its probability there.
 #[inline(always)]
 fn interpolate<const MANY: bool>(
     node: &mut Node,
@@ -100,7 +101,8 @@ fn interpolate<const MANY: bool>(
     for (class, backoff) in &mut node.backoffs {
         let mass = &mut masses[if MANY { *class as usize } else { 0 }];
         let per_count = 1.0 / mass.total;
-        (mass.backoff, mass.per_count) = ((mass.freed * per_count) as f32, per_count as f32);
+        mass.backoff = (mass.freed * per_count) as f32;
+        mass.per_count = per_count as f32;
         *backoff = log10(mass.backoff);
     }
     for successor in &mut node.successors {
@@ -112,17 +114,25 @@ fn interpolate<const MANY: bool>(
         }
     }
     if MANY {
-        for &(class, _) in node.backoffs.iter() {
+        for &(class, _) in &node.backoffs {
             masses[class as usize] = Mass::EMPTY;
         }
     }
     Ok(())
 }
 
+#[derive(Default)]
+pub(crate) struct Path {
+    /// By length of context, less one.
+    nodes: Vec<Node>,
+    /// By class.
+    masses: Vec<Mass>,
+}
+
 impl Walk for Smoothing {
     /// A buffer for each length of context, from 1.
     type Shard = Vec<SpillBuffer>;
-    type Path = (Vec<Node>, Vec<Mass>);
+    type Path = Path;
 
     fn root(&self) -> &Node {
         &self.root
@@ -131,7 +141,7 @@ impl Walk for Smoothing {
     fn walk(
         &self,
         buffers: &Vec<SpillBuffer>,
-        (path, masses): &mut Self::Path,
+        Path { nodes: path, masses }: &mut Path,
         visit: impl FnMut(usize, &Node),
     ) -> Result<()> {
         path.resize_with(buffers.len(), Node::default);
@@ -171,6 +181,7 @@ impl Smoothing {
                 length += 1;
                 continue;
             }
+            // Back up to the longest length at which a sibling is still to come.
             while length > 1 && (readers[length - 1].at_end() || readers[length - 1].peek()? & FIRST_CHILD != 0) {
                 length -= 1;
             }

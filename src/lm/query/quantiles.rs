@@ -17,7 +17,8 @@ impl Quantiles {
     /// Adds a value, which must be positive.
     pub fn add(&mut self, value: f64) {
         let (count, highest) = self.bins.entry((value.to_bits() >> DROPPED_BITS) as u32).or_default();
-        (*count, *highest) = (*count + 1, highest.max(value));
+        *count += 1;
+        *highest = highest.max(value);
         self.count += 1;
     }
 
@@ -29,10 +30,12 @@ impl Quantiles {
     /// A value that at least this percentage of all values do not exceed; not a number if there are none.
     pub fn percentile(&self, percent: u64) -> f64 {
         let mut seen = 0;
-        let reaches = |&&(count, _): &&(u64, f64)| {
+        for &(count, highest) in self.bins.values() {
             seen += count;
-            100 * seen >= percent * self.count
-        };
-        self.bins.values().find(reaches).map_or(f64::NAN, |&(_, highest)| highest)
+            if 100 * seen >= percent * self.count {
+                return highest;
+            }
+        }
+        f64::NAN
     }
 }
