@@ -1,11 +1,13 @@
 //! A pool of fixed-size pages, held in memory up to a budget and in a nameless file beyond it.
 
+mod cgroup;
+
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::System;
 
 use crate::error::{Error, Result, ensure};
 use crate::parallel::lock;
@@ -143,12 +145,8 @@ impl Disk {
 /// The memory that the machine has free, or the limit of this process's container if that is less.
 pub(crate) fn free_memory() -> u64 {
     const WHEN_UNKNOWN: u64 = 2 << 30;
-    let Ok(mut system) = System::new() else { return WHEN_UNKNOWN };
+    let mut system = System::new();
     system.refresh_memory();
     let machine = Some(system.available_memory()).filter(|&bytes| bytes > 0).unwrap_or(WHEN_UNKNOWN);
-    let container = sysinfo::get_current_pid().ok().and_then(|pid| {
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
-        system.process(pid)?.cgroup_limits()
-    });
-    container.map_or(machine, |limits| machine.min(limits.total_memory.saturating_sub(limits.rss)))
+    cgroup::free_memory().map_or(machine, |container| machine.min(container))
 }
