@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ngrams::{Counter, NgramPlan, Ngrams, Trace};
 use crate::corpus::Batches;
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::learn::matrix::{Cell, Matrix};
 use crate::resources::{Needs, Resources};
 use crate::text::{Spans, Words};
@@ -61,7 +61,7 @@ impl Block {
             FeaturePlan::Ngrams(plan) => {
                 ensure!(
                     plan.orders[0].get() <= plan.orders[1].get(),
-                    Error::other("orders should give the shortest n-gram first")
+                    Error::settings("orders should give the shortest n-gram first")
                 );
                 let mut plan = plan.clone();
                 plan.lowercase |= lowercase;
@@ -69,15 +69,8 @@ impl Block {
                     .map(|(ngrams, counts)| (Self::Ngrams(Box::new(ngrams)), counts));
             }
             FeaturePlan::Lexicon { lists } => {
-                let names = &resources.lexicon.names;
-                let find = |list: &String| {
-                    (0..)
-                        .zip(names)
-                        .find(|(_, name)| *name == list)
-                        .map(|(number, _)| number)
-                        .with_context(|| format!("there is no word list {list:?}; there are {}", names.join(", ")))
-                };
-                Self::Lexicon(lists.iter().chain(resources.own_lists()).unique().map(find).try_collect()?)
+                let names = lists.iter().chain(resources.own_lists()).unique();
+                Self::Lexicon(names.map(|name| list_number(name, resources)).try_collect()?)
             }
             FeaturePlan::MeanVector {} => Self::MeanVector(resources.dimensions),
         };
@@ -126,6 +119,14 @@ impl Block {
                 sums: vec![0.0; *dimensions],
             })),
         }
+    }
+}
+
+fn list_number(list: &str, resources: &Resources) -> Result<u32> {
+    let names = &resources.lexicon.names;
+    match names.iter().position(|name| name == list) {
+        Some(number) => Ok(number as u32),
+        None => Err(Error::settings(format_args!("there is no word list {list:?}; there are {}", names.join(", ")))),
     }
 }
 

@@ -35,7 +35,7 @@ impl Counted {
         resources: &Resources,
         corpus: impl Fn() -> B + Sync,
     ) -> Result<Self> {
-        ensure!(!plans.is_empty(), Error::other("a learner needs at least one feature"));
+        ensure!(!plans.is_empty(), Error::settings("a learner needs at least one feature"));
         let learned: Result<Vec<_>> =
             plans.par_iter().map(|plan| Block::learn(plan, lowercase, resources, corpus())).collect();
         let (blocks, values) = learned?.into_iter().unzip();

@@ -149,7 +149,7 @@ impl Trainer<'_> {
             }
             ensure!(
                 run.average.network.weights.iter().flat_map(Plain::values).all(|weight| weight.is_finite()),
-                Error::other("training diverged; lower the learning-rate")
+                Error::settings("training diverged; lower the learning-rate")
             );
             if validation.is_empty() {
                 record.best_epoch = record.epochs;
