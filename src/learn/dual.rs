@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::linear::Linear;
 use super::matrix::{Cell, Examples, Matrix};
+use super::{add_scaled, shuffle};
 use crate::cpu::prefetch;
 
 const MAX_EPOCHS: usize = 200;
@@ -61,7 +62,11 @@ impl Problem<'_> {
         }
         let step = |column: u32| metric.get(column as usize).unwrap_or(&[1.0; L]);
         let length = |row: &&[Cell]| {
-            row.iter().fold([1.0; L], |sums, &(column, value)| add_scaled(sums, value * value, step(column)))
+            let mut sums = [1.0; L];
+            for &(column, value) in *row {
+                add_scaled(&mut sums, value * value, step(column));
+            }
+            sums
         };
         let lengths: Vec<[f32; L]> = rows.iter().map(length).collect();
 
@@ -76,7 +81,7 @@ impl Problem<'_> {
         for _ in 0..MAX_EPOCHS {
             let mut worst = 0.0_f32;
             let saw_all = active.len() == rows.len();
-            super::shuffle(&mut active, &mut random);
+            shuffle(&mut active, &mut random);
             active.retain(|&example| {
                 let scores = dot(rows[example], weights, biases);
                 let mut changes = [0.0; L];
@@ -97,7 +102,7 @@ impl Problem<'_> {
                             weights[lane] += value * changes[lane] * step[lane];
                         }
                     }
-                    biases = add_scaled(biases, 1.0, &changes);
+                    add_scaled(&mut biases, 1.0, &changes);
                 }
                 !is_safe
             });
@@ -148,18 +153,10 @@ impl Problem<'_> {
     }
 }
 
-#[inline(always)]
-fn add_scaled<const L: usize>(mut sums: [f32; L], scale: f32, other: &[f32; L]) -> [f32; L] {
-    for lane in 0..L {
-        sums[lane] += scale * other[lane];
-    }
-    sums
-}
-
 /// Two running sums, so that one addition need not wait for the last.
 #[inline(always)]
 fn dot<const L: usize>(row: &[Cell], weights: &[[f32; L]], biases: [f32; L]) -> [f32; L] {
-    let add = |sums, &(column, value): &Cell| add_scaled(sums, value, &weights[column as usize]);
+    let add = |sums: &mut [f32; L], &(column, value): &Cell| add_scaled(sums, value, &weights[column as usize]);
     let (pairs, rest) = row.as_chunks::<2>();
     let mut even = biases;
     let mut odd = [0.0; L];
@@ -172,7 +169,12 @@ fn dot<const L: usize>(row: &[Cell], weights: &[[f32; L]], biases: [f32; L]) -> 
                 prefetch(weights, column as usize);
             }
         }
-        (even, odd) = (add(even, a), add(odd, b));
+        add(&mut even, a);
+        add(&mut odd, b);
     }
-    rest.iter().fold(add_scaled(even, 1.0, &odd), add)
+    add_scaled(&mut even, 1.0, &odd);
+    for cell in rest {
+        add(&mut even, cell);
+    }
+    even
 }

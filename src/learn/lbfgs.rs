@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use super::add_scaled;
+
 const MEMORY: usize = 8;
 /// The share of the predicted decrease that a step must achieve.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
@@ -17,12 +19,6 @@ pub struct Stop {
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-fn add_scaled(target: &mut [f64], scale: f64, other: &[f64]) {
-    for (target, other) in target.iter_mut().zip(other) {
-        *target += scale * other;
-    }
 }
 
 /// Minimises `objective`, which returns its value at a point and overwrites the gradient.

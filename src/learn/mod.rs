@@ -13,7 +13,17 @@ pub mod matrix;
 mod neighbours;
 pub mod neural;
 
+use std::ops::{AddAssign, Mul};
+
 pub use best::Best;
+
+/// Adds `scale` times each value to `target`, as far as the shorter of the two goes.
+#[inline(always)]
+fn add_scaled<T: Copy + AddAssign + Mul<Output = T>>(target: &mut [T], scale: T, values: &[T]) {
+    for (target, &value) in target.iter_mut().zip(values) {
+        *target += scale * value;
+    }
+}
 
 /// The highest value. It is found in lanes, since with hundreds of classes one chain of comparisons shows.
 #[inline]

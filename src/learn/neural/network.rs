@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Architecture;
 use super::layers::{Packed, Pass};
-use super::tensor::{Engine, Matrix, Plain, add_scaled};
+use super::tensor::{Engine, Matrix, Plain};
+use crate::learn::add_scaled;
 
 /// Longer documents are cut into pieces, which bounds the memory of a batch.
 const LONGEST_PIECE: usize = 256;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::tensor::{Engine, Matrix, Plain, add_scaled, tanh};
+use super::tensor::{Engine, Matrix, Plain, tanh};
+use crate::learn::{add_scaled, softmax};
 
 fn follow(links: impl Iterator<Item = (usize, usize)>, values: &[f32], rows: usize, columns: usize) -> Plain {
     let mut sums = vec![0.0; rows * columns];
@@ -76,7 +77,7 @@ impl<E: Engine> Matrix<E> {
             move || spans.clone().into_iter().flat_map(move |span| (0..heads).map(move |head| (span.clone(), head)));
         for ((span, head), mean) in lanes().zip(means.chunks_mut(columns)) {
             let mut shares: Vec<_> = span.clone().map(|row| f64::from(weights[row * heads + head])).collect();
-            crate::learn::softmax(&mut shares);
+            softmax(&mut shares);
             for (row, share) in span.zip(shares) {
                 weights[row * heads + head] = share as f32;
                 add_scaled(mean, share as f32, &plain.values()[row * columns..]);

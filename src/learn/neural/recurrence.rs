@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use itertools::izip;
 
-use super::tensor::{Engine, Matrix, Plain, add_scaled, tanh};
+use super::tensor::{Engine, Matrix, Plain, tanh};
 use crate::cpu::with_avx2;
+use crate::learn::add_scaled;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {

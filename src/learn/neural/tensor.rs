@@ -223,10 +223,3 @@ pub fn tanh(value: f32) -> f32 {
     value * (135135.0 + square * (17325.0 + square * (378.0 + square)))
         / (135135.0 + square * (62370.0 + square * (3150.0 + square * 28.0)))
 }
-
-#[inline(always)]
-pub fn add_scaled(target: &mut [f32], scale: f32, values: &[f32]) {
-    for (target, value) in target.iter_mut().zip(values) {
-        *target += scale * value;
-    }
-}

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::Schedule;
 use super::adam::{Moments, Step};
 use super::network::{Alphabet, Network, Shape, pieces};
-use super::tensor::{Matrix, Plain, Tracing, add_scaled};
+use super::tensor::{Matrix, Plain, Tracing};
 use crate::error::{Error, Result, ensure};
-use crate::learn::{argmax, shuffle, softmax};
+use crate::learn::{add_scaled, argmax, shuffle, softmax};
 
 /// What is validated and kept is a moving average of the weights, which is taken so often.
 const AVERAGES_PER_EPOCH: usize = 8;
