@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::ngrams::{Counter, NgramPlan, Ngrams, Trace};
+use super::ngrams::{NgramCounter, NgramPlan, Ngrams, Trace};
 use crate::corpus::Batches;
 use crate::error::{Error, Result, ensure};
 use crate::learn::matrix::{Cell, Matrix};
@@ -103,16 +103,16 @@ impl Block {
         }
     }
 
-    pub fn reader<'a>(&'a self, resources: &'a Resources) -> Reader<'a> {
+    pub fn reader<'a>(&'a self, resources: &'a Resources) -> BlockReader<'a> {
         match self {
-            Self::Ngrams(ngrams) => Reader::Ngrams(Box::new(ngrams.counter(resources))),
-            Self::Lexicon(lists) => Reader::Tokens(Box::new(Tally {
+            Self::Ngrams(ngrams) => BlockReader::Ngrams(Box::new(ngrams.counter(resources))),
+            Self::Lexicon(lists) => BlockReader::Tokens(Box::new(TokenSummer {
                 resources,
                 lists: Some(lists),
                 words: Words::new(false),
                 sums: vec![0.0; lists.len()],
             })),
-            Self::MeanVector(dimensions) => Reader::Tokens(Box::new(Tally {
+            Self::MeanVector(dimensions) => BlockReader::Tokens(Box::new(TokenSummer {
                 resources,
                 lists: None,
                 words: Words::new(true),
@@ -131,20 +131,20 @@ fn list_number(list: &str, resources: &Resources) -> Result<u32> {
 }
 
 /// One thread's means of reading a block's values.
-pub(super) enum Reader<'a> {
-    Ngrams(Box<Counter<'a>>),
-    Tokens(Box<Tally<'a>>),
+pub(super) enum BlockReader<'a> {
+    Ngrams(Box<NgramCounter<'a>>),
+    Tokens(Box<TokenSummer<'a>>),
 }
 
 /// Sums something over the tokens of a document: the lists that they are in, or else their vectors.
-pub(super) struct Tally<'a> {
+pub(super) struct TokenSummer<'a> {
     resources: &'a Resources,
     lists: Option<&'a [u32]>,
     words: Words,
     pub sums: Vec<f32>,
 }
 
-impl Tally<'_> {
+impl TokenSummer<'_> {
     /// Returns the number of tokens.
     fn run(&mut self, text: &[u8], mut visit: impl FnMut(Trace)) -> usize {
         let Self { resources, lists, words, sums } = self;
@@ -175,17 +175,17 @@ impl Tally<'_> {
     }
 }
 
-impl Reader<'_> {
+impl BlockReader<'_> {
     /// Appends the cells of a document. A list's value is the root of its share of the tokens.
     pub fn read(&mut self, text: &[u8], cells: &mut Vec<Cell>) {
         match self {
             Self::Ngrams(counter) => counter.count(text, cells),
-            Self::Tokens(tally) => {
-                let tokens = tally.run(text, drop) as f32;
+            Self::Tokens(summer) => {
+                let tokens = summer.run(text, drop) as f32;
                 let means =
-                    (0..).zip(&tally.sums).filter(|&(_, &sum)| sum != 0.0).map(|(column, sum)| (column, sum / tokens));
+                    (0..).zip(&summer.sums).filter(|&(_, &sum)| sum != 0.0).map(|(column, sum)| (column, sum / tokens));
                 cells.extend(
-                    means.map(|(column, mean)| (column, if tally.lists.is_some() { mean.sqrt() } else { mean })),
+                    means.map(|(column, mean)| (column, if summer.lists.is_some() { mean.sqrt() } else { mean })),
                 );
             }
         }
@@ -194,7 +194,7 @@ impl Reader<'_> {
     /// After [`read`](Self::read), the counts of the word lists.
     pub fn list_counts(&self) -> &[f32] {
         match self {
-            Self::Tokens(tally) if tally.lists.is_some() => &tally.sums,
+            Self::Tokens(summer) if summer.lists.is_some() => &summer.sums,
             _ => &[],
         }
     }
@@ -203,7 +203,7 @@ impl Reader<'_> {
         let mut traces = Vec::new();
         match self {
             Self::Ngrams(counter) => traces = counter.trace(spans),
-            Self::Tokens(tally) => _ = tally.run(spans.text.as_bytes(), |trace| traces.push(trace)),
+            Self::Tokens(summer) => _ = summer.run(spans.text.as_bytes(), |trace| traces.push(trace)),
         }
         traces
     }

@@ -9,13 +9,13 @@ pub(super) const ROOT: u32 = u32::MAX - 1;
 /// An n-gram that is not in the dictionary.
 pub(super) const MISSING: u32 = u32::MAX;
 
-/// An n-gram's start without its last symbol, and that symbol.
+/// The number of an n-gram's prefix, which lacks only its last symbol, and that symbol.
 pub(super) type Key = [u32; 2];
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "Vec<Key>", into = "Vec<Key>")]
 pub(super) struct Dictionary {
-    /// By number. An n-gram's start has a lower number than the n-gram.
+    /// By number. An n-gram's prefix has a lower number than the n-gram.
     pub keys: Vec<Key>,
     /// Key and number, at most half full.
     slots: Vec<(Key, u32)>,
@@ -27,7 +27,7 @@ impl From<Vec<Key>> for Dictionary {
             Self { slots: vec![([0; 2], MISSING); (3 * keys.len()).next_power_of_two().max(64)], keys };
         for number in 0..dictionary.keys.len() {
             if let Some(&ahead) = dictionary.keys.get(number + 16) {
-                dictionary.announce(ahead);
+                dictionary.prefetch(ahead);
             }
             let slot = dictionary.slot(dictionary.keys[number]);
             dictionary.slots[slot] = (dictionary.keys[number], number as u32);
@@ -44,13 +44,13 @@ impl From<Dictionary> for Vec<Key> {
 
 impl Dictionary {
     #[inline(always)]
-    fn home(&self, [start, symbol]: Key) -> usize {
-        let mixed = (u64::from(start) << 32 | u64::from(symbol)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    fn home(&self, [prefix, symbol]: Key) -> usize {
+        let mixed = (u64::from(prefix) << 32 | u64::from(symbol)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         ((mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 32) as usize & (self.slots.len() - 1)
     }
 
     #[inline(always)]
-    pub fn announce(&self, key: Key) {
+    pub fn prefetch(&self, key: Key) {
         prefetch(&self.slots, self.home(key));
     }
 
@@ -86,7 +86,7 @@ impl Dictionary {
 
     /// The symbols of an n-gram.
     pub fn symbols(&self, number: u32) -> Vec<u32> {
-        let keys = std::iter::successors(self.keys.get(number as usize), |[start, _]| self.keys.get(*start as usize));
+        let keys = std::iter::successors(self.keys.get(number as usize), |[prefix, _]| self.keys.get(*prefix as usize));
         let mut symbols: Vec<_> = keys.map(|&[_, symbol]| symbol).collect();
         symbols.reverse();
         symbols

@@ -58,7 +58,7 @@ pub(crate) struct Trace {
 }
 
 /// Cuts documents into runs of symbols, and finds the n-grams in them an order at a time.
-struct Cutter<'a, R> {
+struct NgramFinder<'a, R> {
     plan: &'a NgramPlan,
     rewriter: Rewriter<'a>,
     encoder: Encoder<R>,
@@ -71,14 +71,14 @@ struct Cutter<'a, R> {
 }
 
 /// A dictionary that is being filled or one that is finished.
-trait Numbers {
-    fn announce(&self, key: Key);
+trait Numbering {
+    fn prefetch(&self, key: Key);
     fn number(&mut self, key: Key) -> u32;
 }
 
-impl Numbers for &mut Dictionary {
-    fn announce(&self, key: Key) {
-        Dictionary::announce(self, key);
+impl Numbering for &mut Dictionary {
+    fn prefetch(&self, key: Key) {
+        Dictionary::prefetch(self, key);
     }
 
     #[inline(always)]
@@ -87,9 +87,9 @@ impl Numbers for &mut Dictionary {
     }
 }
 
-impl Numbers for &Dictionary {
-    fn announce(&self, key: Key) {
-        Dictionary::announce(self, key);
+impl Numbering for &Dictionary {
+    fn prefetch(&self, key: Key) {
+        Dictionary::prefetch(self, key);
     }
 
     #[inline(always)]
@@ -98,14 +98,14 @@ impl Numbers for &Dictionary {
     }
 }
 
-impl<'a, R: Resolve> Cutter<'a, R> {
+impl<'a, R: Resolve> NgramFinder<'a, R> {
     fn new(plan: &'a NgramPlan, resources: &'a Resources, resolver: R) -> Self {
         let rewriter = Rewriter::new(plan.view, resources);
         let encoder = Encoder::new(&plan.view.preprocessing(plan.lowercase), resolver);
         Self { plan, rewriter, encoder, ids: Vec::new(), symbols: Vec::new(), growing: Vec::new(), found: Vec::new() }
     }
 
-    fn cut(&mut self, text: &[u8]) {
+    fn encode(&mut self, text: &[u8]) {
         self.ids.clear();
         self.encoder.document(&self.rewriter.text(text), &mut self.ids);
         self.encoder.settle(&mut self.ids);
@@ -131,11 +131,11 @@ impl<'a, R: Resolve> Cutter<'a, R> {
     fn count(
         &mut self,
         text: &[u8],
-        mut numbers: impl Numbers,
+        mut numbers: impl Numbering,
         cells: &mut Vec<Cell>,
         mut visit: impl FnMut(u32, Range<usize>),
     ) {
-        self.cut(text);
+        self.encode(text);
         let Self { symbols, growing, found, .. } = self;
         let [shortest, longest] = self.plan.orders.map(Order::get);
         growing.clear();
@@ -157,7 +157,7 @@ impl<'a, R: Resolve> Cutter<'a, R> {
                     visit(number, last as usize + 1 - order..last as usize + 1);
                 }
                 if number != MISSING && next != MISSING && order < longest {
-                    numbers.announce([number, next]);
+                    numbers.prefetch([number, next]);
                     growing[kept] = ([number, next], last + 1);
                     kept += 1;
                 }
@@ -172,12 +172,12 @@ impl<'a, R: Resolve> Cutter<'a, R> {
 impl Ngrams {
     /// Also returns the counts of each document.
     pub fn learn(plan: NgramPlan, resources: &Resources, corpus: impl Batches) -> Result<(Self, Matrix)> {
-        let mut cutter = Cutter::new(&plan, resources, Interner::new().cached());
+        let mut finder = NgramFinder::new(&plan, resources, Interner::new().cached());
         let mut dictionary = Dictionary::from(Vec::new());
         let mut counts = Matrix::default();
         for batch in corpus {
             for text in batch?.texts() {
-                cutter.count(text, &mut dictionary, &mut counts.cells, |_, _| {});
+                finder.count(text, &mut dictionary, &mut counts.cells, |_, _| {});
                 counts.end_row();
             }
         }
@@ -185,7 +185,7 @@ impl Ngrams {
             (dictionary, counts) = without_rare(&dictionary, &counts, plan.min_documents);
         }
         counts.columns = dictionary.keys.len();
-        let symbols = Symbols::from(cutter.encoder.resolver.interner);
+        let symbols = Symbols::from(finder.encoder.resolver.interner);
         Ok((Self { plan, symbols, dictionary }, counts))
     }
 
@@ -197,24 +197,29 @@ impl Ngrams {
         self.symbols.interner.spell(&self.dictionary.symbols(column), self.plan.view == View::Char)
     }
 
-    pub fn counter<'a>(&'a self, resources: &'a Resources) -> Counter<'a> {
-        Counter { cutter: Cutter::new(&self.plan, resources, self.symbols.resolver()), dictionary: &self.dictionary }
+    pub fn counter<'a>(&'a self, resources: &'a Resources) -> NgramCounter<'a> {
+        NgramCounter {
+            finder: NgramFinder::new(&self.plan, resources, self.symbols.resolver()),
+            dictionary: &self.dictionary,
+        }
     }
 }
 
-fn without_rare(dictionary: &Dictionary, counts: &Matrix, least: u32) -> (Dictionary, Matrix) {
+fn without_rare(dictionary: &Dictionary, counts: &Matrix, min_documents: u32) -> (Dictionary, Matrix) {
     let mut documents = vec![0; dictionary.keys.len()];
     for &(column, _) in counts.cells.iter() {
         documents[column as usize] += 1;
     }
-    for (number, &[start, _]) in dictionary.keys.iter().enumerate().rev().filter(|(_, key)| key[0] != ROOT) {
-        documents[start as usize] = documents[start as usize].max(documents[number]);
+    for (number, &[prefix, _]) in dictionary.keys.iter().enumerate().rev().filter(|(_, key)| key[0] != ROOT) {
+        documents[prefix as usize] = documents[prefix as usize].max(documents[number]);
     }
     let mut keys = Vec::new();
     let mut numbers = vec![MISSING; documents.len()];
-    for (old, &[start, symbol]) in dictionary.keys.iter().enumerate().filter(|&(old, _)| documents[old] >= least) {
+    for (old, &[prefix, symbol]) in
+        dictionary.keys.iter().enumerate().filter(|&(old, _)| documents[old] >= min_documents)
+    {
         numbers[old] = keys.len() as u32;
-        keys.push([if start == ROOT { ROOT } else { numbers[start as usize] }, symbol]);
+        keys.push([if prefix == ROOT { ROOT } else { numbers[prefix as usize] }, symbol]);
     }
     let mut kept = Matrix::default();
     for row in 0..counts.rows() {
@@ -230,23 +235,23 @@ fn without_rare(dictionary: &Dictionary, counts: &Matrix, least: u32) -> (Dictio
     (keys.into(), kept)
 }
 
-pub(super) struct Counter<'a> {
-    cutter: Cutter<'a, Deferred<WordIndex<'a>>>,
+pub(super) struct NgramCounter<'a> {
+    finder: NgramFinder<'a, Deferred<WordIndex<'a>>>,
     dictionary: &'a Dictionary,
 }
 
-impl Counter<'_> {
+impl NgramCounter<'_> {
     pub fn count(&mut self, text: &[u8], cells: &mut Vec<Cell>) {
-        self.cutter.count(text, self.dictionary, cells, |_, _| {});
+        self.finder.count(text, self.dictionary, cells, |_, _| {});
     }
 
     /// Each n-gram is shared evenly among its symbols.
     pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
         let text = spans.text.as_bytes();
         let mut occurrences = Vec::new();
-        self.cutter
+        self.finder
             .count(text, self.dictionary, &mut Vec::new(), |column, symbols| occurrences.push((column, symbols)));
-        let Cutter { rewriter, encoder, symbols, .. } = &mut self.cutter;
+        let NgramFinder { rewriter, encoder, symbols, .. } = &mut self.finder;
         let owners = encoder.owners(&rewriter.text(text), spans);
         let owners = rewriter.align(spans, owners);
         let token = |index: usize| owners[symbols[index].1 as usize];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, FeaturePlan, Reader};
+use super::block::{Block, BlockReader, FeaturePlan};
 use super::ngrams::{Trace, Weighting};
 use crate::corpus::Batches;
 use crate::error::{Error, Result, ensure};
@@ -81,7 +81,7 @@ impl Space {
         let offset = self.offset(block);
         let factors = &self.factors[block];
         let start = cells.len();
-        let scales_to_one = match &self.blocks[block] {
+        let has_unit_length = match &self.blocks[block] {
             Block::Ngrams(ngrams) => {
                 let frequency = |count: f32| match ngrams.plan.weighting {
                     Weighting::Count | Weighting::Tfidf => count,
@@ -100,7 +100,7 @@ impl Space {
                 matches!(other, Block::MeanVector(_))
             }
         };
-        if scales_to_one {
+        if has_unit_length {
             let scale = squared_length(&cells[start..]).max(f32::MIN_POSITIVE).sqrt().recip();
             for (_, value) in cells[start..].iter_mut() {
                 *value *= scale;
@@ -134,7 +134,7 @@ impl Space {
 /// One thread's means of making vectors.
 pub(crate) struct Extractor<'a> {
     space: &'a Space,
-    readers: Vec<Reader<'a>>,
+    readers: Vec<BlockReader<'a>>,
     raw: Vec<Cell>,
     cells: Vec<Cell>,
 }
@@ -153,13 +153,13 @@ impl Extractor<'_> {
 
     /// For the last document, in the order of [`Space::list_names`].
     pub fn list_counts(&self) -> impl Iterator<Item = f32> {
-        self.readers.iter().flat_map(Reader::list_counts).copied()
+        self.readers.iter().flat_map(BlockReader::list_counts).copied()
     }
 
     /// Which tokens each column comes from.
     pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
         let space = self.space;
-        let shifted = |(block, reader): (usize, &mut Reader)| {
+        let shifted = |(block, reader): (usize, &mut BlockReader)| {
             reader
                 .trace(spans)
                 .into_iter()

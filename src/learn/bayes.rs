@@ -54,14 +54,14 @@ pub fn fit(examples: &Examples, binary: bool, smoothing: f32) -> Linear {
 }
 
 /// How much likelier a feature is to occur in one class than in the rest.
-pub struct Ratios<'a> {
+pub struct LogCountRatios<'a> {
     examples: &'a Examples<'a>,
     smoothing: f32,
     /// For each genre that is judged by itself: its examples, and how many have each feature.
     groups: Vec<(Vec<usize>, Vec<Cell>)>,
 }
 
-impl<'a> Ratios<'a> {
+impl<'a> LogCountRatios<'a> {
     pub fn new(examples: &'a Examples, smoothing: f32, by_genre: bool) -> Self {
         let groups =
             (0..examples.rows.len()).into_group_map_by(|&example| if by_genre { examples.genres[example] } else { 0 });

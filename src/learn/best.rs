@@ -1,14 +1,14 @@
 //! The few strongest items of each class, out of many.
 
 pub struct Best {
-    most: usize,
+    max_items: usize,
     /// By class, strongest first.
     lists: Vec<Vec<(String, f32)>>,
 }
 
 impl Best {
-    pub fn new(classes: usize, most: usize) -> Self {
-        Self { most, lists: vec![Vec::new(); classes] }
+    pub fn new(classes: usize, max_items: usize) -> Self {
+        Self { max_items, lists: vec![Vec::new(); classes] }
     }
 
     /// `name` is asked only of an item that makes the list, and can still withdraw it.
@@ -16,11 +16,11 @@ impl Best {
         let list = &mut self.lists[class];
         let rank = list.partition_point(|&(_, other)| other >= strength);
         if strength > 0.0
-            && rank < self.most
+            && rank < self.max_items
             && let Some(name) = name()
         {
             list.insert(rank, (name, strength));
-            list.truncate(self.most);
+            list.truncate(self.max_items);
         }
     }
 

@@ -68,7 +68,7 @@ impl Problem<'_> {
             }
             sums
         };
-        let lengths: Vec<[f32; L]> = rows.iter().map(length).collect();
+        let squared_lengths: Vec<[f32; L]> = rows.iter().map(length).collect();
 
         // Starting on a cache line keeps each feature's weights within one.
         let mut buffer = vec![0.0_f32; L * columns + 16];
@@ -79,7 +79,7 @@ impl Problem<'_> {
         let mut random = fastrand::Rng::with_seed(self.seed);
         let mut active = Vec::from_iter(0..rows.len());
         for _ in 0..MAX_EPOCHS {
-            let mut worst = 0.0_f32;
+            let mut max_violation = 0.0_f32;
             let saw_all = active.len() == rows.len();
             shuffle(&mut active, &mut random);
             active.retain(|&example| {
@@ -90,8 +90,9 @@ impl Problem<'_> {
                     let sign = if usize::from(truth[example]) == first + lane { 1.0 } else { -1.0 };
                     let margin = sign * scores[lane];
                     let old = duals[example][lane];
-                    let (new, violation) = self.optimise(old, margin, lengths[example][lane]);
-                    (duals[example][lane], changes[lane], worst) = (new, sign * (new - old), worst.max(violation));
+                    let (new, violation) = self.optimise(old, margin, squared_lengths[example][lane]);
+                    (duals[example][lane], changes[lane], max_violation) =
+                        (new, sign * (new - old), max_violation.max(violation));
                     is_safe &= new == 0.0 && margin > 1.0 + SAFE_MARGIN;
                 }
                 if changes != [0.0; L] {
@@ -106,9 +107,9 @@ impl Problem<'_> {
                 }
                 !is_safe
             });
-            if worst < 1.0 && saw_all {
+            if max_violation < 1.0 && saw_all {
                 break;
-            } else if worst < 1.0 {
+            } else if max_violation < 1.0 {
                 active = Vec::from_iter(0..rows.len());
             }
         }
@@ -128,9 +129,9 @@ impl Problem<'_> {
     #[inline(always)]
     fn optimise(&self, dual: f32, margin: f32, length: f32) -> (f32, f32) {
         if self.loss == Loss::SquaredHinge {
-            let slope = margin - 1.0 + dual / (2.0 * self.c);
-            let violation = if dual == 0.0 { -slope } else { slope.abs() };
-            return ((dual - slope / (length + 0.5 / self.c)).max(0.0), violation / self.tolerance);
+            let gradient = margin - 1.0 + dual / (2.0 * self.c);
+            let violation = if dual == 0.0 { -gradient } else { gradient.abs() };
+            return ((dual - gradient / (length + 0.5 / self.c)).max(0.0), violation / self.tolerance);
         }
         // The dual is `c / (1 + exp(m))` at the margin `m` that it leads to. Newton's method finds
         // that margin, inside a bracket in case it overshoots.

@@ -26,7 +26,7 @@ impl Forest {
         let present: Vec<_> =
             (0..examples.columns as u32).filter(|&column| !index.row(column as usize).is_empty()).collect();
         let grow = |tree: usize| {
-            Grower::new(
+            TreeBuilder::new(
                 examples,
                 &index,
                 &present,
@@ -63,7 +63,7 @@ impl Forest {
 /// A value of a candidate feature in one example of the node.
 type Entry = (u32, f32, u32);
 
-struct Grower<'a> {
+struct TreeBuilder<'a> {
     examples: &'a Examples<'a>,
     index: &'a Matrix,
     /// The columns that any example has.
@@ -71,20 +71,20 @@ struct Grower<'a> {
     random: fastrand::Rng,
     /// By example: how often the bootstrap drew it, and the node that it has reached.
     weights: Vec<f64>,
-    places: Vec<u32>,
+    node_ids: Vec<u32>,
     entries: Vec<Entry>,
     moved: Vec<f64>,
 }
 
 /// A node's examples, the weight of each class among them, and how many cells they have.
-struct Task {
-    node: u32,
+struct OpenNode {
+    id: u32,
     members: Vec<u32>,
     totals: Vec<f64>,
     cells: usize,
 }
 
-impl<'a> Grower<'a> {
+impl<'a> TreeBuilder<'a> {
     fn new(examples: &'a Examples, index: &'a Matrix, present: &'a [u32], seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let count = examples.rows.len();
@@ -98,36 +98,36 @@ impl<'a> Grower<'a> {
             present,
             random,
             weights,
-            places: vec![u32::MAX; count],
+            node_ids: vec![u32::MAX; count],
             entries: Vec::new(),
             moved: vec![0.0; examples.classes],
         }
     }
 
-    fn task(&mut self, node: u32, members: Vec<u32>) -> Task {
+    fn open_node(&mut self, id: u32, members: Vec<u32>) -> OpenNode {
         let mut totals = vec![0.0; self.examples.classes];
         let mut cells = 0;
         for &example in &members {
             totals[usize::from(self.examples.truth[example as usize])] += self.weights[example as usize];
             cells += self.examples.rows[example as usize].len();
-            self.places[example as usize] = node;
+            self.node_ids[example as usize] = id;
         }
-        Task { node, members, totals, cells }
+        OpenNode { id, members, totals, cells }
     }
 
     fn grow(mut self) -> Vec<Node> {
         let drawn = (0..self.weights.len() as u32).filter(|&example| self.weights[example as usize] > 0.0).collect();
-        // Each task has the slot of its node. The child with the zeros keeps its parent's number in
-        // `places`, so that a lopsided split costs little.
+        // Each open node is paired with its slot in the tree. The child with the zeros keeps its parent's number in
+        // `node_ids`, so that a lopsided split costs little.
         let mut tree = vec![Node::Leaf(Vec::new())];
-        let mut tasks = vec![(0, self.task(0, drawn))];
-        while let Some((slot, mut task)) = tasks.pop() {
-            let is_mixed = task.totals.iter().filter(|&&total| total > 0.0).count() > 1;
-            let Some((column, threshold, apart)) = is_mixed.then(|| self.split(&task)).flatten() else {
-                let all: f64 = task.totals.iter().sum();
+        let mut open_nodes = vec![(0, self.open_node(0, drawn))];
+        while let Some((slot, mut node)) = open_nodes.pop() {
+            let is_mixed = node.totals.iter().filter(|&&total| total > 0.0).count() > 1;
+            let Some((column, threshold, apart)) = is_mixed.then(|| self.split(&node)).flatten() else {
+                let all: f64 = node.totals.iter().sum();
                 tree[slot] = Node::Leaf(
                     (0..)
-                        .zip(task.totals)
+                        .zip(node.totals)
                         .filter(|&(_, total)| total > 0.0)
                         .map(|(class, total)| (class, (total / all) as f32))
                         .collect(),
@@ -137,38 +137,38 @@ impl<'a> Grower<'a> {
             let children = tree.len();
             tree[slot] = Node::Split { column, threshold, children: children as u32 };
             tree.resize(children + 2, Node::Leaf(Vec::new()));
-            let apart = self.task(children as u32, apart);
-            for (total, moved) in task.totals.iter_mut().zip(&apart.totals) {
+            let apart = self.open_node(children as u32, apart);
+            for (total, moved) in node.totals.iter_mut().zip(&apart.totals) {
                 *total -= moved;
             }
-            task.cells -= apart.cells;
+            node.cells -= apart.cells;
             // Examples that have moved on are weeded out only once the rows are about to be read.
-            if task.cells * self.present.len().isqrt() <= 4 * self.index.cells.len() {
-                task.members.retain(|&example| self.places[example as usize] == task.node);
+            if node.cells * self.present.len().isqrt() <= 4 * self.index.cells.len() {
+                node.members.retain(|&example| self.node_ids[example as usize] == node.id);
             }
             // Zeros stay behind, and they are at or below a threshold that is not negative.
             let stays = usize::from(threshold < 0.0);
-            tasks.extend([(children + stays, task), (children + 1 - stays, apart)]);
+            open_nodes.extend([(children + stays, node), (children + 1 - stays, apart)]);
         }
         tree
     }
 
     /// The best column and threshold among a random few, and the examples on the side without zeros.
-    fn split(&mut self, task: &Task) -> Option<(u32, f32, Vec<u32>)> {
+    fn split(&mut self, node: &OpenNode) -> Option<(u32, f32, Vec<u32>)> {
         let salt = self.random.u32(..);
         let mut draws = self.present.len().isqrt();
-        let members = || task.members.iter().copied();
+        let members = || node.members.iter().copied();
         loop {
             let share = draws as f64 / self.present.len().max(1) as f64;
             self.entries.clear();
             // Whichever reads fewer cells: the drawn columns, or the node's rows.
-            let by_rows = share >= 1.0 || task.cells as f64 <= share * self.index.cells.len() as f64;
+            let by_rows = share >= 1.0 || node.cells as f64 <= share * self.index.cells.len() as f64;
             if by_rows {
                 let is_drawn = |column: u32| {
                     f64::from((column ^ salt).wrapping_mul(salt | 1).rotate_left(15).wrapping_mul(0x9E37_79B9))
                         <= share * f64::from(u32::MAX)
                 };
-                for example in members().filter(|&example| self.places[example as usize] == task.node) {
+                for example in members().filter(|&example| self.node_ids[example as usize] == node.id) {
                     let cells = self.examples.rows[example as usize]
                         .iter()
                         .filter(|&&(column, value)| is_drawn(column) && value != 0.0);
@@ -184,12 +184,12 @@ impl<'a> Grower<'a> {
                         .index
                         .row(column as usize)
                         .iter()
-                        .filter(|&&(example, value)| self.places[example as usize] == task.node && value != 0.0);
+                        .filter(|&&(example, value)| self.node_ids[example as usize] == node.id && value != 0.0);
                     self.entries.extend(cells.map(|&(example, value)| (column, value, example)));
                 }
             }
             self.entries.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            if let Some((column, threshold)) = self.best(task) {
+            if let Some((column, threshold)) = self.best_threshold(node) {
                 let apart = self
                     .entries
                     .iter()
@@ -203,9 +203,9 @@ impl<'a> Grower<'a> {
     }
 
     /// Moves examples across, from each end of a column towards its zeros.
-    fn best(&mut self, task: &Task) -> Option<(u32, f32)> {
+    fn best_threshold(&mut self, node: &OpenNode) -> Option<(u32, f32)> {
         let (all, squares): (f64, f64) =
-            (task.totals.iter().sum(), task.totals.iter().map(|total| total * total).sum());
+            (node.totals.iter().sum(), node.totals.iter().map(|total| total * total).sum());
         let mut best = None;
         let mut best_purity = 0.0;
         for column in self.entries.chunk_by(|a, b| a.0 == b.0) {
@@ -225,7 +225,7 @@ impl<'a> Grower<'a> {
                     let class = usize::from(self.examples.truth[example as usize]);
                     let added = self.weights[example as usize];
                     moved_squares += added * (2.0 * self.moved[class] + added);
-                    kept_squares -= added * (2.0 * (task.totals[class] - self.moved[class]) - added);
+                    kept_squares -= added * (2.0 * (node.totals[class] - self.moved[class]) - added);
                     (self.moved[class], weight) = (self.moved[class] + added, weight + added);
                     let next = from_end(step + 1).map_or(0.0, |entry| entry.1);
                     let threshold = (value + next) / 2.0;

@@ -52,14 +52,14 @@ fn dot_products(a: &[f32], b: &[f32], dimensions: usize, products: &mut [f32]) {
 }
 
 fn nearest(points: &[f32], centres: &[f32], dimensions: usize) -> Vec<u32> {
-    let halves: Vec<_> = centres.chunks(dimensions).map(|centre| squared_length(centre) / 2.0).collect();
+    let half_lengths: Vec<_> = centres.chunks(dimensions).map(|centre| squared_length(centre) / 2.0).collect();
     let mut clusters = vec![0; points.len() / dimensions];
     clusters.par_chunks_mut(BLOCK).zip(points.par_chunks(BLOCK * dimensions)).for_each(|(clusters, points)| {
-        let mut products = vec![0.0; clusters.len() * halves.len()];
+        let mut products = vec![0.0; clusters.len() * half_lengths.len()];
         dot_products(points, centres, dimensions, &mut products);
-        for (cluster, products) in clusters.iter_mut().zip(products.chunks(halves.len())) {
+        for (cluster, products) in clusters.iter_mut().zip(products.chunks(half_lengths.len())) {
             let mut least = f32::INFINITY;
-            for (centre, (half, product)) in (0..).zip(halves.iter().zip(products)) {
+            for (centre, (half, product)) in (0..).zip(half_lengths.iter().zip(products)) {
                 if half - product < least {
                     (least, *cluster) = (half - product, centre);
                 }
@@ -70,7 +70,7 @@ fn nearest(points: &[f32], centres: &[f32], dimensions: usize) -> Vec<u32> {
 }
 
 /// Picks centres among `sample`, each the best of a few drawn by squared distance.
-fn spread_out(sample: &[f32], dimensions: usize, k: usize, random: &mut fastrand::Rng) -> Vec<f32> {
+fn kmeans_plus_plus(sample: &[f32], dimensions: usize, k: usize, random: &mut fastrand::Rng) -> Vec<f32> {
     let lengths: Vec<_> = sample.chunks(dimensions).map(squared_length).collect();
     let count = lengths.len();
     let mut distances = vec![0.0; lengths.len().pow(2)];
@@ -103,7 +103,7 @@ fn spread_out(sample: &[f32], dimensions: usize, k: usize, random: &mut fastrand
 }
 
 /// Moves each point's centre to the running mean of the `counts` points that it has had.
-fn absorb(points: &[f32], clusters: &[u32], dimensions: usize, centres: &mut [f32], counts: &mut [f32]) {
+fn update_centres(points: &[f32], clusters: &[u32], dimensions: usize, centres: &mut [f32], counts: &mut [f32]) {
     for (point, &cluster) in points.chunks(dimensions).zip(clusters) {
         counts[cluster as usize] += 1.0;
         let rate = counts[cluster as usize].recip();
@@ -124,21 +124,21 @@ pub fn cluster(points: &[f32], dimensions: usize, k: usize, seed: u64) -> Cluste
     };
     let sampled = count.min(MAX_SAMPLED).min(20 * k);
     let mut centres = if 2 * k <= MAX_SAMPLED {
-        spread_out(&gather(&order[..sampled]), dimensions, k, &mut random)
+        kmeans_plus_plus(&gather(&order[..sampled]), dimensions, k, &mut random)
     } else {
         gather(&order[..k])
     };
 
     let mut counts = vec![1.0; k];
     for batch in order.chunks(MINI_BATCH).map(gather) {
-        absorb(&batch, &nearest(&batch, &centres, dimensions), dimensions, &mut centres, &mut counts);
+        update_centres(&batch, &nearest(&batch, &centres, dimensions), dimensions, &mut centres, &mut counts);
     }
     let mut clusters = Vec::new();
     for _ in 0..((LLOYD_BUDGET / (points.len() as f64 * k as f64)) as usize).clamp(1, MAX_ITERATIONS) {
         if std::mem::replace(&mut clusters, nearest(points, &centres, dimensions)) == clusters {
             break;
         }
-        absorb(points, &clusters, dimensions, &mut centres, &mut vec![0.0; k]);
+        update_centres(points, &clusters, dimensions, &mut centres, &mut vec![0.0; k]);
     }
     let distance = |(point, &cluster): (&[f32], &u32)| {
         point.iter().zip(&centres[cluster as usize * dimensions..]).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>()

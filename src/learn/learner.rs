@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bayes::{self, Ratios};
+use super::bayes::{self, LogCountRatios};
 use super::dual::{Loss, Problem};
 use super::forest::Forest;
 use super::linear::Linear;
@@ -115,7 +115,7 @@ impl Algorithm {
             Self::Svm { c } => dual(Loss::SquaredHinge, c, None),
             Self::Logistic { c } => dual(Loss::Logistic, c, None),
             Self::NbSvm { c, smoothing, by_genre } => {
-                let ratios = Ratios::new(examples, smoothing.0, by_genre);
+                let ratios = LogCountRatios::new(examples, smoothing.0, by_genre);
                 Fitted::Linear(
                     Problem {
                         loss: Loss::SquaredHinge,

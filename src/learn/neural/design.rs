@@ -37,13 +37,14 @@ pub struct Schedule {
     pub dropout: f32,
     /// Training stops after so many epochs with no gain on the validation documents.
     pub patience: NonZeroU16,
-    pub most_epochs: NonZeroU16,
+    #[serde(rename = "most-epochs")]
+    pub max_epochs: NonZeroU16,
 }
 
 impl Default for Schedule {
     fn default() -> Self {
-        let [batch, patience, most_epochs] = [32, 5, 30].map(|number| NonZeroU16::new(number).expect("it is not 0"));
-        Self { batch, learning_rate: 1e-3, clip: 0.1, dropout: 0.5, patience, most_epochs }
+        let [batch, patience, max_epochs] = [32, 5, 30].map(|number| NonZeroU16::new(number).expect("it is not 0"));
+        Self { batch, learning_rate: 1e-3, clip: 0.1, dropout: 0.5, patience, max_epochs }
     }
 }
 

@@ -40,7 +40,7 @@ impl<E: Engine> Pass<'_, E> {
         cell.run(&inputs, &weights, &self.batch.symbols, &self.batch.spans, is_reversed)
     }
 
-    fn both_ways(&mut self, cell: Cell, vectors: &Matrix<E>) -> [Matrix<E>; 2] {
+    fn bidirectional(&mut self, cell: Cell, vectors: &Matrix<E>) -> [Matrix<E>; 2] {
         [false, true].map(|is_reversed| self.recurrent(cell, vectors, is_reversed))
     }
 
@@ -64,7 +64,7 @@ impl<E: Engine> Pass<'_, E> {
     ) -> Matrix<E> {
         let by_place = self.linear(input, width * filters).reshaped(filters);
         let links = self.windows(width).map(|(centre, place, position)| (centre, row_of(position) * width + place));
-        by_place.routed(self.batch.symbols.len(), links).plus(&(self.weights)(1, filters))
+        by_place.scatter_add(self.batch.symbols.len(), links).plus(&(self.weights)(1, filters))
     }
 
     /// `vectors` has a row for each distinct symbol. So has `bag`, if there is a bag of words.
@@ -75,40 +75,40 @@ impl<E: Engine> Pass<'_, E> {
         let owners = || spans.iter().enumerate().flat_map(|(owner, span)| std::iter::repeat_n(owner, span.len()));
         let summary = match architecture {
             Architecture::Cnn => Matrix::side_by_side(FILTER_WIDTHS.map(|width| {
-                self.convolution(vectors, |position| symbols[position], width, hidden).highest(spans).relu()
+                self.convolution(vectors, |position| symbols[position], width, hidden).max_pool(spans).relu()
             })),
             Architecture::Rnn => {
-                let [forwards, backwards] = self.both_ways(Cell::Elman, vectors);
+                let [forwards, backwards] = self.bidirectional(Cell::Elman, vectors);
                 Matrix::side_by_side([last(&forwards), backwards.select(spans.iter().map(|span| span.start))])
             }
             Architecture::Lstm => last(&self.recurrent(Cell::Lstm, vectors, false)),
             Architecture::LstmAttention => {
                 let states = self.recurrent(Cell::Lstm, vectors, false);
-                states.attended(&last(&states).select(owners()).times(&states).row_sums(), spans)
+                states.attention_pool(&last(&states).select(owners()).times(&states).row_sums(), spans)
             }
             Architecture::SelfAttention => {
-                let states = Matrix::side_by_side(self.both_ways(Cell::Lstm, vectors));
+                let states = Matrix::side_by_side(self.bidirectional(Cell::Lstm, vectors));
                 let keys = self.linear(&states, hidden).tanh();
-                let means = states.attended(&self.linear(&keys, ATTENTION_HEADS), spans);
+                let means = states.attention_pool(&self.linear(&keys, ATTENTION_HEADS), spans);
                 self.affine(&means, hidden).relu()
             }
             Architecture::Rcnn => {
-                let contexts = Matrix::side_by_side(self.both_ways(Cell::Lstm, vectors));
+                let contexts = Matrix::side_by_side(self.bidirectional(Cell::Lstm, vectors));
                 let own = self.affine(vectors, hidden).select(symbols.iter().copied());
-                self.linear(&contexts, hidden).plus(&own).highest(spans).tanh()
+                self.linear(&contexts, hidden).plus(&own).max_pool(spans).tanh()
             }
             Architecture::Textcat => {
                 let mut states = self.affine(vectors, hidden).relu().select(symbols.iter().copied());
                 for _ in 0..RESIDUAL_LAYERS {
                     states = self.convolution(&states, |position| position, 3, hidden).relu().plus(&states);
                 }
-                let mean = states.attended(&self.linear(&states, 1), spans);
+                let mean = states.attention_pool(&self.linear(&states, 1), spans);
                 self.affine(&mean, hidden).relu().plus(&mean)
             }
         };
         match bag {
             Some(bag) => {
-                Matrix::side_by_side([summary, bag.routed(spans.len(), owners().zip(symbols.iter().copied()))])
+                Matrix::side_by_side([summary, bag.scatter_add(spans.len(), owners().zip(symbols.iter().copied()))])
             }
             None => summary,
         }

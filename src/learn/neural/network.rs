@@ -12,7 +12,7 @@ use super::tensor::{Engine, Matrix, Plain};
 use crate::learn::add_scaled;
 
 /// Longer documents are cut into pieces, which bounds the memory of a batch.
-const LONGEST_PIECE: usize = 256;
+const MAX_PIECE_LENGTH: usize = 256;
 /// So many pieces are scored at a time.
 const PIECES_AT_ONCE: usize = 48;
 
@@ -42,7 +42,7 @@ pub struct Alphabet {
 
 /// A document in parts of nearly equal length.
 pub fn pieces(document: &[u32]) -> impl Iterator<Item = &[u32]> {
-    document.chunks(document.len().div_ceil(document.len().div_ceil(LONGEST_PIECE)))
+    document.chunks(document.len().div_ceil(document.len().div_ceil(MAX_PIECE_LENGTH)))
 }
 
 /// A batch, with the vectors of its distinct symbols.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::tensor::{Engine, Matrix, Plain, tanh};
 use crate::learn::{add_scaled, softmax};
 
-fn follow(links: impl Iterator<Item = (usize, usize)>, values: &[f32], rows: usize, columns: usize) -> Plain {
+fn add_linked_rows(links: impl Iterator<Item = (usize, usize)>, values: &[f32], rows: usize, columns: usize) -> Plain {
     let mut sums = vec![0.0; rows * columns];
     for (to, from) in links {
         add_scaled(&mut sums[to * columns..][..columns], 1.0, &values[from * columns..]);
@@ -15,18 +15,20 @@ fn follow(links: impl Iterator<Item = (usize, usize)>, values: &[f32], rows: usi
 
 impl<E: Engine> Matrix<E> {
     /// A matrix of so many rows, where each link `(to, from)` adds a row of this one.
-    pub fn routed(&self, rows: usize, links: impl IntoIterator<Item = (usize, usize)>) -> Self {
+    pub fn scatter_add(&self, rows: usize, links: impl IntoIterator<Item = (usize, usize)>) -> Self {
         let links = Vec::from_iter(links);
         let own_rows = self.rows();
         let columns = self.columns();
-        Self::computed([self], follow(links.iter().copied(), self.plain().values(), rows, columns), move |gradient| {
-            [follow(links.iter().map(|&(to, from)| (from, to)), gradient, own_rows, columns)]
-        })
+        Self::computed(
+            [self],
+            add_linked_rows(links.iter().copied(), self.plain().values(), rows, columns),
+            move |gradient| [add_linked_rows(links.iter().map(|&(to, from)| (from, to)), gradient, own_rows, columns)],
+        )
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
         let links = Vec::from_iter(rows.into_iter().enumerate());
-        self.routed(links.len(), links)
+        self.scatter_add(links.len(), links)
     }
 
     pub fn tanh(&self) -> Self {
@@ -38,7 +40,7 @@ impl<E: Engine> Matrix<E> {
     }
 
     /// For each span of rows, the highest value of each column.
-    pub fn highest(&self, spans: &[Range<usize>]) -> Self {
+    pub fn max_pool(&self, spans: &[Range<usize>]) -> Self {
         let plain = self.plain();
         let rows = self.rows();
         let columns = self.columns();
@@ -66,7 +68,7 @@ impl<E: Engine> Matrix<E> {
 
     /// For each span of rows, side by side for each column of `scores`, the mean of the rows as
     /// weighted by the softmax of that column.
-    pub fn attended(&self, scores: &Self, spans: &[Range<usize>]) -> Self {
+    pub fn attention_pool(&self, scores: &Self, spans: &[Range<usize>]) -> Self {
         let plain = self.plain();
         let spans = spans.to_vec();
         let columns = self.columns();

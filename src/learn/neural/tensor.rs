@@ -49,7 +49,7 @@ impl Engine for Flex {
 }
 
 #[derive(Debug)]
-struct Own;
+struct CustomOp;
 
 /// burn wants a state that can be cloned, though it runs each step once.
 #[derive(Clone)]
@@ -61,7 +61,7 @@ impl<const N: usize> std::fmt::Debug for Saved<N> {
     }
 }
 
-impl<const N: usize> Backward<Flex, N> for Own {
+impl<const N: usize> Backward<Flex, N> for CustomOp {
     type State = Saved<N>;
 
     fn backward(self, step: Ops<Saved<N>, N>, gradients: &mut Gradients, _: &mut Checkpointer) {
@@ -87,10 +87,12 @@ impl Engine for Tracing {
     }
 
     fn record<const N: usize>(inputs: [&Matrix<Self>; N], result: Plain, derivative: Derivative<N>) -> Matrix<Self> {
-        Matrix(match Own.prepare::<NoCheckpointing>(inputs.map(|input| input.0.node())).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish(Saved(Arc::new(Some(derivative).into())), result.0),
-            OpsKind::UnTracked(step) => step.finish(result.0),
-        })
+        Matrix(
+            match CustomOp.prepare::<NoCheckpointing>(inputs.map(|input| input.0.node())).compute_bound().stateful() {
+                OpsKind::Tracked(step) => step.finish(Saved(Arc::new(Some(derivative).into())), result.0),
+                OpsKind::UnTracked(step) => step.finish(result.0),
+            },
+        )
     }
 }
 

@@ -49,7 +49,7 @@ pub struct Trainer<'a> {
 }
 
 /// What changes from batch to batch.
-struct Run {
+struct TrainingState {
     current: Trained,
     moments: Vec<Moments>,
     table_moments: Moments,
@@ -58,7 +58,7 @@ struct Run {
     averages: f32,
 }
 
-impl Run {
+impl TrainingState {
     fn new(current: Trained) -> Self {
         let moments = current.network.weights.iter().map(|weights| Moments::new(weights.values().len())).collect();
         let table_moments = Moments::new(current.table.len());
@@ -80,7 +80,7 @@ impl Run {
 }
 
 /// The gradient of the loss on part of a batch.
-struct Slopes {
+struct Gradients {
     weights: Vec<Plain>,
     /// For the inputs of the distinct symbols. Empty if none of them is learned.
     inputs: Vec<Plain>,
@@ -103,19 +103,19 @@ impl Trained {
     }
 
     /// The accuracy, and then the log likelihood to break ties.
-    fn merit(&self, alphabet: &Alphabet, examples: &[Example]) -> (f64, f64) {
+    fn evaluate(&self, alphabet: &Alphabet, examples: &[Example]) -> (f64, f64) {
         let logits = self.score_all(alphabet, &examples.iter().map(|&(document, _)| document).collect_vec());
         let mut right = 0.0;
         let mut likelihood = 0.0;
         for (logits, &(_, class)) in logits.chunks(self.network.shape.classes).zip(examples) {
             right += f64::from(argmax(logits) == usize::from(class));
-            likelihood += f64::from(logits[usize::from(class)]) - softmax(&mut widened(logits));
+            likelihood += f64::from(logits[usize::from(class)]) - softmax(&mut to_f64(logits));
         }
         (right / examples.len() as f64, likelihood)
     }
 }
 
-fn widened(logits: &[f32]) -> Vec<f64> {
+fn to_f64(logits: &[f32]) -> Vec<f64> {
     logits.iter().copied().map(f64::from).collect()
 }
 
@@ -129,45 +129,45 @@ impl Trainer<'_> {
         report: impl Fn(usize, usize, usize) -> Result<()>,
     ) -> Result<(Trained, Record)> {
         let mut random = Rng::with_seed(self.seed);
-        let mut run = Run::new(self.untrained(&mut random));
+        let mut state = TrainingState::new(self.untrained(&mut random));
         let cut = |&(document, class): &Example<'a>| pieces(document).map(move |piece| (piece, class));
         let mut sequences = examples.iter().flat_map(cut).collect_vec();
         let mut best = None;
-        let mut best_merit = (f64::NEG_INFINITY, 0.0);
+        let mut best_quality = (f64::NEG_INFINITY, 0.0);
         let mut record = Record::default();
-        let [patience, most_epochs] =
-            [self.schedule.patience, self.schedule.most_epochs].map(|epochs| epochs.get().into());
-        while record.epochs < most_epochs && record.epochs - record.best_epoch < patience {
+        let [patience, max_epochs] =
+            [self.schedule.patience, self.schedule.max_epochs].map(|epochs| epochs.get().into());
+        while record.epochs < max_epochs && record.epochs - record.best_epoch < patience {
             record.epochs += 1;
             let batches = self.batches(&mut sequences, &mut random);
             for (done, batch) in (1..).zip(&batches) {
-                self.learn(&mut run, batch, &mut random);
+                self.learn(&mut state, batch, &mut random);
                 if (batches.len() - done).is_multiple_of(batches.len().div_ceil(AVERAGES_PER_EPOCH)) {
-                    run.take_average();
+                    state.take_average();
                 }
                 report(record.epochs, done, batches.len())?;
             }
             ensure!(
-                run.average.network.weights.iter().flat_map(Plain::values).all(|weight| weight.is_finite()),
+                state.average.network.weights.iter().flat_map(Plain::values).all(|weight| weight.is_finite()),
                 Error::settings("training diverged; lower the learning-rate")
             );
             if validation.is_empty() {
                 record.best_epoch = record.epochs;
-            } else if let merit = run.average.merit(self.alphabet, validation)
-                && merit > best_merit
+            } else if let quality = state.average.evaluate(self.alphabet, validation)
+                && quality > best_quality
             {
-                (best, best_merit) = (Some(run.average.clone()), merit);
-                (record.best_epoch, record.accuracy) = (record.epochs, Some(merit.0));
+                (best, best_quality) = (Some(state.average.clone()), quality);
+                (record.best_epoch, record.accuracy) = (record.epochs, Some(quality.0));
             }
         }
-        Ok((best.unwrap_or(run.average), record))
+        Ok((best.unwrap_or(state.average), record))
     }
 
-    fn learn(&self, run: &mut Run, batch: &[Example], random: &mut Rng) {
-        run.steps += 1;
-        let step = Step::new(self.schedule, run.steps);
-        let halves = self.halves(&run.current, batch, random);
-        let Run { current: Trained { network, table }, moments, table_moments, .. } = run;
+    fn learn(&self, state: &mut TrainingState, batch: &[Example], random: &mut Rng) {
+        state.steps += 1;
+        let step = Step::new(self.schedule, state.steps);
+        let halves = self.halves(&state.current, batch, random);
+        let TrainingState { current: Trained { network, table }, moments, table_moments, .. } = state;
         rayon::join(
             || update_weights(step, &halves, &mut network.weights, moments),
             || self.update_table(step, &halves, table, table_moments),
@@ -197,14 +197,14 @@ impl Trainer<'_> {
     }
 
     /// A batch is always halved, so that the number of threads cannot change how sums are rounded.
-    fn halves(&self, current: &Trained, batch: &[Example], random: &mut Rng) -> Vec<Slopes> {
+    fn halves(&self, current: &Trained, batch: &[Example], random: &mut Rng) -> Vec<Gradients> {
         let halves = batch.chunks(batch.len().div_ceil(2)).map(|half| (half, random.fork())).collect_vec();
         let share = 1.0 / f32::from(self.schedule.batch.get());
-        halves.into_par_iter().map(|(half, mut random)| self.slopes(current, half, share, &mut random)).collect()
+        halves.into_par_iter().map(|(half, mut random)| self.gradients(current, half, share, &mut random)).collect()
     }
 
     /// The gradient of the cross-entropy, of which each example has this `share`.
-    fn slopes(&self, current: &Trained, examples: &[Example], share: f32, random: &mut Rng) -> Slopes {
+    fn gradients(&self, current: &Trained, examples: &[Example], share: f32, random: &mut Rng) -> Gradients {
         let embedded = self.shape.embed(&current.table, self.alphabet, examples.iter().map(|&(symbols, _)| symbols));
         let learns_inputs = self.shape.rows_per_symbol > 0;
         let input = |input: &Plain| if learns_inputs { input.variable() } else { input.constant() };
@@ -222,25 +222,25 @@ impl Trainer<'_> {
 
         let mut errors = Vec::new();
         for (logits, &(_, class)) in logits.plain().values().chunks(self.shape.classes).zip(examples) {
-            let mut probabilities = widened(logits);
+            let mut probabilities = to_f64(logits);
             softmax(&mut probabilities);
             probabilities[usize::from(class)] -= 1.0;
             errors.extend(probabilities.iter().map(|&error| share * error as f32));
         }
         let variables = weights.iter().chain(inputs.iter().filter(|_| learns_inputs));
-        let mut slopes = logits.times(&Matrix::new(errors, self.shape.classes)).gradients(variables);
-        Slopes { inputs: slopes.split_off(weights.len()), weights: slopes, distinct: embedded.distinct }
+        let mut gradients = logits.times(&Matrix::new(errors, self.shape.classes)).gradients(variables);
+        Gradients { inputs: gradients.split_off(weights.len()), weights: gradients, distinct: embedded.distinct }
     }
 
     /// Moves only the rows that the batch touched.
-    fn update_table(&self, step: Step, halves: &[Slopes], table: &mut [f32], moments: &mut Moments) {
+    fn update_table(&self, step: Step, halves: &[Gradients], table: &mut [f32], moments: &mut Moments) {
         let length = self.shape.embedding;
         let mut touched = Vec::new();
         for half in halves {
-            for (input, slopes) in half.inputs.iter().enumerate() {
-                for (&symbol, slopes) in half.distinct.iter().zip(slopes.values().chunks(slopes.columns())) {
+            for (input, gradients) in half.inputs.iter().enumerate() {
+                for (&symbol, gradients) in half.distinct.iter().zip(gradients.values().chunks(gradients.columns())) {
                     let rows = <[_; 2]>::from(self.shape.rows(self.alphabet, symbol))[input];
-                    touched.extend(rows.iter().zip(slopes.chunks(length)));
+                    touched.extend(rows.iter().zip(gradients.chunks(length)));
                 }
             }
         }
@@ -248,15 +248,15 @@ impl Trainer<'_> {
         let mut sum = vec![0.0; length];
         for parts in touched.chunk_by(|a, b| a.0 == b.0) {
             sum.fill(0.0);
-            for (_, slopes) in parts.iter() {
-                add_scaled(&mut sum, 1.0, slopes);
+            for (_, gradients) in parts.iter() {
+                add_scaled(&mut sum, 1.0, gradients);
             }
             moments.update(step, table, *parts[0].0 as usize * length, sum.iter().copied());
         }
     }
 }
 
-fn update_weights(step: Step, halves: &[Slopes], weights: &mut [Plain], moments: &mut [Moments]) {
+fn update_weights(step: Step, halves: &[Gradients], weights: &mut [Plain], moments: &mut [Moments]) {
     izip!(0.., weights, moments).collect_vec().into_par_iter().for_each(|(index, weights, moments)| {
         let first = halves[0].weights[index].values();
         let weights = weights.values_mut();
@@ -294,24 +294,24 @@ mod tests {
     #[test]
     fn gradients_match_finite_differences() {
         with_trainer(9, |trainer, start| {
-            let slopes = trainer.slopes(&start, &EXAMPLES, 1.0, &mut Rng::with_seed(0));
+            let gradients = trainer.gradients(&start, &EXAMPLES, 1.0, &mut Rng::with_seed(0));
             let check = |slope: f32, nudge: &dyn Fn(&mut Trained, f32)| {
                 let loss = |by: f32| {
                     let mut nudged = start.clone();
                     nudge(&mut nudged, by);
-                    -nudged.merit(trainer.alphabet, &EXAMPLES).1 as f32
+                    -nudged.evaluate(trainer.alphabet, &EXAMPLES).1 as f32
                 };
                 // One side may have a kink.
                 let sides = [1e-3, -1e-3].map(|by| (loss(by) - loss(0.0)) / by);
                 let is_close = sides.iter().any(|side| (side - slope).abs() < 0.01 + 0.03 * slope.abs());
                 assert!(is_close, "{:?}: {slope} is not {sides:?}", trainer.shape.architecture);
             };
-            for (matrix, slopes) in slopes.weights.iter().enumerate() {
-                for (index, &slope) in slopes.values().iter().enumerate().step_by(7) {
+            for (matrix, gradients) in gradients.weights.iter().enumerate() {
+                for (index, &slope) in gradients.values().iter().enumerate().step_by(7) {
                     check(slope, &|nudged, by| nudged.network.weights[matrix].values_mut()[index] += by);
                 }
             }
-            for (index, &slope) in slopes.inputs[0].values()[..4].iter().enumerate() {
+            for (index, &slope) in gradients.inputs[0].values()[..4].iter().enumerate() {
                 check(slope, &|nudged, by| nudged.table[index] += by);
             }
         });
