@@ -33,7 +33,8 @@ impl FeaturePlan {
     pub fn name(&self) -> String {
         match self {
             Self::Ngrams(plan) => {
-                format!("{}{}", plan.view.name(), plan.orders.iter().map(|order| order.get()).dedup().join("-"))
+                let orders = plan.orders.iter().map(|order| order.get()).dedup().join("-");
+                format!("{}{orders}", plan.view.name())
             }
             Self::Lexicon { lists } => format!("lexicon({})", lists.join(",")),
             Self::MeanVector {} => "mean-vector".into(),
@@ -65,8 +66,8 @@ impl Block {
                 );
                 let mut plan = plan.clone();
                 plan.lowercase |= lowercase;
-                return Ngrams::learn(plan, resources, corpus)
-                    .map(|(ngrams, counts)| (Self::Ngrams(Box::new(ngrams)), counts));
+                let (ngrams, counts) = Ngrams::learn(plan, resources, corpus)?;
+                return Ok((Self::Ngrams(Box::new(ngrams)), counts));
             }
             FeaturePlan::Lexicon { lists } => {
                 let names = lists.iter().chain(resources.own_lists()).unique();
@@ -155,17 +156,17 @@ impl TokenSummer<'_> {
             visit(Trace { column: column as u32, token, share });
         };
         words.for_each_line(text, |tokens| {
-            match lists {
-                Some(lists) => resources.lexicon.find(tokens, |list, at| {
-                    lists.iter().positions(|&wanted| wanted == list).for_each(|column| add(column, seen + at, 1.0))
-                }),
-                None => {
-                    for (token, vector) in
-                        (seen..).zip(tokens).filter_map(|(at, token)| Some((at, resources.vector(token)?)))
-                    {
-                        for (column, &value) in vector.iter().enumerate() {
-                            add(column, token, value);
-                        }
+            if let Some(lists) = lists {
+                resources.lexicon.find(tokens, |list, at| {
+                    for column in lists.iter().positions(|&wanted| wanted == list) {
+                        add(column, seen + at, 1.0);
+                    }
+                });
+            } else {
+                for (at, token) in tokens.iter().enumerate() {
+                    let Some(vector) = resources.vector(token) else { continue };
+                    for (column, &value) in vector.iter().enumerate() {
+                        add(column, seen + at, value);
                     }
                 }
             }
@@ -182,11 +183,12 @@ impl BlockReader<'_> {
             Self::Ngrams(counter) => counter.count(text, cells),
             Self::Tokens(summer) => {
                 let tokens = summer.run(text, drop) as f32;
-                let means =
-                    (0..).zip(&summer.sums).filter(|&(_, &sum)| sum != 0.0).map(|(column, sum)| (column, sum / tokens));
-                cells.extend(
-                    means.map(|(column, mean)| (column, if summer.lists.is_some() { mean.sqrt() } else { mean })),
-                );
+                for (column, &sum) in (0..).zip(&summer.sums) {
+                    if sum != 0.0 {
+                        let mean = sum / tokens;
+                        cells.push((column, if summer.lists.is_some() { mean.sqrt() } else { mean }));
+                    }
+                }
             }
         }
     }
@@ -200,11 +202,13 @@ impl BlockReader<'_> {
     }
 
     pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
-        let mut traces = Vec::new();
         match self {
-            Self::Ngrams(counter) => traces = counter.trace(spans),
-            Self::Tokens(summer) => _ = summer.run(spans.text.as_bytes(), |trace| traces.push(trace)),
+            Self::Ngrams(counter) => counter.trace(spans),
+            Self::Tokens(summer) => {
+                let mut traces = Vec::new();
+                summer.run(spans.text.as_bytes(), |trace| traces.push(trace));
+                traces
+            }
         }
-        traces
     }
 }

@@ -23,8 +23,8 @@ pub(super) struct Dictionary {
 
 impl From<Vec<Key>> for Dictionary {
     fn from(keys: Vec<Key>) -> Self {
-        let mut dictionary =
-            Self { slots: vec![([0; 2], MISSING); (3 * keys.len()).next_power_of_two().max(64)], keys };
+        let slot_count = (3 * keys.len()).next_power_of_two().max(64);
+        let mut dictionary = Self { keys, slots: vec![([0; 2], MISSING); slot_count] };
         for number in 0..dictionary.keys.len() {
             if let Some(&ahead) = dictionary.keys.get(number + 16) {
                 dictionary.prefetch(ahead);
@@ -46,7 +46,8 @@ impl Dictionary {
     #[inline(always)]
     fn home(&self, [prefix, symbol]: Key) -> usize {
         let mixed = (u64::from(prefix) << 32 | u64::from(symbol)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        ((mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 32) as usize & (self.slots.len() - 1)
+        let hash = (mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 32;
+        hash as usize & (self.slots.len() - 1)
     }
 
     #[inline(always)]
@@ -85,9 +86,12 @@ impl Dictionary {
     }
 
     /// The symbols of an n-gram.
-    pub fn symbols(&self, number: u32) -> Vec<u32> {
-        let keys = std::iter::successors(self.keys.get(number as usize), |[prefix, _]| self.keys.get(*prefix as usize));
-        let mut symbols: Vec<_> = keys.map(|&[_, symbol]| symbol).collect();
+    pub fn symbols(&self, mut number: u32) -> Vec<u32> {
+        let mut symbols = Vec::new();
+        while let Some(&[prefix, symbol]) = self.keys.get(number as usize) {
+            symbols.push(symbol);
+            number = prefix;
+        }
         symbols.reverse();
         symbols
     }

@@ -139,12 +139,11 @@ impl<'a, R: Resolve> NgramFinder<'a, R> {
         let Self { symbols, growing, found, .. } = self;
         let [shortest, longest] = self.plan.orders.map(Order::get);
         growing.clear();
-        growing.extend(
-            (0..)
-                .zip(symbols.iter())
-                .filter(|(_, symbol)| symbol.0 != MISSING)
-                .map(|(index, symbol)| ([ROOT, symbol.0], index)),
-        );
+        for (index, &(symbol, _)) in (0..).zip(symbols.iter()) {
+            if symbol != MISSING {
+                growing.push(([ROOT, symbol], index));
+            }
+        }
         found.clear();
         for order in 1..=longest {
             let mut kept = 0;
@@ -210,26 +209,29 @@ fn without_rare(dictionary: &Dictionary, counts: &Matrix, min_documents: u32) ->
     for &(column, _) in counts.cells.iter() {
         documents[column as usize] += 1;
     }
-    for (number, &[prefix, _]) in dictionary.keys.iter().enumerate().rev().filter(|(_, key)| key[0] != ROOT) {
-        documents[prefix as usize] = documents[prefix as usize].max(documents[number]);
+    // A prefix stays if any n-gram that extends it does.
+    for (number, &[prefix, _]) in dictionary.keys.iter().enumerate().rev() {
+        if prefix != ROOT {
+            documents[prefix as usize] = documents[prefix as usize].max(documents[number]);
+        }
     }
     let mut keys = Vec::new();
-    let mut numbers = vec![MISSING; documents.len()];
-    for (old, &[prefix, symbol]) in
-        dictionary.keys.iter().enumerate().filter(|&(old, _)| documents[old] >= min_documents)
-    {
-        numbers[old] = keys.len() as u32;
-        keys.push([if prefix == ROOT { ROOT } else { numbers[prefix as usize] }, symbol]);
+    let mut new_numbers = vec![MISSING; documents.len()];
+    for (old, &[prefix, symbol]) in dictionary.keys.iter().enumerate() {
+        if documents[old] >= min_documents {
+            let new_prefix = if prefix == ROOT { ROOT } else { new_numbers[prefix as usize] };
+            new_numbers[old] = keys.len() as u32;
+            keys.push([new_prefix, symbol]);
+        }
     }
     let mut kept = Matrix::default();
     for row in 0..counts.rows() {
-        kept.cells.extend(
-            counts
-                .row(row)
-                .iter()
-                .map(|&(column, count)| (numbers[column as usize], count))
-                .filter(|&(column, _)| column != MISSING),
-        );
+        for &(column, count) in counts.row(row) {
+            let new_column = new_numbers[column as usize];
+            if new_column != MISSING {
+                kept.cells.push((new_column, count));
+            }
+        }
         kept.end_row();
     }
     (keys.into(), kept)
@@ -249,15 +251,17 @@ impl NgramCounter<'_> {
     pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
         let text = spans.text.as_bytes();
         let mut occurrences = Vec::new();
-        self.finder
-            .count(text, self.dictionary, &mut Vec::new(), |column, symbols| occurrences.push((column, symbols)));
+        let record = |column, symbols| occurrences.push((column, symbols));
+        self.finder.count(text, self.dictionary, &mut Vec::new(), record);
         let NgramFinder { rewriter, encoder, symbols, .. } = &mut self.finder;
         let owners = encoder.owners(&rewriter.text(text), spans);
         let owners = rewriter.align(spans, owners);
-        let token = |index: usize| owners[symbols[index].1 as usize];
-        occurrences
-            .into_iter()
-            .flat_map(|(column, range)| range.map(move |index| Trace { column, token: token(index), share: 1.0 }))
-            .collect()
+        let mut traces = Vec::new();
+        for (column, range) in occurrences {
+            for &(_, position) in &symbols[range] {
+                traces.push(Trace { column, token: owners[position as usize], share: 1.0 });
+            }
+        }
+        traces
     }
 }

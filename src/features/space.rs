@@ -44,21 +44,8 @@ impl Counted {
 
     /// The space that these documents make, and the vectors of all documents in it.
     pub fn weigh(&self, training: &[usize]) -> (Space, Matrix) {
-        let factors = |(block, values): (&Block, &Matrix)| {
-            let Block::Ngrams(ngrams) = block else { return Vec::new() };
-            let mut documents = vec![0_u32; values.columns];
-            for &(column, _) in training.iter().flat_map(|&row| values.row(row)) {
-                documents[column as usize] += 1;
-            }
-            let factor = |documents: u32| match ngrams.plan.weighting {
-                _ if documents < ngrams.plan.min_documents.max(1) => 0.0,
-                Weighting::Count | Weighting::Binary => 1.0,
-                _ => ((1 + training.len()) as f32 / (1 + documents) as f32).ln() + 1.0,
-            };
-            documents.into_iter().map(factor).collect()
-        };
-        let space =
-            Space { blocks: self.blocks.clone(), factors: self.blocks.iter().zip(&self.values).map(factors).collect() };
+        let factors = self.blocks.iter().zip(&self.values).map(|(block, values)| factors(block, values, training));
+        let space = Space { blocks: self.blocks.clone(), factors: factors.collect() };
         let mut matrix = Matrix::new(self.blocks.iter().map(Block::columns).sum());
         matrix.cells.reserve(self.values.iter().map(|values| values.cells.len()).sum());
         for row in 0..self.values[0].rows() {
@@ -69,6 +56,23 @@ impl Counted {
         }
         (space, matrix)
     }
+}
+
+/// One block's part of [`Space::factors`].
+fn factors(block: &Block, values: &Matrix, training: &[usize]) -> Vec<f32> {
+    let Block::Ngrams(ngrams) = block else { return Vec::new() };
+    let mut document_frequencies = vec![0_u32; values.columns];
+    for &row in training {
+        for &(column, _) in values.row(row) {
+            document_frequencies[column as usize] += 1;
+        }
+    }
+    let factor = |documents: u32| match ngrams.plan.weighting {
+        _ if documents < ngrams.plan.min_documents.max(1) => 0.0,
+        Weighting::Count | Weighting::Binary => 1.0,
+        _ => ((1 + training.len()) as f32 / (1 + documents) as f32).ln() + 1.0,
+    };
+    document_frequencies.into_iter().map(factor).collect()
 }
 
 impl Space {
@@ -88,11 +92,12 @@ impl Space {
                     Weighting::LogTfidf if count > 1.0 => 1.0 + count.ln(),
                     _ => 1.0,
                 };
-                cells.extend(
-                    raw.iter()
-                        .map(|&(column, count)| (offset + column, frequency(count) * factors[column as usize]))
-                        .filter(|&(_, value)| value != 0.0),
-                );
+                for &(column, count) in raw {
+                    let value = frequency(count) * factors[column as usize];
+                    if value != 0.0 {
+                        cells.push((offset + column, value));
+                    }
+                }
                 !matches!(ngrams.plan.weighting, Weighting::Count | Weighting::Binary)
             }
             other => {
@@ -158,13 +163,13 @@ impl Extractor<'_> {
 
     /// Which tokens each column comes from.
     pub fn trace(&mut self, spans: &Spans) -> Vec<Trace> {
-        let space = self.space;
-        let shifted = |(block, reader): (usize, &mut BlockReader)| {
-            reader
-                .trace(spans)
-                .into_iter()
-                .map(move |trace| Trace { column: trace.column + space.offset(block), ..trace })
-        };
-        self.readers.iter_mut().enumerate().flat_map(shifted).collect()
+        let mut traces = Vec::new();
+        for (block, reader) in self.readers.iter_mut().enumerate() {
+            let offset = self.space.offset(block);
+            for trace in reader.trace(spans) {
+                traces.push(Trace { column: offset + trace.column, ..trace });
+            }
+        }
+        traces
     }
 }
