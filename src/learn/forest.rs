@@ -26,13 +26,8 @@ impl Forest {
         let present: Vec<_> =
             (0..examples.columns as u32).filter(|&column| !index.row(column as usize).is_empty()).collect();
         let grow = |tree: usize| {
-            TreeBuilder::new(
-                examples,
-                &index,
-                &present,
-                xxhash_rust::xxh3::xxh3_64_with_seed(&(tree as u64).to_le_bytes(), seed),
-            )
-            .grow()
+            let seed = xxhash_rust::xxh3::xxh3_64_with_seed(&(tree as u64).to_le_bytes(), seed);
+            TreeBuilder::new(examples, &index, &present, seed).grow()
         };
         Self { columns: examples.columns, trees: (0..trees).into_par_iter().map(grow).collect() }
     }
@@ -61,7 +56,19 @@ impl Forest {
 }
 
 /// A value of a candidate feature in one example of the node.
-type Entry = (u32, f32, u32);
+#[derive(Clone, Copy)]
+struct Entry {
+    column: u32,
+    value: f32,
+    example: u32,
+}
+
+struct Split {
+    column: u32,
+    threshold: f32,
+    /// The examples on the side without zeros.
+    apart: Vec<u32>,
+}
 
 struct TreeBuilder<'a> {
     examples: &'a Examples<'a>,
@@ -73,6 +80,7 @@ struct TreeBuilder<'a> {
     weights: Vec<f64>,
     node_ids: Vec<u32>,
     entries: Vec<Entry>,
+    /// By class, the weight that has crossed the threshold being tried. All zeros between columns.
     moved: Vec<f64>,
 }
 
@@ -82,6 +90,18 @@ struct OpenNode {
     members: Vec<u32>,
     totals: Vec<f64>,
     cells: usize,
+}
+
+impl OpenNode {
+    fn is_pure(&self) -> bool {
+        self.totals.iter().filter(|&&total| total > 0.0).count() <= 1
+    }
+
+    fn leaf(&self) -> Node {
+        let all: f64 = self.totals.iter().sum();
+        let present = (0..).zip(&self.totals).filter(|&(_, &total)| total > 0.0);
+        Node::Leaf(present.map(|(class, total)| (class, (total / all) as f32)).collect())
+    }
 }
 
 impl<'a> TreeBuilder<'a> {
@@ -122,16 +142,8 @@ impl<'a> TreeBuilder<'a> {
         let mut tree = vec![Node::Leaf(Vec::new())];
         let mut open_nodes = vec![(0, self.open_node(0, drawn))];
         while let Some((slot, mut node)) = open_nodes.pop() {
-            let is_mixed = node.totals.iter().filter(|&&total| total > 0.0).count() > 1;
-            let Some((column, threshold, apart)) = is_mixed.then(|| self.split(&node)).flatten() else {
-                let all: f64 = node.totals.iter().sum();
-                tree[slot] = Node::Leaf(
-                    (0..)
-                        .zip(node.totals)
-                        .filter(|&(_, total)| total > 0.0)
-                        .map(|(class, total)| (class, (total / all) as f32))
-                        .collect(),
-                );
+            let Some(Split { column, threshold, apart }) = self.split(&node) else {
+                tree[slot] = node.leaf();
                 continue;
             };
             let children = tree.len();
@@ -153,93 +165,100 @@ impl<'a> TreeBuilder<'a> {
         tree
     }
 
-    /// The best column and threshold among a random few, and the examples on the side without zeros.
-    fn split(&mut self, node: &OpenNode) -> Option<(u32, f32, Vec<u32>)> {
+    /// The best split among a random few columns, or among more if those have none.
+    fn split(&mut self, node: &OpenNode) -> Option<Split> {
+        if node.is_pure() {
+            return None;
+        }
         let salt = self.random.u32(..);
         let mut draws = self.present.len().isqrt();
-        let members = || node.members.iter().copied();
         loop {
             let share = draws as f64 / self.present.len().max(1) as f64;
             self.entries.clear();
-            // Whichever reads fewer cells: the drawn columns, or the node's rows.
-            let by_rows = share >= 1.0 || node.cells as f64 <= share * self.index.cells.len() as f64;
-            if by_rows {
-                let is_drawn = |column: u32| {
-                    f64::from((column ^ salt).wrapping_mul(salt | 1).rotate_left(15).wrapping_mul(0x9E37_79B9))
-                        <= share * f64::from(u32::MAX)
-                };
-                for example in members().filter(|&example| self.node_ids[example as usize] == node.id) {
-                    let cells = self.examples.rows[example as usize]
-                        .iter()
-                        .filter(|&&(column, value)| is_drawn(column) && value != 0.0);
-                    self.entries.extend(cells.map(|&(column, value)| (column, value, example)));
-                }
+            // Whichever reads fewer cells: the node's rows, or the drawn columns.
+            if share >= 1.0 || node.cells as f64 <= share * self.index.cells.len() as f64 {
+                self.gather_by_rows(node, share, salt);
             } else {
-                let mut columns: Vec<_> =
-                    (0..draws).map(|_| self.present[self.random.u32(..self.present.len() as u32) as usize]).collect();
-                columns.sort_unstable();
-                columns.dedup();
-                for column in columns {
-                    let cells = self
-                        .index
-                        .row(column as usize)
-                        .iter()
-                        .filter(|&&(example, value)| self.node_ids[example as usize] == node.id && value != 0.0);
-                    self.entries.extend(cells.map(|&(example, value)| (column, value, example)));
-                }
+                self.gather_by_columns(node, draws);
             }
-            self.entries.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            self.entries.sort_unstable_by(|a, b| a.column.cmp(&b.column).then(a.value.total_cmp(&b.value)));
             if let Some((column, threshold)) = self.best_threshold(node) {
-                let apart = self
-                    .entries
-                    .iter()
-                    .filter(|&&(other, value, _)| other == column && (value > threshold) == (threshold >= 0.0));
-                return Some((column, threshold, apart.map(|&(.., example)| example).collect()));
-            } else if share >= 1.0 {
+                let is_apart =
+                    |entry: &&Entry| entry.column == column && (entry.value > threshold) == (threshold >= 0.0);
+                let apart = self.entries.iter().filter(is_apart).map(|entry| entry.example).collect();
+                return Some(Split { column, threshold, apart });
+            }
+            if share >= 1.0 {
                 return None;
             }
             draws = 2 * draws + 1;
         }
     }
 
-    /// Moves examples across, from each end of a column towards its zeros.
+    /// Gathers the node's entries in about this `share` of the columns, which a salted hash picks.
+    fn gather_by_rows(&mut self, node: &OpenNode, share: f64, salt: u32) {
+        let max_hash = share * f64::from(u32::MAX);
+        for &example in &node.members {
+            if self.node_ids[example as usize] != node.id {
+                continue;
+            }
+            for &(column, value) in self.examples.rows[example as usize] {
+                let hash = (column ^ salt).wrapping_mul(salt | 1).rotate_left(15).wrapping_mul(0x9E37_79B9);
+                if f64::from(hash) <= max_hash && value != 0.0 {
+                    self.entries.push(Entry { column, value, example });
+                }
+            }
+        }
+    }
+
+    /// Gathers the node's entries in columns that are drawn with replacement.
+    fn gather_by_columns(&mut self, node: &OpenNode, draws: usize) {
+        let draw = |_| self.present[self.random.u32(..self.present.len() as u32) as usize];
+        let mut columns: Vec<_> = (0..draws).map(draw).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        for column in columns {
+            for &(example, value) in self.index.row(column as usize) {
+                if self.node_ids[example as usize] == node.id && value != 0.0 {
+                    self.entries.push(Entry { column, value, example });
+                }
+            }
+        }
+    }
+
+    /// The column and threshold that leave the least Gini impurity. It moves examples across one by one,
+    /// from each end of a column towards its zeros.
     fn best_threshold(&mut self, node: &OpenNode) -> Option<(u32, f32)> {
-        let (all, squares): (f64, f64) =
-            (node.totals.iter().sum(), node.totals.iter().map(|total| total * total).sum());
+        let all: f64 = node.totals.iter().sum();
+        let squares: f64 = node.totals.iter().map(|total| total * total).sum();
         let mut best = None;
         let mut best_purity = 0.0;
-        for column in self.entries.chunk_by(|a, b| a.0 == b.0) {
-            let (negative, positive) = column.split_at(column.partition_point(|entry| entry.1 < 0.0));
+        for entries in self.entries.chunk_by(|a, b| a.column == b.column) {
+            let (negative, positive) = entries.split_at(entries.partition_point(|entry| entry.value < 0.0));
             for (side, is_positive) in [(negative, false), (positive, true)] {
-                let from_end = |step: usize| {
-                    if is_positive {
-                        side.len().checked_sub(step + 1).map(|at| side[at])
-                    } else {
-                        side.get(step).copied()
-                    }
-                };
+                let from_end = |step: usize| if is_positive { side[side.len() - 1 - step] } else { side[step] };
                 let mut weight = 0.0;
                 let mut moved_squares = 0.0;
                 let mut kept_squares = squares;
-                for (step, (column, value, example)) in (0..).map_while(from_end).enumerate() {
+                for step in 0..side.len() {
+                    let Entry { column, value, example } = from_end(step);
                     let class = usize::from(self.examples.truth[example as usize]);
                     let added = self.weights[example as usize];
                     moved_squares += added * (2.0 * self.moved[class] + added);
                     kept_squares -= added * (2.0 * (node.totals[class] - self.moved[class]) - added);
-                    (self.moved[class], weight) = (self.moved[class] + added, weight + added);
-                    let next = from_end(step + 1).map_or(0.0, |entry| entry.1);
+                    self.moved[class] += added;
+                    weight += added;
+                    let next = if step + 1 < side.len() { from_end(step + 1).value } else { 0.0 };
                     let threshold = (value + next) / 2.0;
+                    let separates = value.min(next) < threshold && threshold < value.max(next);
                     let purity = moved_squares / weight + kept_squares / (all - weight);
-                    if weight < all
-                        && purity > best_purity
-                        && value.min(next) < threshold
-                        && threshold < value.max(next)
-                    {
-                        (best, best_purity) = (Some((column, threshold)), purity);
+                    if weight < all && purity > best_purity && separates {
+                        best = Some((column, threshold));
+                        best_purity = purity;
                     }
                 }
-                for &(.., example) in side.iter() {
-                    self.moved[usize::from(self.examples.truth[example as usize])] = 0.0;
+                for entry in side {
+                    self.moved[usize::from(self.examples.truth[entry.example as usize])] = 0.0;
                 }
             }
         }
