@@ -10,7 +10,10 @@ const EPSILON: f32 = 1e-8;
 const FLOOR: f32 = 1e-15;
 
 /// The running means of the gradient and of its square.
-pub struct Moments([Vec<f32>; 2]);
+pub struct Moments {
+    means: Vec<f32>,
+    squares: Vec<f32>,
+}
 
 /// The constants of one step.
 #[derive(Clone, Copy)]
@@ -34,12 +37,12 @@ impl Step {
 
 impl Moments {
     pub fn new(length: usize) -> Self {
-        Self([vec![0.0; length], vec![0.0; length]])
+        Self { means: vec![0.0; length], squares: vec![0.0; length] }
     }
 
     /// Moves the weights from `start` on, as far as the gradient goes.
     pub fn update(&mut self, step: Step, weights: &mut [f32], start: usize, gradient: impl Iterator<Item = f32>) {
-        let [means, squares] = &mut self.0;
+        let Self { means, squares } = self;
         crate::cpu::with_avx2(
             #[inline(always)]
             || {

@@ -21,7 +21,15 @@ pub enum Architecture {
 #[cfg(feature = "neural")]
 impl Architecture {
     pub fn name(self) -> &'static str {
-        ["cnn", "rnn", "lstm", "lstm-attention", "self-attention", "rcnn", "textcat"][self as usize]
+        match self {
+            Self::Cnn => "cnn",
+            Self::Rnn => "rnn",
+            Self::Lstm => "lstm",
+            Self::LstmAttention => "lstm-attention",
+            Self::SelfAttention => "self-attention",
+            Self::Rcnn => "rcnn",
+            Self::Textcat => "textcat",
+        }
     }
 }
 
@@ -43,8 +51,15 @@ pub struct Schedule {
 
 impl Default for Schedule {
     fn default() -> Self {
-        let [batch, patience, max_epochs] = [32, 5, 30].map(|number| NonZeroU16::new(number).expect("it is not 0"));
-        Self { batch, learning_rate: 1e-3, clip: 0.1, dropout: 0.5, patience, max_epochs }
+        let count = |number| NonZeroU16::new(number).expect("it is not 0");
+        Self {
+            batch: count(32),
+            learning_rate: 1e-3,
+            clip: 0.1,
+            dropout: 0.5,
+            patience: count(5),
+            max_epochs: count(30),
+        }
     }
 }
 

@@ -84,7 +84,9 @@ impl<E: Engine> Pass<'_, E> {
             Architecture::Lstm => last(&self.recurrent(Cell::Lstm, vectors, false)),
             Architecture::LstmAttention => {
                 let states = self.recurrent(Cell::Lstm, vectors, false);
-                states.attention_pool(&last(&states).select(owners()).times(&states).row_sums(), spans)
+                let queries = last(&states).select(owners());
+                let scores = queries.times(&states).row_sums();
+                states.attention_pool(&scores, spans)
             }
             Architecture::SelfAttention => {
                 let states = Matrix::side_by_side(self.bidirectional(Cell::Lstm, vectors));

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Architecture;
@@ -73,24 +72,29 @@ impl Shape {
         let mut vectors = Vec::new();
         let mut bag = Vec::new();
         let look_up = |out: &mut Vec<f32>, rows: &[u32]| {
-            rows.iter()
-                .for_each(|&row| out.extend_from_slice(&table[row as usize * self.embedding..][..self.embedding]))
+            for &row in rows {
+                out.extend_from_slice(&table[row as usize * self.embedding..][..self.embedding]);
+            }
         };
         for sequence in sequences {
-            packed.spans.push(packed.symbols.len()..packed.symbols.len() + sequence.len());
-            packed.symbols.extend(sequence.iter().map(|&symbol| {
-                *places.entry(symbol).or_insert_with(|| {
+            let start = packed.symbols.len();
+            packed.spans.push(start..start + sequence.len());
+            for &symbol in sequence {
+                let place = *places.entry(symbol).or_insert(distinct.len());
+                if place == distinct.len() {
                     let (vector_rows, bag_rows) = self.rows(alphabet, symbol);
                     look_up(&mut vectors, vector_rows);
                     vectors.extend_from_slice(&alphabet.frozen[symbol as usize * self.frozen..][..self.frozen]);
                     look_up(&mut bag, bag_rows);
                     distinct.push(symbol);
-                    distinct.len() - 1
-                })
-            }));
+                }
+                packed.symbols.push(place);
+            }
         }
         let mut inputs = vec![Plain::new(vectors, self.vector_length())];
-        inputs.extend(self.has_bag.then(|| Plain::new(bag, self.embedding)));
+        if self.has_bag {
+            inputs.push(Plain::new(bag, self.embedding));
+        }
         Embedded { packed, inputs, distinct }
     }
 
@@ -113,13 +117,17 @@ impl Shape {
 
     /// Makes each matrix of weights from its rows and columns, in the order that a pass uses them.
     pub(super) fn weights(&self, mut make: impl FnMut(usize, usize) -> Vec<f32>) -> Vec<Plain> {
-        let lengths = [self.vector_length()].into_iter().chain(self.has_bag.then_some(self.embedding));
-        let inputs = lengths.map(|length| Plain::new(vec![0.0; length], length)).collect_vec();
+        let zeros = |length| Plain::new(vec![0.0; length], length);
+        let mut inputs = vec![zeros(self.vector_length())];
+        if self.has_bag {
+            inputs.push(zeros(self.embedding));
+        }
         let batch = Packed { symbols: vec![0], spans: std::iter::once(0..1).collect() };
         let mut all = Vec::new();
         let mut next = |rows, columns| {
-            all.push(Plain::new(make(rows, columns), columns));
-            all[all.len() - 1].clone()
+            let matrix = Plain::new(make(rows, columns), columns);
+            all.push(matrix.clone());
+            matrix
         };
         self.logits(&batch, &inputs, &mut next, |summary| summary);
         all
@@ -136,13 +144,16 @@ pub struct Network {
 impl Network {
     /// The inverse of [`values`](Self::values), if their number fits the shape.
     pub fn from_values(shape: Shape, values: &[f32]) -> Option<Self> {
-        let mut rest = Some(values);
+        let mut used = 0;
         let weights = shape.weights(|rows, columns| {
-            let parts = rest.and_then(|rest| rest.split_at_checked(rows * columns));
-            rest = parts.map(|(_, rest)| rest);
-            parts.map_or_else(|| vec![0.0; rows * columns], |(own, _)| own.to_vec())
+            let range = used..used + rows * columns;
+            used = range.end;
+            match values.get(range) {
+                Some(own) => own.to_vec(),
+                None => vec![0.0; rows * columns],
+            }
         });
-        rest?.is_empty().then_some(Self { shape, weights })
+        (used == values.len()).then_some(Self { shape, weights })
     }
 
     pub fn values(&self) -> Vec<f32> {
@@ -154,21 +165,19 @@ impl Network {
         let start = logits.len();
         let classes = self.shape.classes;
         logits.resize(start + documents.len() * classes, 0.0);
-        let all = documents
-            .iter()
-            .enumerate()
-            .flat_map(|(index, document)| pieces(document).map(move |piece| (index, piece)));
-        for batch in all.sorted_by_key(|(_, piece)| Reverse(piece.len())).as_slice().chunks(PIECES_AT_ONCE) {
+        let mut all = Vec::new();
+        for (index, document) in documents.iter().enumerate() {
+            all.extend(pieces(document).map(|piece| (index, piece)));
+        }
+        all.sort_by_key(|(_, piece)| Reverse(piece.len()));
+        for batch in all.chunks(PIECES_AT_ONCE) {
             let embedded = self.shape.embed(table, alphabet, batch.iter().map(|&(_, piece)| piece));
             let mut weights = self.weights.iter();
             let mut next = |_, _| weights.next().expect("the weights fit the shape").clone();
             let own = self.shape.logits(&embedded.packed, &embedded.inputs, &mut next, |summary| summary).plain();
             for (&(index, piece), own) in batch.iter().zip(own.values().chunks(classes)) {
-                add_scaled(
-                    &mut logits[start + index * classes..],
-                    piece.len() as f32 / documents[index].len() as f32,
-                    own,
-                );
+                let share = piece.len() as f32 / documents[index].len() as f32;
+                add_scaled(&mut logits[start + index * classes..], share, own);
             }
         }
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::izip;
+
 use super::tensor::{Engine, Matrix, Plain, tanh};
 use crate::learn::{add_scaled, softmax};
 
@@ -19,11 +21,11 @@ impl<E: Engine> Matrix<E> {
         let links = Vec::from_iter(links);
         let own_rows = self.rows();
         let columns = self.columns();
-        Self::computed(
-            [self],
-            add_linked_rows(links.iter().copied(), self.plain().values(), rows, columns),
-            move |gradient| [add_linked_rows(links.iter().map(|&(to, from)| (from, to)), gradient, own_rows, columns)],
-        )
+        let result = add_linked_rows(links.iter().copied(), self.plain().values(), rows, columns);
+        Self::computed([self], result, move |gradient| {
+            let reversed = links.iter().map(|&(to, from)| (from, to));
+            [add_linked_rows(reversed, gradient, own_rows, columns)]
+        })
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
@@ -46,12 +48,10 @@ impl<E: Engine> Matrix<E> {
         let columns = self.columns();
         let mut highest = vec![f32::NEG_INFINITY; spans.len() * columns];
         let mut winners = vec![0_u32; highest.len()];
-        for ((span, highest), winners) in spans.iter().zip(highest.chunks_mut(columns)).zip(winners.chunks_mut(columns))
-        {
+        for (span, highest, winners) in izip!(spans, highest.chunks_mut(columns), winners.chunks_mut(columns)) {
             for row in span.clone() {
-                for ((highest, winner), &value) in
-                    highest.iter_mut().zip(&mut *winners).zip(&plain.values()[row * columns..])
-                {
+                let values = &plain.values()[row * columns..];
+                for (highest, winner, &value) in izip!(&mut *highest, &mut *winners, values) {
                     *winner = if value > *highest { row as u32 } else { *winner };
                     *highest = if value > *highest { value } else { *highest };
                 }
@@ -59,7 +59,7 @@ impl<E: Engine> Matrix<E> {
         }
         Self::computed([self], Plain::new(highest, columns), move |gradient| {
             let mut slopes = vec![0.0; rows * columns];
-            for ((&winner, gradient), column) in winners.iter().zip(gradient).zip((0..columns).cycle()) {
+            for (&winner, gradient, column) in izip!(&winners, gradient, (0..columns).cycle()) {
                 slopes[winner as usize * columns + column] += gradient;
             }
             [Plain::new(slopes, columns)]
@@ -89,8 +89,8 @@ impl<E: Engine> Matrix<E> {
         Self::computed([self, scores], means.clone(), move |gradient| {
             let mut by_value = vec![0.0; plain.values().len()];
             let mut by_score = vec![0.0; weights.len()];
-            for (((span, head), gradient), mean) in
-                lanes().zip(gradient.chunks(columns)).zip(means.values().chunks(columns))
+            for ((span, head), gradient, mean) in
+                izip!(lanes(), gradient.chunks(columns), means.values().chunks(columns))
             {
                 let usual = inner_product(gradient, mean);
                 for row in span {

@@ -37,7 +37,8 @@ impl Cell {
             for gate in gates.iter_mut() {
                 *gate = tanh(*gate);
             }
-            return state.copy_from_slice(gates);
+            state.copy_from_slice(gates);
+            return;
         }
         let [input, forget, candidate, output] = quarters(gates);
         // The forget gate starts ajar, or the start of a text is gone before anything is learned from it.
@@ -60,10 +61,10 @@ impl Cell {
     #[inline(always)]
     fn backward(self, gates: &mut [f32], memory_before: &[f32], by_state: &[f32], by_memory: &mut [f32]) {
         if self == Self::Elman {
-            return gates
-                .iter_mut()
-                .zip(by_state)
-                .for_each(|(gate, by_state)| *gate = by_state * (1.0 - *gate * *gate));
+            for (gate, by_state) in gates.iter_mut().zip(by_state) {
+                *gate = by_state * (1.0 - *gate * *gate);
+            }
+            return;
         }
         let [inputs, forgets, candidates, outputs] = quarters(gates);
         for (by_input, by_forget, by_candidate, by_output, before, by_state, by_memory) in
@@ -109,8 +110,9 @@ impl Cell {
         let mut memory = vec![0.0; spans.len() * hidden];
         let mut state = memory.clone();
         // Step after step: the gates, and what each step started from.
-        let [mut all_gates, mut memories, mut states] =
-            [width, hidden, hidden].map(|columns| Vec::with_capacity(symbols.len() * columns));
+        let mut all_gates = Vec::with_capacity(symbols.len() * width);
+        let mut memories = Vec::with_capacity(symbols.len() * hidden);
+        let mut states = Vec::with_capacity(symbols.len() * hidden);
         let dot = if E::KEEPS_ROWS_APART { Plain::dot_in_blocks } else { Plain::dot_at_once };
         for positions in &steps {
             let running = ..positions.len() * hidden;

@@ -70,7 +70,9 @@ impl TrainingState {
         self.averages += 1.0;
         let share = self.averages.recip().max(MIN_SHARE_IN_AVERAGE);
         let mix = |means: &mut [f32], values: &[f32]| {
-            means.iter_mut().zip(values).for_each(|(mean, value)| *mean += share * (value - *mean))
+            for (mean, value) in means.iter_mut().zip(values) {
+                *mean += share * (value - *mean);
+            }
         };
         mix(&mut self.average.table, &self.current.table);
         for (means, values) in self.average.network.weights.iter_mut().zip(&self.current.network.weights) {
@@ -85,6 +87,13 @@ struct Gradients {
     /// For the inputs of the distinct symbols. Empty if none of them is learned.
     inputs: Vec<Plain>,
     distinct: Vec<u32>,
+}
+
+/// How well a network does on some examples. The likelihood breaks ties.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Quality {
+    accuracy: f64,
+    log_likelihood: f64,
 }
 
 fn uniform(random: &mut Rng, count: usize, bound: f32) -> Vec<f32> {
@@ -102,16 +111,15 @@ impl Trained {
         documents.par_chunks(DOCUMENTS_PER_TASK).flat_map_iter(score).collect()
     }
 
-    /// The accuracy, and then the log likelihood to break ties.
-    fn evaluate(&self, alphabet: &Alphabet, examples: &[Example]) -> (f64, f64) {
+    fn evaluate(&self, alphabet: &Alphabet, examples: &[Example]) -> Quality {
         let logits = self.score_all(alphabet, &examples.iter().map(|&(document, _)| document).collect_vec());
         let mut right = 0.0;
-        let mut likelihood = 0.0;
+        let mut log_likelihood = 0.0;
         for (logits, &(_, class)) in logits.chunks(self.network.shape.classes).zip(examples) {
             right += f64::from(argmax(logits) == usize::from(class));
-            likelihood += f64::from(logits[usize::from(class)]) - softmax(&mut to_f64(logits));
+            log_likelihood += f64::from(logits[usize::from(class)]) - softmax(&mut to_f64(logits));
         }
-        (right / examples.len() as f64, likelihood)
+        Quality { accuracy: right / examples.len() as f64, log_likelihood }
     }
 }
 
@@ -133,10 +141,10 @@ impl Trainer<'_> {
         let cut = |&(document, class): &Example<'a>| pieces(document).map(move |piece| (piece, class));
         let mut sequences = examples.iter().flat_map(cut).collect_vec();
         let mut best = None;
-        let mut best_quality = (f64::NEG_INFINITY, 0.0);
+        let mut best_quality = Quality { accuracy: f64::NEG_INFINITY, log_likelihood: 0.0 };
         let mut record = Record::default();
-        let [patience, max_epochs] =
-            [self.schedule.patience, self.schedule.max_epochs].map(|epochs| epochs.get().into());
+        let patience = usize::from(self.schedule.patience.get());
+        let max_epochs = usize::from(self.schedule.max_epochs.get());
         while record.epochs < max_epochs && record.epochs - record.best_epoch < patience {
             record.epochs += 1;
             let batches = self.batches(&mut sequences, &mut random);
@@ -153,11 +161,14 @@ impl Trainer<'_> {
             );
             if validation.is_empty() {
                 record.best_epoch = record.epochs;
-            } else if let quality = state.average.evaluate(self.alphabet, validation)
-                && quality > best_quality
-            {
-                (best, best_quality) = (Some(state.average.clone()), quality);
-                (record.best_epoch, record.accuracy) = (record.epochs, Some(quality.0));
+                continue;
+            }
+            let quality = state.average.evaluate(self.alphabet, validation);
+            if quality > best_quality {
+                best = Some(state.average.clone());
+                best_quality = quality;
+                record.best_epoch = record.epochs;
+                record.accuracy = Some(quality.accuracy);
             }
         }
         Ok((best.unwrap_or(state.average), record))
@@ -227,9 +238,11 @@ impl Trainer<'_> {
             probabilities[usize::from(class)] -= 1.0;
             errors.extend(probabilities.iter().map(|&error| share * error as f32));
         }
-        let variables = weights.iter().chain(inputs.iter().filter(|_| learns_inputs));
+        let learned_inputs = if learns_inputs { &inputs[..] } else { &[] };
+        let variables = weights.iter().chain(learned_inputs);
         let mut gradients = logits.times(&Matrix::new(errors, self.shape.classes)).gradients(variables);
-        Gradients { inputs: gradients.split_off(weights.len()), weights: gradients, distinct: embedded.distinct }
+        let by_inputs = gradients.split_off(weights.len());
+        Gradients { weights: gradients, inputs: by_inputs, distinct: embedded.distinct }
     }
 
     /// Moves only the rows that the batch touched.
@@ -299,7 +312,7 @@ mod tests {
                 let loss = |by: f32| {
                     let mut nudged = start.clone();
                     nudge(&mut nudged, by);
-                    -nudged.evaluate(trainer.alphabet, &EXAMPLES).1 as f32
+                    -nudged.evaluate(trainer.alphabet, &EXAMPLES).log_likelihood as f32
                 };
                 // One side may have a kink.
                 let sides = [1e-3, -1e-3].map(|by| (loss(by) - loss(0.0)) / by);
