@@ -24,6 +24,14 @@ pub struct Calibration {
     pub biases: Vec<f64>,
 }
 
+/// A document to fit on.
+struct Document {
+    index: usize,
+    /// Where the biases of its group start.
+    offset: usize,
+    class: usize,
+}
+
 impl Calibration {
     /// Adds the evidence as it is.
     pub fn neutral(sources: usize, classes: usize) -> Self {
@@ -47,18 +55,16 @@ impl Calibration {
         for (document, &class) in truth.iter().enumerate() {
             counts[offset(document) + usize::from(class)] += 1.0;
         }
-        let log_shares: Vec<_> =
-            counts.iter().map(|&count| if groups.is_some() { count } else { count.min(1.0) }.ln()).collect();
+        let log_share = |&count: &f64| if groups.is_some() { count.ln() } else { count.min(1.0).ln() };
+        let log_shares: Vec<_> = counts.iter().map(log_share).collect();
         // Scaling each bias by the root of its class's size evens out the curvature, which saves iterations.
-        let scale = |count: &f64| {
-            f64::from(groups.is_some()) * (truth.len() as f64 / (count + 4.0 * BIAS_PRECISION)).sqrt().min(8.0)
+        let scale = |count: &f64| match groups {
+            Some(_) => (truth.len() as f64 / (count + 4.0 * BIAS_PRECISION)).sqrt().min(8.0),
+            None => 0.0,
         };
         let scales: Vec<_> = counts.iter().map(scale).collect();
-        let documents: Vec<_> = truth
-            .iter()
-            .enumerate()
-            .map(|(document, &class)| (document, offset(document), usize::from(class)))
-            .collect();
+        let document = |(index, &class): (usize, &u16)| Document { index, offset: offset(index), class: class.into() };
+        let documents: Vec<_> = truth.iter().enumerate().map(document).collect();
         // A point is the logarithm of each weight, each bias's own part, and the trend's factor.
         let factor = sources + counts.len();
         let unpack = |point: &[f64]| {
@@ -124,12 +130,11 @@ impl Calibration {
         right as f64 / truth.len() as f64
     }
 
-    /// The log loss of some documents, and its slope for each weight and each bias. Each document
-    /// is given by its index, the offset of its biases, and its class.
+    /// The log loss of some documents, and its slope for each weight and each bias.
     fn loss(
         &self,
         evidence: &[Vec<f32>],
-        documents: &[(usize, usize, usize)],
+        documents: &[Document],
         log_shares: &[f64],
         classes: usize,
     ) -> (f64, Vec<f64>) {
@@ -137,10 +142,9 @@ impl Calibration {
         let mut loss = 0.0;
         let mut gradient = vec![0.0; sources + self.biases.len()];
         let mut errors = vec![0.0; classes];
-        for &(document, offset, class) in documents {
-            let rows = || evidence.iter().map(|source| &source[document * classes..][..classes]);
-            for (logit, (bias, share)) in errors.iter_mut().zip(self.biases[offset..].iter().zip(&log_shares[offset..]))
-            {
+        for &Document { index, offset, class } in documents {
+            let rows = || evidence.iter().map(|source| &source[index * classes..][..classes]);
+            for (logit, bias, share) in izip!(&mut errors, &self.biases[offset..], &log_shares[offset..]) {
                 *logit = bias + share;
             }
             self.add(rows(), &mut errors);

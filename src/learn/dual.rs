@@ -34,30 +34,43 @@ pub struct Problem<'a> {
     pub scales: Option<&'a (dyn Fn(usize) -> Vec<f32> + Sync)>,
 }
 
+/// What is fitted for one class.
+#[derive(Default)]
+struct Hyperplane {
+    weights: Vec<Cell>,
+    bias: f32,
+}
+
 impl Problem<'_> {
     /// The bias is a feature that is always 1, and is penalised like the others.
     pub fn fit(&self, examples: &Examples) -> Linear {
         let classes = examples.classes;
-        let fitted: Vec<(Vec<Cell>, f32)> = match classes {
-            2 => [(Vec::new(), 0.0)].into_iter().chain(self.fit_lanes::<1>(examples, 1)).collect(),
-            _ => (0..classes.div_ceil(8))
-                .into_par_iter()
-                .flat_map_iter(|block| self.fit_lanes::<8>(examples, 8 * block))
-                .collect(),
-        };
-        let weights = Matrix::from_columns(fitted.iter().map(|(weights, _)| &weights[..]), examples.columns);
-        Linear { weights, common: Vec::new(), biases: fitted.iter().map(|&(_, bias)| bias).collect(), binary: false }
+        let mut planes = Vec::new();
+        if classes == 2 {
+            // One boundary parts two classes, so the first always scores 0.
+            planes.push(Hyperplane::default());
+            planes.extend(self.fit_lanes::<1>(examples, 1));
+        } else {
+            let firsts = (0..classes).into_par_iter().step_by(8);
+            planes.par_extend(firsts.flat_map_iter(|first| self.fit_lanes::<8>(examples, first)));
+        }
+        let weights = Matrix::from_columns(planes.iter().map(|plane| &plane.weights[..]), examples.columns);
+        let biases = planes.iter().map(|plane| plane.bias).collect();
+        Linear { weights, common: Vec::new(), biases, binary: false }
     }
 
-    /// The weights and bias of up to `L` classes, starting at `first`.
-    fn fit_lanes<const L: usize>(&self, examples: &Examples, first: usize) -> Vec<(Vec<Cell>, f32)> {
+    /// Fits up to `L` classes, starting at `first`.
+    fn fit_lanes<const L: usize>(&self, examples: &Examples, first: usize) -> Vec<Hyperplane> {
         let Examples { rows, truth, columns, .. } = examples;
         let lanes = L.min(examples.classes - first);
         // Scaling a feature by `r` is the same as scaling each step along it by `r * r`.
-        let mut metric = vec![[0.0; L]; if self.scales.is_some() { *columns } else { 0 }];
-        for (lane, scales) in (0..lanes).filter_map(|lane| Some((lane, self.scales?(first + lane)))) {
-            for (metric, scale) in metric.iter_mut().zip(scales) {
-                metric[lane] = scale * scale;
+        let mut metric = Vec::new();
+        if let Some(scales) = self.scales {
+            metric = vec![[0.0; L]; *columns];
+            for lane in 0..lanes {
+                for (metric, scale) in metric.iter_mut().zip(scales(first + lane)) {
+                    metric[lane] = scale * scale;
+                }
             }
         }
         let step = |column: u32| metric.get(column as usize).unwrap_or(&[1.0; L]);
@@ -91,8 +104,9 @@ impl Problem<'_> {
                     let margin = sign * scores[lane];
                     let old = duals[example][lane];
                     let (new, violation) = self.optimise(old, margin, squared_lengths[example][lane]);
-                    (duals[example][lane], changes[lane], max_violation) =
-                        (new, sign * (new - old), max_violation.max(violation));
+                    duals[example][lane] = new;
+                    changes[lane] = sign * (new - old);
+                    max_violation = max_violation.max(violation);
                     is_safe &= new == 0.0 && margin > 1.0 + SAFE_MARGIN;
                 }
                 if changes != [0.0; L] {
@@ -107,22 +121,18 @@ impl Problem<'_> {
                 }
                 !is_safe
             });
-            if max_violation < 1.0 && saw_all {
-                break;
-            } else if max_violation < 1.0 {
+            if max_violation < 1.0 {
+                if saw_all {
+                    break;
+                }
                 active = Vec::from_iter(0..rows.len());
             }
         }
-        let lane_weights = |lane: usize| {
-            let all = || weights.iter().map(|weights| weights[lane]);
-            let least = if examples.classes > 16 {
-                NEGLIGIBLE * all().fold(0.0, |most, weight| weight.abs().max(most))
-            } else {
-                0.0
-            };
-            ((0..).zip(all()).filter(|(_, weight)| weight.abs() > least).collect(), biases[lane])
+        let plane = |lane: usize| {
+            let dense = weights.iter().map(|weights| weights[lane]);
+            Hyperplane { weights: sparse_weights(dense, examples.classes), bias: biases[lane] }
         };
-        (0..lanes).map(lane_weights).collect()
+        (0..lanes).map(plane).collect()
     }
 
     /// The best value for one dual variable, and how far it was from that in units of the tolerance.
@@ -131,7 +141,8 @@ impl Problem<'_> {
         if self.loss == Loss::SquaredHinge {
             let gradient = margin - 1.0 + dual / (2.0 * self.c);
             let violation = if dual == 0.0 { -gradient } else { gradient.abs() };
-            return ((dual - gradient / (length + 0.5 / self.c)).max(0.0), violation / self.tolerance);
+            let best = (dual - gradient / (length + 0.5 / self.c)).max(0.0);
+            return (best, violation / self.tolerance);
         }
         // The dual is `c / (1 + exp(m))` at the margin `m` that it leads to. Newton's method finds
         // that margin, inside a bracket in case it overshoots.
@@ -146,12 +157,24 @@ impl Problem<'_> {
             if excess.abs() < 1e-3 || high - low < 1e-4 {
                 return (self.c * share, violation);
             }
-            *(if excess > 0.0 { &mut high } else { &mut low }) = guess;
+            if excess > 0.0 {
+                high = guess;
+            } else {
+                low = guess;
+            }
             let next = guess - excess / (1.0 + length * self.c * share * (1.0 - share));
             guess = if low < next && next < high { next } else { (low + high) / 2.0 };
         }
         (dual, 1.0)
     }
+}
+
+fn sparse_weights(dense: impl Iterator<Item = f32> + Clone, classes: usize) -> Vec<Cell> {
+    let mut threshold = 0.0;
+    if classes > 16 {
+        threshold = NEGLIGIBLE * dense.clone().map(f32::abs).fold(0.0, f32::max);
+    }
+    (0..).zip(dense).filter(|(_, weight)| weight.abs() > threshold).collect()
 }
 
 /// Two running sums, so that one addition need not wait for the last.
@@ -174,8 +197,8 @@ fn dot<const L: usize>(row: &[Cell], weights: &[[f32; L]], biases: [f32; L]) -> 
         add(&mut odd, b);
     }
     add_scaled(&mut even, 1.0, &odd);
-    for cell in rest {
-        add(&mut even, cell);
+    if let [last] = rest {
+        add(&mut even, last);
     }
     even
 }

@@ -61,12 +61,22 @@ fn nearest(points: &[f32], centres: &[f32], dimensions: usize) -> Vec<u32> {
             let mut least = f32::INFINITY;
             for (centre, (half, product)) in (0..).zip(half_lengths.iter().zip(products)) {
                 if half - product < least {
-                    (least, *cluster) = (half - product, centre);
+                    least = half - product;
+                    *cluster = centre;
                 }
             }
         }
     });
     clusters
+}
+
+/// The chosen points, end to end.
+fn gather(points: &[f32], dimensions: usize, chosen: &[usize]) -> Vec<f32> {
+    let mut gathered = Vec::with_capacity(chosen.len() * dimensions);
+    for point in chosen {
+        gathered.extend_from_slice(&points[point * dimensions..][..dimensions]);
+    }
+    gathered
 }
 
 /// Picks centres among `sample`, each the best of a few drawn by squared distance.
@@ -86,11 +96,14 @@ fn kmeans_plus_plus(sample: &[f32], dimensions: usize, k: usize, random: &mut fa
     let row = |point: usize| &distances[point * count..][..count];
     let mut chosen = vec![0];
     let mut closest = row(0).to_vec();
+    let mut cumulative = vec![0.0; count];
     while chosen.len() < k {
-        let running =
-            |total: &mut f64, &distance: &f32| Some(*total + f64::from(distance)).inspect(|&sum| *total = sum);
-        let cumulative: Vec<_> = closest.iter().scan(0.0, running).collect();
-        let draws = (0..2 + k.ilog2()).map(|_| random.f64() * cumulative[count - 1]);
+        let mut total = 0.0;
+        for (sum, &distance) in cumulative.iter_mut().zip(&closest) {
+            total += f64::from(distance);
+            *sum = total;
+        }
+        let draws = (0..2 + k.ilog2()).map(|_| random.f64() * total);
         let candidates = draws.map(|target| cumulative.partition_point(|&sum| sum <= target).min(count - 1));
         let cost = |point: usize| (row(point).iter().zip(&closest).map(|(a, b)| a.min(*b)).sum::<f32>(), point);
         let (_, best) = candidates.map(cost).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are draws");
@@ -99,7 +112,7 @@ fn kmeans_plus_plus(sample: &[f32], dimensions: usize, k: usize, random: &mut fa
         }
         chosen.push(best);
     }
-    chosen.iter().flat_map(|point| &sample[point * dimensions..][..dimensions]).copied().collect()
+    gather(sample, dimensions, &chosen)
 }
 
 /// Moves each point's centre to the running mean of the `counts` points that it has had.
@@ -119,25 +132,27 @@ pub fn cluster(points: &[f32], dimensions: usize, k: usize, seed: u64) -> Cluste
     let mut random = fastrand::Rng::with_seed(seed);
     let mut order = Vec::from_iter(0..count);
     super::shuffle(&mut order, &mut random);
-    let gather = |chosen: &[usize]| {
-        chosen.iter().flat_map(|point| &points[point * dimensions..][..dimensions]).copied().collect::<Vec<_>>()
-    };
     let sampled = count.min(MAX_SAMPLED).min(20 * k);
     let mut centres = if 2 * k <= MAX_SAMPLED {
-        kmeans_plus_plus(&gather(&order[..sampled]), dimensions, k, &mut random)
+        kmeans_plus_plus(&gather(points, dimensions, &order[..sampled]), dimensions, k, &mut random)
     } else {
-        gather(&order[..k])
+        gather(points, dimensions, &order[..k])
     };
 
     let mut counts = vec![1.0; k];
-    for batch in order.chunks(MINI_BATCH).map(gather) {
-        update_centres(&batch, &nearest(&batch, &centres, dimensions), dimensions, &mut centres, &mut counts);
+    for chosen in order.chunks(MINI_BATCH) {
+        let batch = gather(points, dimensions, chosen);
+        let clusters = nearest(&batch, &centres, dimensions);
+        update_centres(&batch, &clusters, dimensions, &mut centres, &mut counts);
     }
+    let affordable_iterations = (LLOYD_BUDGET / (points.len() as f64 * k as f64)) as usize;
     let mut clusters = Vec::new();
-    for _ in 0..((LLOYD_BUDGET / (points.len() as f64 * k as f64)) as usize).clamp(1, MAX_ITERATIONS) {
-        if std::mem::replace(&mut clusters, nearest(points, &centres, dimensions)) == clusters {
+    for _ in 0..affordable_iterations.clamp(1, MAX_ITERATIONS) {
+        let reassigned = nearest(points, &centres, dimensions);
+        if reassigned == clusters {
             break;
         }
+        clusters = reassigned;
         update_centres(points, &clusters, dimensions, &mut centres, &mut vec![0.0; k]);
     }
     let distance = |(point, &cluster): (&[f32], &u32)| {

@@ -17,6 +17,19 @@ pub struct Stop {
     pub tolerance: f64,
 }
 
+/// A past step, with what it showed of the curvature.
+struct Update {
+    step: Vec<f64>,
+    /// The change in the gradient over the step.
+    change: Vec<f64>,
+    /// The dot product of the two.
+    curvature: f64,
+}
+
+fn difference(new: &[f64], old: &[f64]) -> Vec<f64> {
+    new.iter().zip(old).map(|(new, old)| new - old).collect()
+}
+
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
@@ -25,8 +38,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 pub fn minimise(mut point: Vec<f64>, stop: Stop, mut objective: impl FnMut(&[f64], &mut [f64]) -> f64) -> Vec<f64> {
     let mut gradient = vec![0.0; point.len()];
     let mut value = objective(&point, &mut gradient);
-    // Each step, the change in gradient over it, and their product.
-    let mut history: VecDeque<(Vec<f64>, Vec<f64>, f64)> = VecDeque::new();
+    let mut history = VecDeque::new();
     for _ in 0..stop.iterations {
         let direction = descent_direction(&gradient, &history);
         let slope = dot(&direction, &gradient);
@@ -35,24 +47,33 @@ pub fn minimise(mut point: Vec<f64>, stop: Stop, mut objective: impl FnMut(&[f64
         }
         let mut next = point.clone();
         let mut next_gradient = gradient.clone();
-        let accepted =
-            std::iter::successors(Some(1.0), |length| Some(length / 2.0)).take(MAX_HALVINGS).find_map(|length| {
-                next.copy_from_slice(&point);
-                add_scaled(&mut next, length, &direction);
-                Some(objective(&next, &mut next_gradient))
-                    .filter(|&next_value| next_value <= value + SUFFICIENT_DECREASE * length * slope)
-            });
-        let Some(next_value) = accepted else { break };
-        let difference = |new: &[f64], old: &[f64]| new.iter().zip(old).map(|(new, old)| new - old).collect::<Vec<_>>();
+        let mut next_value;
+        let mut length = 1.0;
+        let mut halvings = 0;
+        loop {
+            next.copy_from_slice(&point);
+            add_scaled(&mut next, length, &direction);
+            next_value = objective(&next, &mut next_gradient);
+            if next_value <= value + SUFFICIENT_DECREASE * length * slope {
+                break;
+            }
+            length /= 2.0;
+            halvings += 1;
+            if halvings == MAX_HALVINGS {
+                return point;
+            }
+        }
         let step = difference(&next, &point);
         let change = difference(&next_gradient, &gradient);
         let curvature = dot(&step, &change);
         if curvature > 0.0 {
             history.truncate(MEMORY - 1);
-            history.push_front((step, change, curvature));
+            history.push_front(Update { step, change, curvature });
         }
         let converged = value - next_value <= stop.tolerance * value.abs();
-        (point, gradient, value) = (next, next_gradient, next_value);
+        point = next;
+        gradient = next_gradient;
+        value = next_value;
         if converged {
             break;
         }
@@ -61,20 +82,22 @@ pub fn minimise(mut point: Vec<f64>, stop: Stop, mut objective: impl FnMut(&[f64
 }
 
 /// The two-loop recursion, over a history with the newest step first.
-fn descent_direction(gradient: &[f64], history: &VecDeque<(Vec<f64>, Vec<f64>, f64)>) -> Vec<f64> {
+fn descent_direction(gradient: &[f64], history: &VecDeque<Update>) -> Vec<f64> {
     let mut direction: Vec<_> = gradient.iter().map(|slope| -slope).collect();
     let mut shares = Vec::new();
-    for (step, change, curvature) in history {
-        shares.push(dot(step, &direction) / curvature);
-        add_scaled(&mut direction, -shares[shares.len() - 1], change);
+    for Update { step, change, curvature } in history {
+        let share = dot(step, &direction) / curvature;
+        add_scaled(&mut direction, -share, change);
+        shares.push(share);
     }
-    let scale = history
-        .front()
-        .map_or_else(|| 1.0 / dot(gradient, gradient).sqrt(), |(_, change, curvature)| curvature / dot(change, change));
+    let scale = match history.front() {
+        Some(newest) => newest.curvature / dot(&newest.change, &newest.change),
+        None => 1.0 / dot(gradient, gradient).sqrt(),
+    };
     for component in direction.iter_mut() {
         *component *= scale;
     }
-    for ((step, change, curvature), share) in history.iter().zip(shares).rev() {
+    for (Update { step, change, curvature }, share) in history.iter().zip(shares).rev() {
         let correction = share - dot(change, &direction) / curvature;
         add_scaled(&mut direction, correction, step);
     }

@@ -1,5 +1,6 @@
 //! The learners over sparse rows, as a recipe names them, and what they fit.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::bayes::{self, LogCountRatios};
@@ -109,23 +110,15 @@ impl Algorithm {
     /// There must be at least one example. A rough fit is quicker, and good enough to calibrate with.
     pub fn fit(&self, examples: &Examples, seed: u64, is_rough: bool) -> Fitted {
         let tolerance = if is_rough { 0.6 } else { 0.1 };
-        let dual =
-            |loss, c: Positive, scales| Fitted::Linear(Problem { loss, c: c.0, seed, tolerance, scales }.fit(examples));
+        let problem = |loss, c: Positive| Problem { loss, c: c.0, seed, tolerance, scales: None };
         match *self {
-            Self::Svm { c } => dual(Loss::SquaredHinge, c, None),
-            Self::Logistic { c } => dual(Loss::Logistic, c, None),
+            Self::Svm { c } => Fitted::Linear(problem(Loss::SquaredHinge, c).fit(examples)),
+            Self::Logistic { c } => Fitted::Linear(problem(Loss::Logistic, c).fit(examples)),
             Self::NbSvm { c, smoothing, by_genre } => {
                 let ratios = LogCountRatios::new(examples, smoothing.0, by_genre);
-                Fitted::Linear(
-                    Problem {
-                        loss: Loss::SquaredHinge,
-                        c: c.0,
-                        seed,
-                        tolerance,
-                        scales: Some(&|class| ratios.of(class)),
-                    }
-                    .fit(examples),
-                )
+                let scales = |class| ratios.of(class);
+                let scaled = Problem { scales: Some(&scales), ..problem(Loss::SquaredHinge, c) };
+                Fitted::Linear(scaled.fit(examples))
             }
             Self::BernoulliBayes { smoothing } => Fitted::Linear(bayes::fit(examples, true, smoothing.0)),
             Self::MultinomialBayes { smoothing } => Fitted::Linear(bayes::fit(examples, false, smoothing.0)),
@@ -149,7 +142,8 @@ impl Fitted {
         match self {
             Self::Linear(linear) => {
                 scores.copy_from_slice(&linear.biases);
-                return linear.add(row, scores);
+                linear.add(row, scores);
+                return;
             }
             Self::Neighbours(neighbours) => neighbours.add_shares(row, buffer, scores),
             Self::Forest(forest) => forest.add_shares(row, buffer, scores),
@@ -161,7 +155,6 @@ impl Fitted {
 
     /// The scores of many rows, by row and then by class.
     pub fn score_all(&self, rows: &[&[Cell]], classes: usize) -> Vec<f32> {
-        use rayon::prelude::*;
         let mut scores = vec![0.0; rows.len() * classes];
         scores
             .par_chunks_mut(classes)
@@ -177,7 +170,10 @@ mod tests {
     use super::*;
     use crate::learn::argmax;
 
-    const ALL: &str = "all = [{svm={}}, {logistic={}}, {nb-svm={by-genre=true}}, {bernoulli-bayes={}}, {multinomial-bayes={}}, {neighbours={k=3}}, {forest={trees=15}}]";
+    const ALL: &str = "all = [
+        {svm={}}, {logistic={}}, {nb-svm={by-genre=true}}, {bernoulli-bayes={}}, {multinomial-bayes={}},
+        {neighbours={k=3}}, {forest={trees=15}},
+    ]";
 
     fn algorithms() -> Vec<Algorithm> {
         toml::from_str::<std::collections::HashMap<String, Vec<Algorithm>>>(ALL).unwrap().remove("all").unwrap()
@@ -197,9 +193,7 @@ mod tests {
     #[test]
     fn every_learner_keeps_the_contract() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (algorithm, classes) in
-            algorithms().into_iter().flat_map(|algorithm| [2, 3, 21].map(|classes| (algorithm.clone(), classes)))
-        {
+        for (algorithm, classes) in itertools::iproduct!(algorithms(), [2, 3, 21]) {
             let row = |index: usize| {
                 vec![
                     ((index % classes * 3) as u32 + random.u32(..3), 1.0),

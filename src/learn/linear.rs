@@ -26,7 +26,7 @@ impl Linear {
         let mut total = 0.0;
         for &(column, value) in row {
             let value = self.input(value);
-            for &(class, weight) in self.weights.row(column as usize).iter() {
+            for &(class, weight) in self.weights.row(column as usize) {
                 scores[class as usize] += value * weight;
             }
             total += value;

@@ -24,7 +24,8 @@ impl Matrix {
 
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[Cell] {
-        &self.cells[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
+        let start = if row == 0 { 0 } else { self.ends[row - 1] };
+        &self.cells[start..self.ends[row]]
     }
 
     /// Makes a row of the cells that were pushed since the last.
@@ -35,12 +36,17 @@ impl Matrix {
     /// A matrix whose columns are these rows, of `height` cells each.
     pub fn from_columns<'a>(columns: impl Iterator<Item = &'a [Cell]> + Clone, height: usize) -> Self {
         let mut ends = vec![0; height];
-        for &(row, _) in columns.clone().flatten() {
-            ends[row as usize] += 1;
+        for column in columns.clone() {
+            for &(row, _) in column {
+                ends[row as usize] += 1;
+            }
         }
+        // Each row starts empty where the one before it will end, and grows as it is filled.
         let mut total = 0;
-        for end in ends.iter_mut() {
-            total += std::mem::replace(end, total);
+        for end in &mut ends {
+            let length = *end;
+            *end = total;
+            total += length;
         }
         let mut matrix = Self { columns: 0, cells: vec![(0, 0.0); total], ends };
         for column in columns {

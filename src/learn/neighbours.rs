@@ -24,7 +24,7 @@ impl Neighbours {
         // Half the squared distance, less a term that is the same for all.
         distances.clone_from(&self.half_lengths);
         for &(column, value) in row {
-            for &(example, other) in self.index.row(column as usize).iter() {
+            for &(example, other) in self.index.row(column as usize) {
                 distances[example as usize] -= value * other;
             }
         }
@@ -32,9 +32,12 @@ impl Neighbours {
         let mut bound = f32::INFINITY;
         for (&distance, &class) in distances.iter().zip(&self.truth) {
             if distance < bound {
-                nearest.insert(nearest.partition_point(|near| near.0 <= distance), (distance, class));
+                let rank = nearest.partition_point(|&(other, _)| other <= distance);
+                nearest.insert(rank, (distance, class));
                 nearest.truncate(self.k);
-                bound = nearest.get(self.k - 1).map_or(bound, |farthest| farthest.0);
+                if let Some(&(farthest, _)) = nearest.get(self.k - 1) {
+                    bound = farthest;
+                }
             }
         }
         for &(_, class) in nearest.iter() {
