@@ -1,5 +1,5 @@
 //! A model on its way to a file, as a tree of contexts in which a context's parent is its suffix.
-//! Estimation and ARPA import both make one, and each writer takes either.
+//! Estimation and import both make one, and each writer takes either.
 
 use crate::error::Result;
 use crate::lm::pipeline::counts::NgramCounts;
