@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::columns::{FIELDS, ID, LABEL};
 use super::inherited::{Field, Inherited};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// A stream of batches: a [`Corpus`](super::Corpus), or for text in memory, [`Batch::from_texts`].
 pub trait Batches: Iterator<Item = Result<Batch>> + Send {}
@@ -15,6 +15,8 @@ impl<T: Iterator<Item = Result<Batch>> + Send> Batches for T {}
 
 /// The size at which a batch is passed on: enough to hide the cost of that, and still in cache.
 const BATCH_BYTES: usize = 128 << 10;
+/// What messages call an input that is no file.
+const IN_MEMORY: &str = "the documents";
 
 /// One document, borrowed from its batch. A field that the input lacks is empty.
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,7 +92,7 @@ impl Batch {
     }
 
     pub(crate) fn in_memory() -> Self {
-        Self { input: "the documents".into(), ..Self::default() }
+        Self { input: IN_MEMORY.into(), ..Self::default() }
     }
 
     /// Batches of unlabelled documents, numbered from 1.
@@ -159,10 +161,8 @@ impl Batch {
             && let Some((line, later)) = self.first_line().zip(self.declared_from[LABEL])
             && line < later
         {
-            let place = self.place(&Document { line, ..Document::default() });
-            return Err(Error::other(format_args!(
-                "{place}: the document has no label, though later ones in the file have"
-            )));
+            let first = Document { line, ..Document::default() };
+            return Err(self.fault(&first, "the document has no label, though later ones in the file have"));
         }
         Ok(())
     }
@@ -276,5 +276,19 @@ impl Batch {
             number if self.counts_records => format!("{}, record {number}", self.input),
             line => format!("{}, line {line}", self.input),
         }
+    }
+
+    /// An error about one of this batch's documents. The message gets its [`place`](Self::place) in front.
+    #[cold]
+    pub(crate) fn fault(&self, document: &Document, message: impl fmt::Display) -> Error {
+        let file = match &*self.input {
+            // A document that is a whole file has its path as its id.
+            "" if document.line == 0 && !document.id.is_empty() => Some(document.id.to_owned()),
+            "" | IN_MEMORY => None,
+            input => Some(input.to_owned()),
+        };
+        let has_line = document.line > 0 && !self.counts_records;
+        let kind = ErrorKind::Input { file, line: has_line.then_some(document.line) };
+        Error::new(kind, format_args!("{}: {message}", self.place(document)))
     }
 }
