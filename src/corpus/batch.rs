@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::columns::{FIELDS, ID, LABEL};
 use super::inherited::{Field, Inherited};
+use super::{Document, Id};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A stream of batches: a [`Corpus`](super::Corpus), or for text in memory, [`Batch::from_texts`].
@@ -17,46 +18,6 @@ impl<T: Iterator<Item = Result<Batch>> + Send> Batches for T {}
 const BATCH_BYTES: usize = 128 << 10;
 /// What messages call an input that is no file.
 const IN_MEMORY: &str = "the documents";
-
-/// One document, borrowed from its batch. A field that the input lacks is empty.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Document<'a> {
-    /// UTF-8, unless the reader was told to take any bytes.
-    pub text: &'a [u8],
-    /// The id that the input gives it. [`Batch::id`] makes one up if the input has no ids.
-    pub id: &'a str,
-    /// Its class.
-    pub label: &'a str,
-    /// Its genre.
-    pub genre: &'a str,
-    /// Its author.
-    pub author: &'a str,
-    /// The line or row on which it starts, its number in a JSON array, or 0 if it is a whole file.
-    pub line: u64,
-    /// The JSON record as it was read, if the reader was told to keep it.
-    pub record: &'a str,
-}
-
-/// What a document is called in results.
-#[derive(Clone, Copy, Debug)]
-pub enum Id<'a> {
-    /// The input's own id for it, or its path.
-    Given(&'a str),
-    /// Its line in the only input.
-    Line(u64),
-    /// Its input and line.
-    Place(&'a str, u64),
-}
-
-impl fmt::Display for Id<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Given(id) => formatter.write_str(id),
-            Self::Line(line) => line.fmt(formatter),
-            Self::Place(input, line) => write!(formatter, "{input}:{line}"),
-        }
-    }
-}
 
 /// Some consecutive documents of one file, or some files that are a document each, in a few allocations.
 #[derive(Clone, Default)]

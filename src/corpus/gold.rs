@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::lines::Lines;
+use super::decoding::lines::Lines;
 use super::{Batch, Batches, Document, Options};
 use crate::error::{Context, Error, Result, ensure};
 

@@ -3,38 +3,23 @@
 mod batch;
 mod cell;
 mod columns;
-mod delimited;
-mod fasttext;
+mod decoding;
+mod document;
 mod folder;
 mod format;
+mod formats;
 mod gold;
-mod gxg;
-mod gzip;
-mod header;
 mod inherited;
-mod json;
-mod json_record;
-mod json_stream;
-mod jsonl;
-mod lines;
 mod options;
-mod pan;
-#[cfg(feature = "parquet")]
-mod parquet;
-mod plain;
 mod reader;
-mod row;
-mod stream;
-mod table;
-mod unreadable;
 mod values;
-mod xlsx;
 
-pub use batch::{Batch, Batches, Document, Id};
+pub use batch::{Batch, Batches};
 pub(crate) use cell::{unescape_cell, write_cell, write_float};
+pub(crate) use decoding::lines::Lines;
+pub use document::{Document, Id};
 pub use format::Format;
 pub use gold::with_gold_labels;
-pub(crate) use lines::Lines;
 pub use options::{Columns, Input, Options};
 pub use reader::Corpus;
 pub(crate) use values::{ColumnType, Value};
@@ -48,7 +33,7 @@ pub const MAX_DOCUMENT_BYTES: usize = 1 << 30;
 
 /// A whole text file, read as documents are.
 pub(crate) fn read_text(path: &std::path::Path) -> Result<String> {
-    lines::Lines::open(&path.into(), &Options::default())?.rest()
+    Lines::open(&path.into(), &Options::default())?.rest()
 }
 
 /// One input in one format.

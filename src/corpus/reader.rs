@@ -1,9 +1,9 @@
 //! Several inputs as one stream of batches.
 
+use super::decoding::lines::Lines;
 use super::folder::{Folder, Member};
-use super::format::{self, Opened};
+use super::formats::{Opened, open};
 use super::inherited::Inherited;
-use super::lines::Lines;
 use super::{Batch, Document, Input, Options, Source};
 use crate::error::{Context, Error, Message, Result, Skip, ensure};
 
@@ -98,7 +98,7 @@ impl Corpus {
             Some(Member { input, options: self.options.clone(), inherited })
         };
         let Some(Member { input, options, inherited }) = member.or_else(next_argument) else { return Ok(false) };
-        match format::open(&input, in_folder, &options) {
+        match open(&input, in_folder, &options) {
             Ok(Opened::Records(source)) => {
                 let empty = Batch::of_input(input.name().into(), self.several || in_folder, inherited);
                 self.current = Some((source, empty));

@@ -6,9 +6,10 @@ use calamine::{Data, DataRef, ExcelDateTime, Reader, Xlsx, XlsxCellFormulaMetada
 use itertools::Itertools;
 use self_cell::{MutBorrow, self_cell};
 
+use super::Table;
 use super::row::{Row, Rows};
-use super::table::Table;
-use super::{Input, Options, bad_record, stream};
+use crate::corpus::decoding::stream;
+use crate::corpus::{Input, Options, bad_record};
 use crate::error::{Context, Error, Result, Skip};
 
 /// Excel's own limit.
@@ -33,7 +34,7 @@ self_cell!(
     }
 );
 
-pub(super) struct Sheet {
+pub(crate) struct Sheet {
     name: String,
     open: OpenSheet,
     /// Whether the workbook's formulas have never been worked out.
@@ -42,7 +43,7 @@ pub(super) struct Sheet {
 }
 
 /// Opens the sheet that was asked for, or else the only one that holds a table of documents.
-pub(super) fn open(input: &Input, options: &Options) -> Result<Table<Sheet>> {
+pub(crate) fn open(input: &Input, options: &Options) -> Result<Table<Sheet>> {
     let name = input.name();
     let bytes = stream::read_whole(input)?;
     let awaits_calculation = awaits_calculation(&bytes).unwrap_or(false);

@@ -10,15 +10,15 @@ use parquet::record::Field;
 use parquet::record::reader::RowIter;
 use parquet::schema::types::Type;
 
-use super::columns::Names;
 use super::row::{Row, Rows};
-use super::{Input, Options, bad_record};
+use crate::corpus::columns::Names;
+use crate::corpus::{Input, Options, bad_record};
 use crate::error::{Context, Error, Result, Skip, ensure};
 
 /// Few, because in a small file each value may unpack to the same long string.
 const VALUES_AT_ONCE: usize = 32;
 
-pub(super) struct Parquet {
+pub(crate) struct Parquet {
     name: String,
     /// The names of all columns, until they have been given out as the header.
     header: Option<Vec<String>>,

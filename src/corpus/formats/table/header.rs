@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::columns::{self, FIELDS, Names, TEXT};
 use super::row::Row;
-use super::values::{ColumnType, Value};
+use crate::corpus::columns::{self, FIELDS, Names, TEXT};
+use crate::corpus::values::{ColumnType, Value};
 
 /// The most rows of titles and notes above a header.
 pub(super) const MAX_TITLE_ROWS: usize = 20;

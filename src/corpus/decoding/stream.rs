@@ -7,10 +7,10 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::gzip::Gzip;
-use super::{Input, MAX_DOCUMENT_BYTES, Options};
+use crate::corpus::{Input, MAX_DOCUMENT_BYTES, Options};
 use crate::error::{Context, Error, Result, Skip, ensure};
 
-pub(super) type Stream = Box<dyn Read + Send>;
+pub(crate) type Stream = Box<dyn Read + Send>;
 
 /// The longest signature, bzip2's.
 const SIGNATURE_BYTES: usize = 10;
@@ -18,13 +18,13 @@ const SIGNATURE_BYTES: usize = 10;
 const FIRST_READ_BYTES: usize = 4 << 10;
 
 /// The decompressed bytes of an input.
-pub(super) fn open_bytes(input: &Input) -> Result<Stream> {
+pub(crate) fn open_bytes(input: &Input) -> Result<Stream> {
     let open = || decompress(if input.is_stdin() { Box::new(io::stdin()) } else { Box::new(File::open(&input.path)?) });
     open().with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))
 }
 
 /// The text of an input. Bytes that should be UTF-8 already pass unchecked.
-pub(super) fn open_text(input: &Input, options: &Options) -> Result<Stream> {
+pub(crate) fn open_text(input: &Input, options: &Options) -> Result<Stream> {
     let bytes = open_bytes(input)?;
     if options.any_bytes {
         return Ok(bytes);
@@ -40,7 +40,7 @@ pub(super) fn open_text(input: &Input, options: &Options) -> Result<Stream> {
 }
 
 /// All the decompressed bytes of an input whose format cannot be streamed.
-pub(super) fn read_whole(input: &Input) -> Result<Vec<u8>> {
+pub(crate) fn read_whole(input: &Input) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = open_bytes(input)?.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes);
     read.with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))?;

@@ -5,7 +5,8 @@ use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 
 use super::stream::{self, Stream};
-use super::{Format, Input, MAX_DOCUMENT_BYTES, Options, bad_record, unreadable};
+use super::unreadable;
+use crate::corpus::{Format, Input, MAX_DOCUMENT_BYTES, Options, bad_record};
 use crate::error::{Context, Error, Result, Skip, ensure};
 use crate::store::foreign_format;
 
@@ -76,7 +77,7 @@ impl Lines {
     }
 
     /// The lines of the opening, for a trial that takes none from the input. Reading past them fails.
-    pub(super) fn copy_of_opening(&self) -> Self {
+    pub(crate) fn copy_of_opening(&self) -> Self {
         Self {
             buffer: self.opening().to_vec(),
             unread: 0..self.unread.len(),
@@ -143,16 +144,16 @@ impl Lines {
     }
 
     /// Keeps the lines from here on, until the next mark.
-    pub(super) fn mark(&mut self) {
+    pub(crate) fn mark(&mut self) {
         self.mark = Some((self.unread.start, self.number));
     }
 
-    pub(super) fn since_mark(&self) -> &[u8] {
+    pub(crate) fn since_mark(&self) -> &[u8] {
         self.mark.map_or(&[], |(start, _)| &self.buffer[start..self.unread.start])
     }
 
     /// Goes back to the mark.
-    pub(super) fn rewind(&mut self) {
+    pub(crate) fn rewind(&mut self) {
         if let Some(mark) = self.mark {
             (self.unread.start, self.number) = mark;
         }

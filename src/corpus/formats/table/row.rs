@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::error::Result;
 
 #[derive(Clone, Default)]
-pub(super) struct Row {
+pub(crate) struct Row {
     /// The cells, end to end.
     pub text: String,
     ends: Vec<usize>,
@@ -78,7 +78,7 @@ impl Row {
     }
 }
 
-pub(super) trait Rows: Send {
+pub(crate) trait Rows: Send {
     /// Returns false at the end of the table, and whenever it is asked again.
     fn next(&mut self, row: &mut Row) -> Result<bool>;
 

@@ -1,15 +1,15 @@
 //! CSV and TSV. Quoting is strict: a lenient reader lets one stray quote swallow the rows after it.
 
-use super::bad_record;
-use super::columns::{self, Names, TEXT};
 use super::header::MAX_TITLE_ROWS;
-use super::lines::Lines;
 use super::row::{Row, Rows};
+use crate::corpus::bad_record;
+use crate::corpus::columns::{self, Names, TEXT};
+use crate::corpus::decoding::lines::Lines;
 use crate::error::{Error, Result, Skip};
 
-pub(super) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+pub(crate) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
-pub(super) struct Delimited {
+pub(crate) struct Delimited {
     lines: Lines,
     delimiter: char,
     quoted: bool,
@@ -107,7 +107,7 @@ impl Delimited {
 }
 
 /// The delimiter, if the input opens with what can only be a header.
-pub(super) fn delimiter_of_header(lines: &mut Lines, names: &Names) -> Option<char> {
+pub(crate) fn delimiter_of_header(lines: &mut Lines, names: &Names) -> Option<char> {
     let has_text = |line, delimiter| {
         bare_cells(line, delimiter).any(|cell| names.index(TEXT).is_none() && names.fields(cell) & 1 << TEXT != 0)
     };
@@ -145,7 +145,7 @@ pub(super) fn delimiter_of_header(lines: &mut Lines, names: &Names) -> Option<ch
 }
 
 /// The lines among which a header would be.
-pub(super) fn first_lines(opening: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn first_lines(opening: &str) -> impl Iterator<Item = &str> {
     opening.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(MAX_TITLE_ROWS + 1)
 }
 

@@ -1,8 +1,8 @@
 //! The GxG format of the CLIN29 task. It looks like XML, but its text is taken as it stands.
 
-use super::columns::{ID, LABEL};
-use super::lines::Lines;
-use super::{Batch, Document, Source, bad_record};
+use crate::corpus::columns::{ID, LABEL};
+use crate::corpus::decoding::lines::Lines;
+use crate::corpus::{Batch, Document, Source, bad_record};
 use crate::error::Result;
 
 pub(super) const OPENING: &str = "<doc ";

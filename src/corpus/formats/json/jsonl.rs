@@ -1,13 +1,13 @@
 //! JSON Lines: an object per line.
 
-use super::columns::Names;
-use super::json::Parser;
-use super::json_record::{Fault, Record};
-use super::lines::Lines;
-use super::{Batch, Options, Source};
+use super::parser::Parser;
+use super::record::{Fault, Record};
+use crate::corpus::columns::Names;
+use crate::corpus::decoding::lines::Lines;
+use crate::corpus::{Batch, Options, Source};
 use crate::error::Result;
 
-pub(super) struct JsonLines {
+pub(crate) struct JsonLines {
     lines: Lines,
     names: Names,
     annotate: Option<String>,
@@ -20,7 +20,7 @@ impl JsonLines {
 }
 
 /// Whether a line is an object with a key, or the start of one.
-pub(super) fn recognises(line: &str) -> bool {
+pub(crate) fn recognises(line: &str) -> bool {
     if !line.starts_with('{') || !line.contains(':') {
         return false;
     }

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use jiter::Peek;
 
-use super::columns::{self, FIELDS, Names, TEXT};
-use super::json::{Parser, SyntaxError};
-use super::{Batch, Document};
+use super::parser::{Parser, SyntaxError};
+use crate::corpus::columns::{self, FIELDS, Names, TEXT};
+use crate::corpus::{Batch, Document};
 
 pub(super) enum Fault {
     Syntax(SyntaxError),

@@ -2,10 +2,10 @@
 
 use memchr::memmem::Finder;
 
-use super::columns::LABEL;
-use super::delimited::DELIMITERS;
-use super::lines::Lines;
-use super::{Batch, Document, Source};
+use super::table::delimited::DELIMITERS;
+use crate::corpus::columns::LABEL;
+use crate::corpus::decoding::lines::Lines;
+use crate::corpus::{Batch, Document, Source};
 use crate::error::Result;
 
 const PREFIX: &str = "__label__";

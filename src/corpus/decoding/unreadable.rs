@@ -13,7 +13,7 @@ const BINARIES: [(usize, &[u8], &str); 8] = [
 ];
 
 /// What a file with this opening is, if that is certainly not text.
-pub(super) fn binary(opening: &[u8]) -> Option<&'static str> {
+pub(crate) fn binary(opening: &[u8]) -> Option<&'static str> {
     let is_at = |offset: usize, signature| opening.get(offset..).is_some_and(|rest| rest.starts_with(signature));
     if let Some(&(.., what)) = BINARIES.iter().find(|&&(offset, signature, _)| is_at(offset, signature))
         && has_control_bytes(opening)
@@ -34,7 +34,7 @@ pub(super) fn binary(opening: &[u8]) -> Option<&'static str> {
 
 /// What to say about bytes that are not UTF-8.
 #[cold]
-pub(super) fn not_utf8(bytes: &[u8]) -> &'static str {
+pub(crate) fn not_utf8(bytes: &[u8]) -> &'static str {
     match has_control_bytes(bytes) {
         true => "this is binary data, not text; if it is text after all, name its encoding with --encoding",
         false => "the text is not UTF-8; name its encoding, as in --encoding windows-1252",

@@ -3,15 +3,15 @@
 
 use jiter::Peek;
 
-use super::columns::Names;
-use super::json::{Parser, SyntaxError};
-use super::json_record::{Fault, Record};
-use super::lines::Lines;
-use super::{Batch, Options, Source};
+use super::parser::{Parser, SyntaxError};
+use super::record::{Fault, Record};
+use crate::corpus::columns::Names;
+use crate::corpus::decoding::lines::Lines;
+use crate::corpus::{Batch, Options, Source};
 use crate::error::{Error, Result, Skip};
 
 /// Whether the input opens with an array of objects, or an empty one.
-pub(super) fn is_array(lines: &mut Lines) -> bool {
+pub(crate) fn is_array(lines: &mut Lines) -> bool {
     if !lines.opening().trim_ascii_start().starts_with(b"[") {
         return false;
     }
@@ -23,12 +23,12 @@ pub(super) fn is_array(lines: &mut Lines) -> bool {
 }
 
 /// Whether the input opens with an object that is spread over lines.
-pub(super) fn is_indented(lines: &Lines) -> bool {
+pub(crate) fn is_indented(lines: &Lines) -> bool {
     let first_line = lines.opening().trim_ascii_start().split(|byte| b"\r\n".contains(byte)).next();
     first_line.is_some_and(|line| line.trim_ascii_end() == b"{")
 }
 
-pub(super) struct JsonStream {
+pub(crate) struct JsonStream {
     lines: Lines,
     names: Names,
     /// The text that has been taken from `lines`, and how much of it is done.

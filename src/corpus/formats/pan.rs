@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::lines::Lines;
-use super::{Batch, Document, Input, Options, Source, bad_record};
+use crate::corpus::decoding::lines::Lines;
+use crate::corpus::{Batch, Document, Input, Options, Source, bad_record};
 use crate::error::{Context, Error, Result};
 
 const TRUTH: &str = "truth.txt";

@@ -1,20 +1,27 @@
 //! Tables of any kind: finding the header, and turning rows into documents.
 
+pub(super) mod delimited;
+mod header;
+#[cfg(feature = "parquet")]
+pub(super) mod parquet;
+mod row;
+pub(super) mod xlsx;
+
 use std::collections::VecDeque;
 
 use itertools::Itertools;
 
-use super::columns::{self, FIELDS, LABEL, Names, TEXT};
-use super::header::{self, Header, MAX_TITLE_ROWS, Verdict};
-use super::row::{Row, Rows};
-use super::{Batch, Options, Source, bad_record};
+use crate::corpus::columns::{self, FIELDS, LABEL, Names, TEXT};
+use crate::corpus::{Batch, Options, Source, bad_record};
 use crate::error::{Error, Result};
+use header::{Header, MAX_TITLE_ROWS, Verdict};
+use row::{Row, Rows};
 
 /// How much is read to judge whether the first row is a header.
 const SAMPLE_ROWS: usize = 1000;
 const SAMPLE_BYTES: usize = 1 << 20;
 
-pub(super) struct Table<R> {
+pub(crate) struct Table<R> {
     rows: R,
     name: String,
     names: Names,

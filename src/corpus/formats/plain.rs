@@ -1,7 +1,7 @@
 //! Plain text: a document per line.
 
-use super::lines::Lines;
-use super::{Batch, Document, Source};
+use crate::corpus::decoding::lines::Lines;
+use crate::corpus::{Batch, Document, Source};
 use crate::error::Result;
 
 pub(super) struct PlainLines {

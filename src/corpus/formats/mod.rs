@@ -1,0 +1,155 @@
+//! Telling an input's format, and opening it as that.
+
+mod fasttext;
+mod gxg;
+mod json;
+mod pan;
+mod plain;
+mod table;
+
+use std::io::Read;
+
+use super::columns::{Names, TEXT};
+use super::decoding::lines::Lines;
+use super::decoding::stream;
+use super::folder::{self, Folder};
+use super::{Format, Input, Options, Source};
+use crate::error::{Context, Error, Result, Skip, ensure};
+use crate::store::foreign_format;
+use fasttext::FastText;
+use gxg::Gxg;
+use json::jsonl::{self, JsonLines};
+use json::stream::{self as json_stream, JsonStream};
+use pan::Pan;
+use plain::PlainLines;
+use table::Table;
+use table::delimited::{self, Delimited, first_lines};
+use table::xlsx;
+
+/// What an input turned out to hold.
+pub(super) enum Opened {
+    Records(Box<dyn Source>),
+    /// Plain text that is all one document.
+    Document(Lines),
+    Folder(Box<Folder>),
+}
+
+fn records(source: impl Source + 'static) -> Opened {
+    Opened::Records(Box::new(source))
+}
+
+/// The one way from a name to a reader. In a folder, plain text is one document unless a format is given.
+pub(super) fn open(input: &Input, in_folder: bool, options: &Options) -> Result<Opened> {
+    if !in_folder && !input.is_stdin() && input.path.is_dir() {
+        return open_folder(input, options);
+    }
+    let implied = if in_folder && options.per_file { Some(Format::Lines) } else { Format::of_path(&input.path) };
+    match options.format.or(implied) {
+        Some(Format::Pan) => {
+            return Err(Error::other(format_args!("{} is not a folder, which --format pan needs", input.name())));
+        }
+        Some(format @ (Format::Xlsx | Format::Parquet)) => open_binary(input, format, options),
+        format => open_text(input, format, in_folder, options),
+    }
+}
+
+fn open_folder(input: &Input, options: &Options) -> Result<Opened> {
+    let files = folder::files(&input.path)?;
+    if options.format.map_or_else(|| pan::recognises(&input.path, &files, options), |format| format == Format::Pan) {
+        refuse_annotating(&input.name(), options)?;
+        return Pan::open(&input.path, files, options).map(records);
+    }
+    Ok(Opened::Folder(Box::new(Folder::new(input.clone(), files, options))))
+}
+
+fn open_binary(input: &Input, format: Format, options: &Options) -> Result<Opened> {
+    let name = input.name();
+    refuse_annotating(&name, options)?;
+    if input.path.is_file() {
+        refuse_foreign(input)?;
+    }
+    if format == Format::Xlsx {
+        return xlsx::open(input, options).map(records);
+    }
+    #[cfg(feature = "parquet")]
+    return Table::open(table::parquet::Parquet::open(input, options)?, &name, options).map(records);
+    #[cfg(not(feature = "parquet"))]
+    return Err(Error::other(format_args!(
+        "{name} is Parquet, which this gramlet was built without; install it with --features parquet"
+    )));
+}
+
+fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &Options) -> Result<Opened> {
+    let name = input.name();
+    let mut lines = Lines::open(input, options)?;
+    // Spark writes a file for a partition with no rows, too.
+    let is_shard =
+        in_folder && input.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"));
+    if lines.opening().is_empty() && (is_shard || options.annotate.is_some()) {
+        return Ok(records(PlainLines { lines, any_bytes: false }));
+    }
+    let format = format.map_or_else(|| detect(&mut lines, options), Ok)?;
+    if format == Format::Jsonl && !json_stream::is_array(&mut lines) && !json_stream::is_indented(&lines) {
+        return Ok(records(JsonLines::new(lines, options)));
+    }
+    refuse_annotating(&name, options)?;
+    Ok(match format {
+        Format::Tsv => records(Table::open(Delimited::tsv(lines, options.quoted), &name, options)?),
+        Format::Csv => records(Table::open(Delimited::csv(lines, &Names::new(options)), &name, options)?),
+        Format::Jsonl => records(JsonStream::new(lines, options)),
+        Format::Fasttext => records(FastText::new(lines)),
+        Format::Gxg => records(Gxg::new(lines)),
+        _ if options.per_file || in_folder && options.format.is_none() => Opened::Document(lines),
+        _ => records(PlainLines { lines, any_bytes: options.any_bytes }),
+    })
+}
+
+/// Names what stands in for a workbook or Parquet file, which a reader would only call corrupt.
+fn refuse_foreign(input: &Input) -> Result<()> {
+    let mut opening = Vec::new();
+    let read = stream::open_bytes(input)?.take(4096).read_to_end(&mut opening);
+    read.with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))?;
+    match foreign_format(&opening) {
+        Some(what) => return Err(Error::other(format!("{} is {what}", input.name())).skippable(Skip::Input)),
+        None => Ok(()),
+    }
+}
+
+fn refuse_annotating(name: &str, options: &Options) -> Result<()> {
+    ensure!(
+        options.annotate.is_none(),
+        Error::other(format_args!("--annotate passes JSON Lines through, and {name} is not that"))
+    );
+    Ok(())
+}
+
+/// The format that the opening of an input shows.
+fn detect(lines: &mut Lines, options: &Options) -> Result<Format> {
+    if json_stream::is_array(lines) {
+        return Ok(Format::Jsonl);
+    }
+    let names = Names::new(options);
+    // A label may end the first line.
+    lines.look_ahead(|opening| memchr::memchr2(b'\n', b'\r', opening.trim_ascii_start()).is_some());
+    let table = delimited::delimiter_of_header(lines, &names);
+    let opening = String::from_utf8_lossy(lines.opening());
+    let first = first_lines(&opening).next().unwrap_or_default().trim_start_matches(['\u{FEFF}', ' ', '\t']);
+    Ok(if first.starts_with(gxg::OPENING) {
+        Format::Gxg
+    } else if fasttext::recognises(first) {
+        Format::Fasttext
+    } else if jsonl::recognises(first) {
+        Format::Jsonl
+    } else if let Some(delimiter) = table {
+        if delimiter == '\t' { Format::Tsv } else { Format::Csv }
+    } else {
+        ensure!(
+            names.given[TEXT].is_none() || opening.is_empty(),
+            Error::other(format_args!(
+                "--text is for tables, and nothing shows that {} is one; give --format tsv or --format csv, or for a folder of texts, --per-file",
+                lines.name
+            ))
+        );
+        Format::Lines
+    })
+}
