@@ -5,6 +5,7 @@ mod bundle;
 mod clusters;
 mod lexicon;
 mod normaliser;
+mod shape;
 mod skipgram;
 mod spelling;
 mod tagger;
@@ -15,8 +16,8 @@ mod word_map;
 pub use bundle::Files;
 pub(crate) use bundle::{Needs, ResourcePlan, Resources};
 pub use clusters::Clusters;
+#[cfg(feature = "neural")]
+pub(crate) use shape::outline;
 pub use skipgram::Skipgram;
 pub use vectors::Vectors;
-#[cfg(feature = "neural")]
-pub(crate) use view::outline;
 pub(crate) use view::{Rewriter, View};

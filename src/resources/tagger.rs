@@ -133,7 +133,7 @@ fn features(words: &[(String, String)], tags: &[usize]) -> Vec<usize> {
 }
 
 fn describe<'a>(tokens: impl Iterator<Item = &'a str>) -> Vec<(String, String)> {
-    tokens.map(|token| (token.to_lowercase(), super::view::outline(token).collect())).collect()
+    tokens.map(|token| (token.to_lowercase(), super::shape::outline(token).collect())).collect()
 }
 
 impl Tagger {

@@ -8,6 +8,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::shape::outline;
 use super::{Needs, Resources};
 use crate::corpus::Batch;
 use crate::text::{Preprocessing, Spans, Unit, Words};
@@ -51,17 +52,6 @@ impl View {
         needs.clusters |= self == Self::Cluster;
         needs.tagger |= self == Self::Pos;
     }
-}
-
-/// A token with each run of capitals as `X`, of other letters as `x`, and of digits as `0`.
-pub(crate) fn outline(token: &str) -> impl Iterator<Item = char> {
-    let kind = |character: char| match character {
-        _ if character.is_uppercase() => 'X',
-        _ if character.is_numeric() => '0',
-        _ if character.is_alphabetic() => 'x',
-        other => other,
-    };
-    token.chars().map(kind).dedup().take(4)
 }
 
 /// The runs of ordinary tokens that each make one token of a tweet.

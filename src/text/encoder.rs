@@ -1,30 +1,19 @@
 //! Documents to symbol ids. Training and scoring share this code, so they cannot split differently.
 
-use itertools::Itertools;
 use wide::u8x16;
 
-use super::tokenise::{Tokeniser, as_text};
-use super::word_cache::READ_BYTES;
-use super::{BEGIN, END, MARKS, Preprocessing, SPACE, Spans, UNKNOWN, Unit, is_space};
+use super::resolve::READ_BYTES;
+use super::tokenise::Tokeniser;
+use super::unicode::as_text;
+use super::{BEGIN, END, MARKS, Preprocessing, Resolve, SPACE, Unit, is_space};
 use crate::cpu::bits_where;
 
 /// Bytes searched for spaces at a time.
 const BLOCK: usize = 64;
 const NOT_SEEN: u32 = u32::MAX;
 
-/// Gives each symbol an id, which must never change.
-pub(crate) trait Resolve {
-    fn id(&mut self, symbol: &[u8]) -> u32;
-
-    /// Appends the id of `text[..length]`, or a stand-in until [`settle`](Self::settle). The text
-    /// goes on for at least 32 bytes, and the word has no NUL.
-    fn push_word(&mut self, text: &[u8], length: usize, ids: &mut Vec<u32>);
-
-    fn settle(&mut self, _ids: &mut [u32]) {}
-}
-
 pub(crate) struct Encoder<R> {
-    preprocessing: Preprocessing,
+    pub(super) preprocessing: Preprocessing,
     pub resolver: R,
     tokeniser: Tokeniser,
     line: Vec<u8>,
@@ -76,46 +65,6 @@ impl<R: Resolve> Encoder<R> {
     pub fn symbols(&mut self, text: &[u8], ids: &mut Vec<u32>) {
         self.split(text, ids);
         self.settle(ids);
-    }
-
-    /// For each id that [`document`](Self::document) gives, the token that it belongs to. Gaps and
-    /// sentence ends go with the token before them, and what has none gets the number of tokens.
-    /// The text must have the tokens of `spans`, or one word in place of each.
-    pub fn owners(&mut self, text: &[u8], spans: &Spans) -> Vec<usize> {
-        let distinct = std::mem::take(&mut self.preprocessing.distinct);
-        let mut ids = Vec::new();
-        let mut own = Vec::new();
-        self.document(text, &mut ids);
-        self.settle(&mut ids);
-        self.preprocessing.distinct = distinct;
-        let mut owners = Vec::new();
-        let count = spans.tokens.len();
-        for (token, span) in spans.tokens.iter().enumerate() {
-            own.clear();
-            if self.preprocessing.unit == Unit::Char {
-                self.symbols(spans.text[span.clone()].as_bytes(), &mut own);
-            }
-            owners.extend(std::iter::repeat_n(token, own.len().max(1)));
-        }
-        let gap = Some(self.resolver.id(SPACE)).filter(|&gap| gap != UNKNOWN && self.preprocessing.unit == Unit::Char);
-        let mut next = owners.into_iter();
-        let mut last = count;
-        let owner = |&id: &u32| {
-            last = if id == BEGIN {
-                count
-            } else if id == END || Some(id) == gap {
-                last
-            } else {
-                next.next().unwrap_or(last)
-            };
-            (id, last)
-        };
-        let owned = ids.iter().map(owner);
-        if !distinct {
-            return owned.map(|(_, token)| token).collect();
-        }
-        let firsts = owned.filter(|&(id, _)| id != BEGIN && id != END).unique_by(|&(id, _)| id).map(|(_, token)| token);
-        [count].into_iter().chain(firsts).chain([count]).collect()
     }
 
     fn split(&mut self, text: &[u8], ids: &mut Vec<u32>) {

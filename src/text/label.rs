@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 
-use super::tokenise::{BYTE_ORDER_MARK, NFC, is_unicode_space};
+use super::unicode::{BYTE_ORDER_MARK, NFC, is_unicode_space};
 
 /// What spreadsheets, pandas and databases write in place of a value, and nobody chooses as a name.
 const NO_VALUE: [&str; 11] =

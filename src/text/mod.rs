@@ -7,13 +7,16 @@ mod lookup;
 mod normalisation;
 mod pieces;
 mod preprocessing;
+mod resolve;
+mod spans;
 mod tokenise;
+mod unicode;
 mod vocabulary;
 mod word_cache;
 mod word_index;
 mod words;
 
-pub(crate) use encoder::{Encoder, Resolve};
+pub(crate) use encoder::Encoder;
 pub(crate) use interner::{Interner, Symbols};
 pub(crate) use label::{label_key, tidy_label, word_key};
 pub(crate) use lookup::{Deferred, Lookup};
@@ -21,11 +24,13 @@ pub use normalisation::Normalisation;
 pub(crate) use pieces::PIECE_GAP;
 pub use pieces::Pieces;
 pub use preprocessing::{Preprocessing, Unit};
+pub(crate) use resolve::Resolve;
+pub(crate) use spans::Spans;
 pub(crate) use tokenise::Tokeniser;
 pub(crate) use vocabulary::{MappedVocabulary, SavedVocabulary};
 pub(crate) use word_cache::CachedInterner;
 pub(crate) use word_index::WordIndex;
-pub(crate) use words::{Spans, Words};
+pub(crate) use words::Words;
 
 /// The id of `<unk>`, the unknown symbol.
 pub(crate) const UNKNOWN: u32 = 0;

@@ -5,7 +5,7 @@ use icu_properties::CodePointMapData;
 use icu_properties::props::GeneralCategory;
 use serde::{Deserialize, Serialize};
 
-use super::tokenise::as_text;
+use super::unicode::as_text;
 
 /// What datatrove allows between the two parts of a number.
 const DECIMAL_SEPARATORS: [char; 7] = ['.', ',', '\u{060C}', '\u{066B}', '\u{2396}', '\u{2397}', '\u{2398}'];

@@ -1,17 +1,12 @@
 //! Raw text to text that the encoder can split by looking at single bytes: at ASCII whitespace,
 //! and around ASCII punctuation.
 
-use std::borrow::Cow;
-
-use icu_normalizer::ComposingNormalizerBorrowed;
 use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, Ideographic};
 use icu_properties::{CodePointMapData, CodePointSetData};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::unicode::{BYTE_ORDER_MARK, NFC, as_text, compose, is_unicode_space};
 use super::{Preprocessing, Unit, pieces};
-
-pub(super) const BYTE_ORDER_MARK: char = '\u{FEFF}';
-pub(super) const NFC: ComposingNormalizerBorrowed = ComposingNormalizerBorrowed::new_nfc();
 
 /// Applies the preprocessing of preprocessing.
 pub(crate) struct Tokeniser {
@@ -180,21 +175,6 @@ impl Tokeniser {
         self.known.resize(self.known.len().max(character as usize + 1), None);
         *self.known[character as usize].insert(Traits { role, folded, is_simple })
     }
-}
-
-/// NFC. Joined files leave byte order marks in mid-text, where they could keep an accent from composing.
-pub(super) fn compose(text: &str) -> String {
-    NFC.normalize(&text.replace(BYTE_ORDER_MARK, "")).into_owned()
-}
-
-/// Readers have checked their text already; a caller's stray bytes become U+FFFD.
-pub(super) fn as_text(bytes: &[u8]) -> Cow<'_, str> {
-    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
-}
-
-/// The zero-width space counts: Khmer and Thai separate words with it.
-pub(super) fn is_unicode_space(character: char) -> bool {
-    character.is_whitespace() || character == '\u{200B}'
 }
 
 #[cfg(test)]

@@ -1,9 +1,8 @@
 //! A per-thread cache from recent words to their ids, in front of a growing vocabulary.
 
+use super::resolve::READ_BYTES;
 use super::{Interner, Resolve};
 
-/// How many bytes a look-up reads from the start of a word, whatever its length.
-pub(super) const READ_BYTES: usize = 32;
 const KEY_BYTES: usize = 28;
 const FIRST_BITS: u32 = 8;
 const MAX_BITS: u32 = 17;

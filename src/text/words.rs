@@ -1,8 +1,6 @@
 //! Raw text as tokens that can be read, for resources that look at the words themselves.
 
-use std::ops::Range;
-
-use super::tokenise::{as_text, compose};
+use super::unicode::as_text;
 use super::{BEGIN, END, Encoder, Preprocessing, Resolve};
 
 /// Keeps the text of every token, in place of looking it up.
@@ -58,27 +56,5 @@ impl Words {
                 _ => line.extend(tokens.next()),
             }
         }
-    }
-}
-
-/// A document in NFC, with the place of each token. Explanations are given in these.
-pub(crate) struct Spans {
-    pub text: String,
-    pub tokens: Vec<Range<usize>>,
-}
-
-impl Spans {
-    pub fn new(document: &[u8]) -> Self {
-        let text = compose(&as_text(document));
-        let mut tokens = Vec::new();
-        let mut end = 0;
-        Words::new(false).for_each_line(text.as_bytes(), |line| {
-            for token in line {
-                let start = text[end..].find(token).map_or(end, |skipped| end + skipped);
-                end = text.ceil_char_boundary(start + token.len());
-                tokens.push(start..end);
-            }
-        });
-        Self { text, tokens }
     }
 }

@@ -7,6 +7,7 @@ mod check;
 mod normaliser;
 mod proto;
 mod segment;
+mod trie;
 
 use std::fmt;
 use std::path::Path;
@@ -101,34 +102,5 @@ impl TryFrom<String> for Pieces {
 impl From<Pieces> for String {
     fn from(pieces: Pieces) -> Self {
         BASE64_STANDARD.encode(&pieces.0.bytes)
-    }
-}
-
-/// A double-array trie, in the layout that SentencePiece's own files use.
-struct Trie(yada::DoubleArray<Vec<u8>>);
-
-impl Trie {
-    fn from_units(units: Vec<u8>) -> Result<Self> {
-        yada::DoubleArray::new(units).map(Self).map_err(|error| Error::other(format_args!("{error}")))
-    }
-
-    /// Nothing if there are no keys.
-    fn build(mut keys: Vec<(&str, u32)>) -> Result<Option<Self>> {
-        keys.retain(|(key, _)| !key.is_empty() && !key.contains('\0'));
-        keys.sort_unstable();
-        keys.dedup_by_key(|(key, _)| *key);
-        let build = || {
-            Self::from_units(
-                yada::builder::DoubleArrayBuilder::build(&keys)
-                    .map_err(|error| Error::other(format_args!("{error}")))?,
-            )
-        };
-        (!keys.is_empty()).then(build).transpose()
-    }
-
-    /// The value and length of each key that `text` starts with, shortest first.
-    #[inline(always)]
-    fn prefixes<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (u32, usize)> {
-        self.0.common_prefix_search(text.as_bytes()).filter(|&(_, length)| length > 0 && text.is_char_boundary(length))
     }
 }

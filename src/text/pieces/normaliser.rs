@@ -1,7 +1,7 @@
 //! SentencePiece's own normalisation: the model's replacement rules, and spaces as `▁`.
 
-use super::Trie;
 use super::proto::{Model, USER_DEFINED};
+use super::trie::Trie;
 use crate::error::{Context, Result};
 
 pub(super) struct Normaliser {

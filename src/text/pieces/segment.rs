@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io::Write;
 
-use super::Trie;
 use super::proto::{BPE, Model, NORMAL, UNIGRAM, UNUSED, USER_DEFINED};
+use super::trie::Trie;
 use crate::error::{Context, Error, Result, ensure};
 
 /// How far below the rarest piece an unknown character scores.
