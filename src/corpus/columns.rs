@@ -7,10 +7,10 @@ pub(super) const ID: usize = 1;
 pub(super) const LABEL: usize = 2;
 pub(super) const FIELDS: usize = 5;
 
-/// For each field, its flag and then its other usual names.
+/// For each field, the name of its setting and then its other usual names.
 const USUAL: [&[&str]; FIELDS] = [&["text"], &["id"], &["label", "gender", "class"], &["genre"], &["author"]];
 
-pub(super) fn flag(field: usize) -> &'static str {
+pub(super) fn setting(field: usize) -> &'static str {
     USUAL[field][0]
 }
 
@@ -59,8 +59,10 @@ impl Names {
     }
 }
 
-pub(super) fn ambiguous(field: usize, first: &str, second: &str) -> String {
-    format!("both {first:?} and {second:?} could be the {0}; choose one with --{0}", flag(field))
+/// The message and the advice for two columns or keys that could hold one field.
+pub(super) fn ambiguous(field: usize, first: &str, second: &str) -> (String, String) {
+    let setting = setting(field);
+    (format!("both {first:?} and {second:?} could be the {setting}"), format!("choose one with `{setting}`"))
 }
 
 /// A document from its fields, in the order of their numbers.

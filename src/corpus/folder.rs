@@ -1,5 +1,6 @@
 //! Folders: which of their files are read, and what their paths say about the documents.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
@@ -39,10 +40,14 @@ pub(super) fn files(folder: &Path) -> Result<Vec<PathBuf>> {
         let name = entry.file_name().to_string_lossy();
         !is_litter(&name) && !is_bookkeeping(&name)
     });
-    let files = entries
-        .filter(|entry| !entry.as_ref().is_ok_and(|entry| !entry.file_type().is_file()))
-        .map(|entry| Ok(entry?.into_path()));
-    files.collect::<Result<_>>().with_context(|| format!("cannot read {}", folder.display()))
+    let mut files = Vec::new();
+    for entry in entries {
+        let entry = entry.map_err(io::Error::from).with_context(|| format!("cannot read {}", folder.display()))?;
+        if entry.file_type().is_file() {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
 }
 
 /// A file in a folder, and how it is to be read.

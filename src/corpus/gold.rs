@@ -5,43 +5,68 @@ use std::path::Path;
 
 use super::decoding::lines::Lines;
 use super::{Batch, Batches, Document, Options};
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Error, Result};
 
 /// Gives each document the label that the file has for its id. Every id in the file must be used
 /// exactly once, since ids repeat between the files of a shared task.
 pub fn with_gold_labels<C: Batches>(mut corpus: C, gold: &Path) -> Result<impl Batches + use<C>> {
-    let mut lines = Lines::open(&gold.into(), &Options::default())?;
-    let mut labels = HashMap::new();
-    while let Some(line) = lines.next()? {
-        let text = line.text()?.trim();
-        if text.is_empty() {
-            continue;
+    let mut gold = GoldLabels::read(gold)?;
+    Ok(std::iter::from_fn(move || match corpus.next() {
+        Some(batch) => Some(batch.and_then(|batch| gold.relabel(&batch))),
+        None => gold.finish().err().map(Err),
+    }))
+}
+
+struct GoldLabels {
+    file: String,
+    /// By id.
+    unused: HashMap<String, Entry>,
+}
+
+struct Entry {
+    label: String,
+    line: u64,
+}
+
+impl GoldLabels {
+    fn read(path: &Path) -> Result<Self> {
+        let mut lines = Lines::open(&path.into(), &Options::default())?;
+        let mut unused = HashMap::new();
+        while let Some(line) = lines.next()? {
+            let text = line.text()?.trim();
+            if text.is_empty() {
+                continue;
+            }
+            let Some((id, label)) = text.split_once('\t').or(text.split_once(' ')) else {
+                return Err(line.bad("a line should read ID LABEL, as in 57 F"));
+            };
+            let entry = Entry { label: label.to_owned(), line: line.number };
+            if unused.insert(id.trim().to_owned(), entry).is_some() {
+                return Err(line.bad(format_args!("the id {id:?} is listed twice")));
+            }
         }
-        let (id, label) = text
-            .split_once('\t')
-            .or(text.split_once(' '))
-            .ok_or_else(|| line.bad("a line should read ID LABEL, as in 57 F"))?;
-        if labels.insert(id.trim().to_owned(), (label.to_owned(), line.number)).is_some() {
-            return Err(line.bad(format_args!("the id {id:?} is listed twice")));
-        }
+        Ok(Self { file: lines.name, unused })
     }
-    let name = lines.name;
-    let mut relabel = move |batch: Option<Result<Batch>>| {
-        let Some(batch) = batch.transpose()? else {
-            let unused = std::mem::take(&mut labels).into_iter().map(|(id, (_, line))| (line, id)).min();
-            let (line, id) = unused.clone().unwrap_or_default();
-            ensure!(unused.is_none(), Error::other(format_args!("{name}, line {line}: no document has the id {id:?}")));
-            return Ok(None);
-        };
+
+    fn relabel(&mut self, batch: &Batch) -> Result<Batch> {
         let mut labelled = batch.empty_copy();
         for document in batch.documents() {
             let id = batch.id(&document).to_string();
-            let (label, _) = labels
-                .remove(&id)
-                .with_context(|| format!("{}: {name} has no label left for the id {id:?}", batch.place(&document)))?;
-            labelled.push(Document { label: &label, ..document });
+            let Some(entry) = self.unused.remove(&id) else {
+                return Err(batch.fault(&document, format_args!("{} has no label left for the id {id:?}", self.file)));
+            };
+            labelled.push(Document { label: &entry.label, ..document });
         }
-        Ok(Some(labelled))
-    };
-    Ok(std::iter::from_fn(move || relabel(corpus.next()).transpose()))
+        Ok(labelled)
+    }
+
+    /// Fails, once, if a label is left over.
+    fn finish(&mut self) -> Result<()> {
+        match self.unused.drain().min_by_key(|(_, entry)| entry.line) {
+            Some((id, entry)) => {
+                Err(Error::at_line(&self.file, entry.line, format_args!("no document has the id {id:?}")))
+            }
+            None => Ok(()),
+        }
+    }
 }

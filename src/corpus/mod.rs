@@ -5,6 +5,7 @@ mod cell;
 mod columns;
 mod decoding;
 mod document;
+mod fault;
 mod folder;
 mod format;
 mod formats;
@@ -24,9 +25,7 @@ pub use options::{Columns, Input, Options};
 pub use reader::Corpus;
 pub(crate) use values::{ColumnType, Value};
 
-use std::fmt;
-
-use crate::error::{Error, Result, Skip};
+use crate::error::Result;
 
 /// The largest document or line, in bytes.
 pub const MAX_DOCUMENT_BYTES: usize = 1 << 30;
@@ -45,9 +44,4 @@ trait Source: Send {
     fn may_block(&self) -> bool {
         false
     }
-}
-
-/// A fault in one record, after which reading can go on.
-fn bad_record(input: &str, line: u64, fault: impl fmt::Display) -> Error {
-    Error::at_line(input, line, fault).skippable(Skip::Record)
 }

@@ -27,8 +27,8 @@ pub struct Corpus {
 #[derive(Default)]
 struct Skipped {
     records: u64,
-    first_record: Option<String>,
-    inputs: Vec<String>,
+    first_record: Option<Error>,
+    inputs: Vec<Error>,
 }
 
 impl Skipped {
@@ -36,10 +36,10 @@ impl Skipped {
     fn add(&mut self, error: Error, options: &Options) -> Result<bool> {
         if options.skip_bad && error.skip() == Some(Skip::Record) {
             self.records += 1;
-            self.first_record.get_or_insert_with(|| error.to_string());
+            self.first_record.get_or_insert(error);
             Ok(true)
         } else if options.skip_bad && error.skip() == Some(Skip::Input) {
-            self.inputs.push(format!("{error:#}"));
+            self.inputs.push(error);
             Ok(false)
         } else {
             Err(error)
@@ -56,7 +56,7 @@ impl Corpus {
         }
         ensure!(
             inputs.iter().filter(|input| input.is_stdin()).count() <= 1,
-            Error::other("standard input can be read only once")
+            Error::settings("standard input can be read only once")
         );
         let several = inputs.len() > 1;
         Ok(Self {
@@ -72,20 +72,25 @@ impl Corpus {
     }
 
     /// How many bad records were skipped so far, and what was wrong with the first.
-    pub fn skipped(&self) -> Option<(u64, &str)> {
-        self.skipped.first_record.as_deref().map(|first| (self.skipped.records, first))
+    pub fn skipped(&self) -> Option<(u64, &Error)> {
+        self.skipped.first_record.as_ref().map(|first| (self.skipped.records, first))
     }
 
     /// What was wrong with each input that was given up so far, such as a file that is cut short.
-    pub fn abandoned(&self) -> &[String] {
+    pub fn abandoned(&self) -> &[Error] {
         &self.skipped.inputs
     }
 
     /// What has been skipped so far, in words.
     pub fn losses(&self) -> Vec<Message> {
-        let records = self.skipped().map(|(count, first)| format!("skipped {count} bad record(s); the first: {first}"));
-        let inputs = self.abandoned().iter().map(|fault| format!("skipped the rest of an input: {fault}"));
-        records.into_iter().chain(inputs).map(Message::new).collect()
+        let mut losses = Vec::new();
+        if let Some((count, first)) = self.skipped() {
+            losses.push(first.clone().context(format_args!("skipped {count} bad record(s); the first")));
+        }
+        for fault in self.abandoned() {
+            losses.push(fault.clone().context("skipped the rest of an input"));
+        }
+        losses.iter().map(|loss| loss.message().clone()).collect()
     }
 
     /// Opens the next file or folder. Returns false if there is none.

@@ -51,7 +51,7 @@ fn arrays_and_indented_objects_are_numbered_by_record() {
     assert_refused("d.json", array, &["line 3, record 2", "should be a string"]);
     assert_eq!(read_with("d.json", array, Options { skip_bad: true, ..Options::default() }).unwrap(), "1||a / 4||b");
     assert_refused("d.json", "[\"a\", \"b\"]", &["line 1", "should be an object"]);
-    assert_refused("d.json", b"[\n{\"text\": \"\xE9\"}]", &["line 2", "--encoding"]);
+    assert_refused("d.json", b"[\n{\"text\": \"\xE9\"}]", &["line 2", "`encoding=windows-1252`"]);
     let whole = "[{\"text\": \"é\"}, {\"text\": \"b\"}]".as_bytes();
     for length in 1..whole.len() {
         assert_refused("d.json", &whole[..length], &["line 1"]);

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod damage;
+mod errors;
 mod folders;
 mod json;
 mod labels;
@@ -113,8 +114,8 @@ fn text_formats_survive_encodings_line_endings_and_compression() {
 #[test]
 fn other_encodings_must_be_named() {
     let latin = b"label,text\nF,een\nM,caf\xE9\n";
-    assert_refused("d.csv", latin, &["line 3", "--encoding"]);
-    assert_refused("d.txt", utf16("plain text\n", u16::to_le_bytes), &["--encoding"]);
+    assert_refused("d.csv", latin, &["line 3", "`encoding=windows-1252`"]);
+    assert_refused("d.txt", utf16("plain text\n", u16::to_le_bytes), &["`encoding=utf-16le`"]);
     assert_eq!(
         read_with("d.csv", latin, Options { encoding: Some("windows-1252".into()), ..Options::default() }).unwrap(),
         "2|F|een / 3|M|café"
@@ -153,15 +154,15 @@ fn columns_can_be_named_or_numbered() {
 
 #[test]
 fn what_is_ambiguous_or_broken_is_refused_with_its_line() {
-    assert_refused("d.tsv", "some text\tF\n", &["--text N --label N"]);
+    assert_refused("d.tsv", "some text\tF\n", &["`text=N` `label=N`"]);
     assert_refused("d.csv", "text,label,gender\na,F,M\n", &["line 1", "\"label\" and \"gender\""]);
-    assert_refused("d.tsv", "text\tlabel\n\"a\nb\"\tF\n", &["line 2", "--quoted"]);
+    assert_refused("d.tsv", "text\tlabel\n\"a\nb\"\tF\n", &["line 2", "`quoted`"]);
     assert_refused("d.csv", "label,text\nF,a, b\n", &["line 2", "3 cells"]);
     assert_refused("d.csv", "label,text\nF,\"a\nM,b\n", &["line 2", "never closes"]);
     assert_refused("d.csv", "label,text\nF,\"a\nM,say \"b\" now\n", &["line 3", "line 2"]);
     assert_refused("d.txt", "__label__a x\n__label__a __label__b y\n", &["line 2", "one label per line"]);
     assert_refused("d.jsonl", "{\"text\":\"a\"}\n{\"text\":\"b\n", &["line 2"]);
-    assert_refused("d.jsonl", "{\"body\":\"a\"}\n", &["line 1", "--text"]);
+    assert_refused("d.jsonl", "{\"body\":\"a\"}\n", &["line 1", "`text`"]);
     assert_refused("d.txt", "<doc id=\"1\">\na\n<doc id=\"2\">\nb\n</doc>\n", &["line 1", "</doc>"]);
     assert_refused("d.txt", "<doc id=\"1\">\na\n</doc>\nstray\n", &["line 4"]);
 }
@@ -214,7 +215,7 @@ fn workbooks_are_tables() {
         workbook.save_to_buffer().unwrap()
     };
     assert_eq!(read("d.xlsx", workbook(&["a"])), DOCUMENTS);
-    assert_refused("d.xlsx", workbook(&["a", "b"]), &["--sheet"]);
+    assert_refused("d.xlsx", workbook(&["a", "b"]), &["`sheet`"]);
     assert_eq!(
         read_with("d.xlsx", workbook(&["a", "b"]), Options { sheet: Some("b".into()), ..Options::default() }).unwrap(),
         DOCUMENTS

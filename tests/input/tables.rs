@@ -19,7 +19,7 @@ fn first_line(table: &str, options: Options) -> Option<usize> {
     match read_with("d.csv", table, options) {
         Ok(documents) => Some(documents.split('|').next().unwrap().parse().unwrap()),
         Err(message) => {
-            assert!(message.contains("line 1") && message.contains("--no-header"), "{message}");
+            assert!(message.contains("line 1") && message.contains("`no_header`"), "{message}");
             None
         }
     }

@@ -6,8 +6,9 @@ use std::ops::Range;
 
 use super::stream::{self, Stream};
 use super::unreadable;
-use crate::corpus::{Format, Input, MAX_DOCUMENT_BYTES, Options, bad_record};
-use crate::error::{Context, Error, Result, Skip, ensure};
+use crate::corpus::fault::{bad_input, bad_record, read_failure};
+use crate::corpus::{Format, Input, MAX_DOCUMENT_BYTES, Options};
+use crate::error::{Error, Result, Skip, ensure};
 use crate::store::foreign_format;
 
 const FIRST_BUFFER_BYTES: usize = 16 << 10;
@@ -43,7 +44,7 @@ impl<'a> Line<'a> {
     /// The line with its ending.
     pub fn whole(&self) -> Result<&'a str> {
         let text = simdutf8::basic::from_utf8(self.bytes);
-        text.map_err(|_| self.bad(unreadable::not_utf8(self.bytes)))
+        text.map_err(|_| unreadable::not_utf8(self.input, self.number, self.bytes).skippable(Skip::Record))
     }
 
     /// The line without its ending, or the byte order mark of a file that was joined on.
@@ -68,10 +69,12 @@ impl Lines {
             }
         }
         let opening = lines.opening();
-        let foreign = foreign_format(opening).filter(|_| options.format != Some(Format::Lines));
-        if let Some(what) = foreign.or_else(|| unreadable::binary(opening)) {
-            return Err(Error::other(format!("{} is {what}", lines.name)).skippable(Skip::Input));
+        if options.format != Some(Format::Lines)
+            && let Some(what) = foreign_format(opening)
+        {
+            return Err(bad_input(&lines.name, format_args!("{} is {what}", lines.name)));
         }
+        unreadable::refuse_binary(&lines.name, opening)?;
         lines.breaks_at_cr = opening.contains(&b'\r') && !opening.contains(&b'\n');
         Ok(lines)
     }
@@ -106,10 +109,10 @@ impl Lines {
     /// Many whole lines at once, unchecked, stopping before a line that starts with `stop`. Nothing
     /// if that line is next, or if only an unfinished line is left.
     pub fn block_until(&mut self, stop: u8) -> Result<Option<Vec<u8>>> {
-        ensure!(
-            !self.breaks_at_cr,
-            Error::other(format_args!("{}: its lines end in CR alone; save it with LF or CRLF", self.name))
-        );
+        if self.breaks_at_cr {
+            let error = Error::in_file(&self.name, format_args!("{}: its lines end in CR alone", self.name));
+            return Err(error.with_advice("save it with LF or CRLF"));
+        }
         while !self.ended
             && (self.unread.len() < BUFFER_BYTES / 2
                 || memchr::memchr(b'\n', &self.opening()[self.unread.len() - BUFFER_BYTES / 2..]).is_none())
@@ -205,13 +208,10 @@ impl Lines {
         let unread = &self.buffer[self.unread.clone()];
         let piece = match simdutf8::compat::from_utf8(unread) {
             Ok(piece) => piece,
-            Err(error) if error.valid_up_to() > 0 => simdutf8::basic::from_utf8(&unread[..error.valid_up_to()])?,
-            Err(_) => {
-                let fault = unreadable::not_utf8(unread);
-                return Err(
-                    Error::other(format!("{}, line {}: {fault}", self.name, self.number + 1)).skippable(Skip::Input)
-                );
+            Err(error) if error.valid_up_to() > 0 => {
+                simdutf8::basic::from_utf8(&unread[..error.valid_up_to()]).expect("these bytes were found valid")
             }
+            Err(_) => return Err(unreadable::not_utf8(&self.name, self.number + 1, unread).skippable(Skip::Input)),
         };
         self.number += memchr::memchr_iter(b'\n', piece.as_bytes()).count() as u64;
         self.unread.start += piece.len();
@@ -231,11 +231,7 @@ impl Lines {
     pub fn check_size(&self, bytes: usize) -> Result<()> {
         ensure!(
             bytes <= MAX_DOCUMENT_BYTES,
-            Error::other(format_args!(
-                "{}, line {}: the document is over 1 GiB, which is the limit",
-                self.name,
-                self.number + 1
-            ))
+            Error::at_line(&self.name, self.number + 1, "the document is over 1 GiB, which is the limit")
         );
         Ok(())
     }
@@ -243,9 +239,13 @@ impl Lines {
     #[cold]
     fn fill(&mut self) -> Result<()> {
         self.check_size(self.unread.len())?;
-        let read = self.failure.take().map_or_else(|| self.read_more(), Err);
-        read.with_context(|| format!("cannot read {} past line {}", self.name, self.number))
-            .map_err(|error| error.skippable(Skip::Input))
+        let read = match self.failure.take() {
+            Some(failure) => Err(failure),
+            None => self.read_more(),
+        };
+        read.map_err(|cause| {
+            read_failure(&self.name, cause).context(format_args!("cannot read {} past line {}", self.name, self.number))
+        })
     }
 
     fn read_more(&mut self) -> io::Result<()> {

@@ -7,8 +7,9 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::gzip::Gzip;
-use crate::corpus::{Input, MAX_DOCUMENT_BYTES, Options};
-use crate::error::{Context, Error, Result, Skip, ensure};
+use crate::corpus::fault::cannot_read;
+use crate::corpus::{Input, Options};
+use crate::error::{Error, Result};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
 
@@ -18,9 +19,19 @@ const SIGNATURE_BYTES: usize = 10;
 const FIRST_READ_BYTES: usize = 4 << 10;
 
 /// The decompressed bytes of an input.
-pub(crate) fn open_bytes(input: &Input) -> Result<Stream> {
-    let open = || decompress(if input.is_stdin() { Box::new(io::stdin()) } else { Box::new(File::open(&input.path)?) });
-    open().with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))
+fn open_bytes(input: &Input) -> Result<Stream> {
+    let failure = |cause| cannot_read(&input.name(), cause);
+    let stream: Stream =
+        if input.is_stdin() { Box::new(io::stdin()) } else { Box::new(File::open(&input.path).map_err(failure)?) };
+    decompress(stream).map_err(failure)
+}
+
+/// At most so many of the decompressed bytes of an input.
+pub(crate) fn read_start(input: &Input, max_bytes: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = open_bytes(input)?.take(max_bytes as u64).read_to_end(&mut bytes);
+    read.map_err(|cause| cannot_read(&input.name(), cause))?;
+    Ok(bytes)
 }
 
 /// The text of an input. Bytes that should be UTF-8 already pass unchecked.
@@ -29,30 +40,23 @@ pub(crate) fn open_text(input: &Input, options: &Options) -> Result<Stream> {
     if options.any_bytes {
         return Ok(bytes);
     }
-    let named = options.encoding.as_ref().map(|name| {
-        Encoding::for_label_no_replacement(name.as_bytes())
-            .with_context(|| format!("--encoding {name} is not known; try windows-1252 or utf-16le"))
-    });
+    let named = options.encoding.as_deref().map(find_encoding).transpose()?;
     // A decoder would replace bad UTF-8, which should be reported.
-    let encoding = named.transpose()?.filter(|&encoding| encoding != encoding_rs::UTF_8);
+    let encoding = named.filter(|&encoding| encoding != encoding_rs::UTF_8);
     let mut decoder = DecodeReaderBytesBuilder::new();
     Ok(Box::new(decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true).build(bytes)))
 }
 
-/// All the decompressed bytes of an input whose format cannot be streamed.
-pub(crate) fn read_whole(input: &Input) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = open_bytes(input)?.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes);
-    read.with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))?;
-    ensure!(
-        bytes.len() <= MAX_DOCUMENT_BYTES,
-        Error::other(format_args!("{} is over 1 GiB, the limit for input that is read whole", input.name()))
-    );
-    Ok(bytes)
+fn find_encoding(name: &str) -> Result<&'static Encoding> {
+    let Some(encoding) = Encoding::for_label_no_replacement(name.as_bytes()) else {
+        let error = Error::settings(format_args!("the encoding {name} is not known"));
+        return Err(error.with_advice("try `encoding=windows-1252` or utf-16le"));
+    };
+    Ok(encoding)
 }
 
 /// Recognises compression by its signature, so that pipes work as files do.
-pub(crate) fn decompress(mut stream: Stream) -> io::Result<Stream> {
+fn decompress(mut stream: Stream) -> io::Result<Stream> {
     let mut opening = [0; FIRST_READ_BYTES];
     let mut length = 0;
     // A short line is not kept waiting for more.

@@ -48,16 +48,19 @@ impl Source for FastText {
                 let rest = &text[at + PREFIX.len()..];
                 let (label, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
                 if runs_into_text(label) {
-                    return Err(line.bad(format_args!(
-                        "the label {label:?} runs on past a delimiter; put a space between label and text, or read a table with --format csv --label 1 --text 2"
-                    )));
+                    let advice =
+                        "put a space between label and text, or read a table with `format=csv` `label=1` `text=2`";
+                    return Err(line
+                        .bad(format_args!("the label {label:?} runs on past a delimiter"))
+                        .with_advice(advice));
                 }
                 let joined = (at > 0).then(|| [before, after].concat());
                 let text = joined.as_deref().map_or(after, str::trim_end);
                 batch.push(Document { text: text.as_bytes(), label, ..document });
             }
             (Some(_), Some(_)) => {
-                return Err(line.bad("there are several labels, and a document has one class; keep one label per line, or join them, as in __label__a+b"));
+                let error = line.bad("there are several labels, and a document has one class");
+                return Err(error.with_advice("keep one label per line, or join them, as in __label__a+b"));
             }
         }
         Ok(true)

@@ -2,7 +2,8 @@
 
 use crate::corpus::columns::{ID, LABEL};
 use crate::corpus::decoding::lines::Lines;
-use crate::corpus::{Batch, Document, Source, bad_record};
+use crate::corpus::fault::bad_record;
+use crate::corpus::{Batch, Document, Source};
 use crate::error::Result;
 
 pub(super) const OPENING: &str = "<doc ";

@@ -7,14 +7,13 @@ mod pan;
 mod plain;
 mod table;
 
-use std::io::Read;
-
 use super::columns::{Names, TEXT};
 use super::decoding::lines::Lines;
 use super::decoding::stream;
+use super::fault::bad_input;
 use super::folder::{self, Folder};
 use super::{Format, Input, Options, Source};
-use crate::error::{Context, Error, Result, Skip, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::store::foreign_format;
 use fasttext::FastText;
 use gxg::Gxg;
@@ -24,7 +23,6 @@ use pan::Pan;
 use plain::PlainLines;
 use table::Table;
 use table::delimited::{self, Delimited, first_lines};
-use table::xlsx;
 
 /// What an input turned out to hold.
 pub(super) enum Opened {
@@ -46,7 +44,8 @@ pub(super) fn open(input: &Input, in_folder: bool, options: &Options) -> Result<
     let implied = if in_folder && options.per_file { Some(Format::Lines) } else { Format::of_path(&input.path) };
     match options.format.or(implied) {
         Some(Format::Pan) => {
-            return Err(Error::other(format_args!("{} is not a folder, which --format pan needs", input.name())));
+            let name = input.name();
+            Err(Error::in_file(&name, format_args!("{name} is not a folder")).with_advice("`format=pan` needs one"))
         }
         Some(format @ (Format::Xlsx | Format::Parquet)) => open_binary(input, format, options),
         format => open_text(input, format, in_folder, options),
@@ -68,15 +67,33 @@ fn open_binary(input: &Input, format: Format, options: &Options) -> Result<Opene
     if input.path.is_file() {
         refuse_foreign(input)?;
     }
-    if format == Format::Xlsx {
-        return xlsx::open(input, options).map(records);
-    }
-    #[cfg(feature = "parquet")]
-    return Table::open(table::parquet::Parquet::open(input, options)?, &name, options).map(records);
-    #[cfg(not(feature = "parquet"))]
-    return Err(Error::other(format_args!(
-        "{name} is Parquet, which this gramlet was built without; install it with --features parquet"
-    )));
+    if format == Format::Xlsx { open_workbook(input, options) } else { open_parquet(input, options) }
+}
+
+#[cfg(feature = "xlsx")]
+fn open_workbook(input: &Input, options: &Options) -> Result<Opened> {
+    table::xlsx::open(input, options).map(records)
+}
+
+#[cfg(not(feature = "xlsx"))]
+fn open_workbook(input: &Input, _: &Options) -> Result<Opened> {
+    Err(missing_feature(input, "a workbook", "xlsx"))
+}
+
+#[cfg(feature = "parquet")]
+fn open_parquet(input: &Input, options: &Options) -> Result<Opened> {
+    Table::open(table::parquet::Parquet::open(input, options)?, &input.name(), options).map(records)
+}
+
+#[cfg(not(feature = "parquet"))]
+fn open_parquet(input: &Input, _: &Options) -> Result<Opened> {
+    Err(missing_feature(input, "Parquet", "parquet"))
+}
+
+#[cfg(not(all(feature = "xlsx", feature = "parquet")))]
+fn missing_feature(input: &Input, what: &str, feature: &str) -> Error {
+    Error::settings(format_args!("{} is {what}, which this gramlet was built without", input.name()))
+        .with_advice(format!("install it with --features {feature}"))
 }
 
 fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &Options) -> Result<Opened> {
@@ -106,11 +123,9 @@ fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &O
 
 /// Names what stands in for a workbook or Parquet file, which a reader would only call corrupt.
 fn refuse_foreign(input: &Input) -> Result<()> {
-    let mut opening = Vec::new();
-    let read = stream::open_bytes(input)?.take(4096).read_to_end(&mut opening);
-    read.with_context(|| format!("cannot read {}", input.name())).map_err(|error| error.skippable(Skip::Input))?;
-    match foreign_format(&opening) {
-        Some(what) => return Err(Error::other(format!("{} is {what}", input.name())).skippable(Skip::Input)),
+    let name = input.name();
+    match foreign_format(&stream::read_start(input, 4096)?) {
+        Some(what) => Err(bad_input(&name, format_args!("{name} is {what}"))),
         None => Ok(()),
     }
 }
@@ -118,7 +133,8 @@ fn refuse_foreign(input: &Input) -> Result<()> {
 fn refuse_annotating(name: &str, options: &Options) -> Result<()> {
     ensure!(
         options.annotate.is_none(),
-        Error::other(format_args!("--annotate passes JSON Lines through, and {name} is not that"))
+        Error::in_file(name, format_args!("{name} is not JSON Lines"))
+            .with_advice("`annotate` passes only that through")
     );
     Ok(())
 }
@@ -134,22 +150,19 @@ fn detect(lines: &mut Lines, options: &Options) -> Result<Format> {
     let table = delimited::delimiter_of_header(lines, &names);
     let opening = String::from_utf8_lossy(lines.opening());
     let first = first_lines(&opening).next().unwrap_or_default().trim_start_matches(['\u{FEFF}', ' ', '\t']);
-    Ok(if first.starts_with(gxg::OPENING) {
-        Format::Gxg
+    if first.starts_with(gxg::OPENING) {
+        Ok(Format::Gxg)
     } else if fasttext::recognises(first) {
-        Format::Fasttext
+        Ok(Format::Fasttext)
     } else if jsonl::recognises(first) {
-        Format::Jsonl
+        Ok(Format::Jsonl)
     } else if let Some(delimiter) = table {
-        if delimiter == '\t' { Format::Tsv } else { Format::Csv }
+        Ok(if delimiter == '\t' { Format::Tsv } else { Format::Csv })
+    } else if names.given[TEXT].is_none() || opening.is_empty() {
+        Ok(Format::Lines)
     } else {
-        ensure!(
-            names.given[TEXT].is_none() || opening.is_empty(),
-            Error::other(format_args!(
-                "--text is for tables, and nothing shows that {} is one; give --format tsv or --format csv, or for a folder of texts, --per-file",
-                lines.name
-            ))
-        );
-        Format::Lines
-    })
+        let advice = "`text` is for tables, so give `format=tsv` or `format=csv`, or for a folder of texts, `per_file`";
+        Err(Error::in_file(&lines.name, format_args!("nothing shows that {} is a table", lines.name))
+            .with_advice(advice))
+    }
 }

@@ -1,12 +1,13 @@
 //! PAN author-profiling folders: an XML file per author, beside a `truth.txt` with the labels.
 //! An author is one document, as in the PAN tasks, with each post on lines of its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::corpus::decoding::lines::Lines;
-use crate::corpus::{Batch, Document, Input, Options, Source, bad_record};
-use crate::error::{Context, Error, Result};
+use crate::corpus::fault::bad_record;
+use crate::corpus::{Batch, Document, Input, Options, Source};
+use crate::error::{Error, Result};
 
 const TRUTH: &str = "truth.txt";
 
@@ -35,30 +36,33 @@ impl Pan {
     pub fn open(folder: &Path, mut files: Vec<PathBuf>, options: &Options) -> Result<Self> {
         files.retain(|file| is_xml(file));
         let truth = folder.join(TRUTH);
-        let labels = (options.labelled && truth.is_file()).then(|| read_truth(&truth, options)).transpose()?;
-        let authors: std::collections::HashSet<_> =
-            files.iter().filter_map(|file| file.file_stem()?.to_str()).collect();
-        if let Some(author) =
-            labels.iter().flat_map(HashMap::keys).filter(|author| !authors.contains(author.as_str())).min()
-        {
-            return Err(Error::other(format_args!(
-                "{} lists the author {author:?}, and there is no {author}.xml",
-                truth.display()
-            )));
+        let mut labels = None;
+        if options.labelled && truth.is_file() {
+            let listed = read_truth(&truth, options)?;
+            let authors: HashSet<_> = files.iter().filter_map(|file| file.file_stem()?.to_str()).collect();
+            if let Some(author) = listed.keys().filter(|author| !authors.contains(author.as_str())).min() {
+                let name = truth.display();
+                let message = format!("{name} lists the author {author:?}, and there is no {author}.xml");
+                return Err(Error::in_file(name, message));
+            }
+            labels = Some(listed);
         }
         Ok(Self { files: files.into_iter(), labels, options: options.clone() })
     }
 }
 
+/// The number, from 1, of the field in `truth.txt` that has the labels.
+fn label_field(path: &Path, options: &Options) -> Result<usize> {
+    match options.columns.label.as_deref().map(str::parse) {
+        None => Ok(2),
+        Some(Ok(number @ 2..)) => Ok(number),
+        Some(_) => Err(Error::settings(format_args!("the fields of {} go by number", path.display()))
+            .with_advice("1 is the author, so `label` takes 2 or more")),
+    }
+}
+
 fn read_truth(path: &Path, options: &Options) -> Result<HashMap<String, String>> {
-    let number = options
-        .columns
-        .label
-        .as_ref()
-        .map_or(Some(2), |number| number.parse::<usize>().ok().filter(|&number| number >= 2));
-    let number = number.with_context(|| {
-        format!("--label takes the number of a field in {}: 1 is the author, so 2 or more", path.display())
-    })?;
+    let number = label_field(path, options)?;
     let mut lines = Lines::open(&path.into(), options)?;
     let mut labels = HashMap::new();
     while let Some(line) = lines.next()? {

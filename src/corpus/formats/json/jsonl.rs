@@ -40,7 +40,7 @@ impl Source for JsonLines {
         }
         let mut parser = Parser::new(json.trim_ascii_end());
         let complain = |fault| match fault {
-            Fault::Content(message) => line.bad(message),
+            Fault::Content(content) => content.into_error(|message| line.bad(message)),
             Fault::Syntax(error) => line.bad(format_args!(
                 "{} at column {}; JSON Lines has one whole object on each line",
                 error.message,

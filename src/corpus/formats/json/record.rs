@@ -7,11 +7,35 @@ use jiter::Peek;
 use super::parser::{Parser, SyntaxError};
 use crate::corpus::columns::{self, FIELDS, Names, TEXT};
 use crate::corpus::{Batch, Document};
+use crate::error::{Error, Skip};
 
 pub(super) enum Fault {
     Syntax(SyntaxError),
     /// The JSON is sound so far, but it is no document.
-    Content(String),
+    Content(BadContent),
+}
+
+impl Fault {
+    fn content(message: impl Into<String>, advice: Option<String>) -> Self {
+        Self::Content(BadContent { message: message.into(), advice })
+    }
+}
+
+/// What is wrong with a record whose place is not known here.
+pub(super) struct BadContent {
+    message: String,
+    advice: Option<String>,
+}
+
+impl BadContent {
+    /// `locate` makes an error of the message that says where the record is.
+    pub fn into_error(self, locate: impl FnOnce(&str) -> Error) -> Error {
+        let error = locate(&self.message).skippable(Skip::Record);
+        match self.advice {
+            Some(advice) => error.with_advice(advice),
+            None => error,
+        }
+    }
 }
 
 impl From<SyntaxError> for Fault {
@@ -33,16 +57,15 @@ impl<'a> Record<'a> {
     pub fn parse(parser: &mut Parser<'a>, names: &Names, reserved: Option<&str>) -> Result<Self, Fault> {
         if parser.peek()? != Peek::Object {
             parser.skip()?;
-            return Err(Fault::Content("a document should be an object, as in {\"text\": \"…\"}".into()));
+            return Err(Fault::content("a document should be an object, as in {\"text\": \"…\"}", None));
         }
         let mut record = Self::default();
         let mut keys = <[Cow<str>; FIELDS]>::default();
         let mut is_first = true;
         while let Some(key) = parser.next_key(std::mem::take(&mut is_first))? {
             if reserved == Some(&key) {
-                return Err(Fault::Content(format!(
-                    "the record already has the key {key:?}; name another with --field"
-                )));
+                let advice = "name another with `field`".into();
+                return Err(Fault::content(format!("the record already has the key {key:?}"), Some(advice)));
             }
             let mut fields = names.fields(&key);
             if fields == 0 {
@@ -54,7 +77,8 @@ impl<'a> Record<'a> {
                 let field = fields.trailing_zeros() as usize;
                 fields &= fields - 1;
                 if record.present & 1 << field != 0 {
-                    return Err(Fault::Content(columns::ambiguous(field, &keys[field], &key)));
+                    let (message, advice) = columns::ambiguous(field, &keys[field], &key);
+                    return Err(Fault::content(message, Some(advice)));
                 }
                 record.present |= 1 << field;
                 record.values[field] = if fields == 0 { std::mem::take(&mut value) } else { value.clone() };
@@ -63,11 +87,10 @@ impl<'a> Record<'a> {
         }
         for (field, given) in names.given.iter().enumerate() {
             if record.present & 1 << field == 0 && (field == TEXT || given.is_some()) {
-                let flag = columns::flag(field);
-                let key = given.as_deref().unwrap_or(flag);
-                return Err(Fault::Content(format!(
-                    "there is no key {key:?}; name the one with the {flag} with --{flag}"
-                )));
+                let setting = columns::setting(field);
+                let key = given.as_deref().unwrap_or(setting);
+                let advice = format!("name the one with the {setting} with `{setting}`");
+                return Err(Fault::content(format!("there is no key {key:?}"), Some(advice)));
             }
         }
         Ok(record)
@@ -92,8 +115,8 @@ fn scalar<'a>(parser: &mut Parser<'a>, key: &str, is_text: bool) -> Result<Cow<'
     let json = parser.skip()?;
     match kind {
         Peek::Null | Peek::NaN => Ok("".into()),
-        _ if is_text => Err(Fault::Content(format!("{key:?} should be a string"))),
-        Peek::Array | Peek::Object => Err(Fault::Content(format!("{key:?} should be a string or a number"))),
+        _ if is_text => Err(Fault::content(format!("{key:?} should be a string"), None)),
+        Peek::Array | Peek::Object => Err(Fault::content(format!("{key:?} should be a string or a number"), None)),
         _ => Ok(json.strip_suffix(".0").unwrap_or(json).into()),
     }
 }

@@ -8,7 +8,7 @@ use super::record::{Fault, Record};
 use crate::corpus::columns::Names;
 use crate::corpus::decoding::lines::Lines;
 use crate::corpus::{Batch, Options, Source};
-use crate::error::{Error, Result, Skip};
+use crate::error::{Error, ErrorKind, Result, Skip};
 
 /// Whether the input opens with an array of objects, or an empty one.
 pub(crate) fn is_array(lines: &mut Lines) -> bool {
@@ -55,11 +55,10 @@ impl JsonStream {
             match Record::parse(&mut parser, &self.names, None) {
                 Ok(record) => record.add_to(batch, number, ""),
                 Err(Fault::Syntax(error)) => return Err(error),
-                Err(Fault::Content(message)) => {
+                Err(Fault::Content(content)) => {
                     parser = start;
                     parser.skip()?;
-                    outcome =
-                        Err(Error::other(format!("{}: {message}", self.place(start.offset))).skippable(Skip::Record));
+                    outcome = Err(content.into_error(|message| self.error_at(start.offset, message)));
                 }
             }
             self.records = number;
@@ -85,10 +84,13 @@ impl JsonStream {
         Ok(self.text.len() > held)
     }
 
-    /// Where the text is that lies this far into the record in hand.
-    fn place(&self, offset: usize) -> String {
+    /// An error about the text that lies this far into the record in hand.
+    fn error_at(&self, offset: usize, message: &str) -> Error {
         let later_lines = memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.done + offset..]).count() as u64;
-        format!("{}, line {}, record {}", self.lines.name, self.lines.number + 1 - later_lines, self.records + 1)
+        let line = self.lines.number + 1 - later_lines;
+        let name = &self.lines.name;
+        let kind = ErrorKind::Input { file: Some(name.clone()), line: Some(line) };
+        Error::new(kind, format_args!("{name}, line {line}, record {}: {message}", self.records + 1))
     }
 }
 
@@ -106,7 +108,7 @@ impl Source for JsonStream {
             if !self.in_array && self.text[self.done..].trim_ascii_start().is_empty() {
                 return Ok(false);
             }
-            return Err(Error::other(format!("{}: {}", self.place(error.offset), error.message)).skippable(Skip::Input));
+            return Err(self.error_at(error.offset, &error.message).skippable(Skip::Input));
         }
     }
 }

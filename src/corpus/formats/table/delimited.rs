@@ -2,9 +2,9 @@
 
 use super::header::MAX_TITLE_ROWS;
 use super::row::{Row, Rows};
-use crate::corpus::bad_record;
 use crate::corpus::columns::{self, Names, TEXT};
 use crate::corpus::decoding::lines::Lines;
+use crate::corpus::fault::bad_record;
 use crate::error::{Error, Result, Skip};
 
 pub(crate) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
@@ -178,27 +178,21 @@ impl Rows for Delimited {
                 Ok(true)
             }
             Outcome::TextAfterQuote => {
-                let fault = format_args!(
-                    "text follows the closing quote of a cell that starts on line {}; a quote inside a cell is written twice",
-                    row.line
-                );
-                Err(bad_record(&self.lines.name, self.lines.number, fault))
+                let fault = format!("text follows the closing quote of a cell that starts on line {}", row.line);
+                Err(bad_record(&self.lines.name, self.lines.number, fault)
+                    .with_advice("a quote inside a cell is written twice"))
             }
-            Outcome::Unclosed => {
-                return Err(Error::other(format!(
-                    "{}, line {}: a quote opens here and never closes",
-                    self.lines.name, row.line
-                ))
-                .skippable(Skip::Input));
-            }
+            Outcome::Unclosed => Err(Error::at_line(&self.lines.name, row.line, "a quote opens here and never closes")
+                .skippable(Skip::Input)),
         }
     }
 
-    fn ragged_hint(&self) -> Option<&'static str> {
-        Some(match self.quoted {
-            true => "a cell that contains the delimiter must be in quotes",
-            false => "if cells with tabs or line breaks are in quotes, give --quoted",
-        })
+    fn ragged_row_advice(&self) -> Option<&'static str> {
+        if self.quoted {
+            Some("a cell that contains the delimiter must be in quotes")
+        } else {
+            Some("if cells with tabs or line breaks are in quotes, give `quoted`")
+        }
     }
 
     fn may_block(&self) -> bool {

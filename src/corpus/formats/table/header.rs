@@ -69,7 +69,7 @@ fn is_plainly_header(row: &Row, text: &str, names: &Names) -> bool {
     // pandas numbers the columns that have no names.
     let is_numbered =
         row.filled().count() > 1 && row.filled().zip(0..).all(|((_, cell), number)| cell.parse() == Ok(number));
-    text.eq_ignore_ascii_case(columns::flag(TEXT)) || usual_names > 1 || is_numbered || has_given_name
+    text.eq_ignore_ascii_case(columns::setting(TEXT)) || usual_names > 1 || is_numbered || has_given_name
 }
 
 /// A script without spaces has long words, which count as several.

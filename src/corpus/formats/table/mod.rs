@@ -5,6 +5,7 @@ mod header;
 #[cfg(feature = "parquet")]
 pub(super) mod parquet;
 mod row;
+#[cfg(feature = "xlsx")]
 pub(super) mod xlsx;
 
 use std::collections::VecDeque;
@@ -12,7 +13,8 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 
 use crate::corpus::columns::{self, FIELDS, LABEL, Names, TEXT};
-use crate::corpus::{Batch, Options, Source, bad_record};
+use crate::corpus::fault::bad_record;
+use crate::corpus::{Batch, Options, Source};
 use crate::error::{Error, Result};
 use header::{Header, MAX_TITLE_ROWS, Verdict};
 use row::{Row, Rows};
@@ -64,9 +66,7 @@ impl<R: Rows> Table<R> {
             table.waiting.push_front(Ok(table.row.clone()));
         }
         for field in 0..table.names.given.len() {
-            let column = table.find_column(field, has_header);
-            table.columns[field] =
-                column.map_err(|fault| Error::other(format_args!("{name}, line {}: {fault}", table.row.line)))?;
+            table.columns[field] = table.find_column(field, has_header)?;
             table.present |= u8::from(table.columns[field].is_some()) << field;
         }
         table.take_width();
@@ -100,18 +100,19 @@ impl<R: Rows> Table<R> {
         let wanted = self.names.given[TEXT].as_deref().unwrap_or("text");
         let is_quoted_name =
             |cell: &str| cell.strip_prefix('"').is_some_and(|cell| self.names.fields(cell.trim_end_matches('"')) != 0);
-        let cure = match first.filled().any(|(_, cell)| is_quoted_name(cell)) {
-            true => "Its cells are in quotes, so give --quoted",
-            false => {
-                "Name the columns with --text NAME --label NAME or, if there is no header, number them from 1 with --text N --label N"
-            }
+        let advice = if first.filled().any(|(_, cell)| is_quoted_name(cell)) {
+            "its cells are in quotes, so give `quoted`"
+        } else {
+            "name the columns with `text=NAME` `label=NAME` or, if there is no header, \
+             number them from 1 with `text=N` `label=N`"
         };
-        return Err(Error::other(format_args!(
-            "{}, line {}: no header has a column {wanted:?}; the table starts with {}. {cure}",
-            self.name,
-            first.line,
-            first.describe()
-        )));
+        let fault = format!("no header has a column {wanted:?}; the table starts with {}", first.describe());
+        Err(self.error_at(&first, fault).with_advice(advice))
+    }
+
+    /// A fault in the layout of the table, which skipping a row would not mend.
+    fn error_at(&self, row: &Row, fault: String) -> Error {
+        Error::at_line(&self.name, row.line, fault)
     }
 
     /// Moves on to the header if there is one, and returns whether there is.
@@ -125,12 +126,8 @@ impl<R: Rows> Table<R> {
         };
         match verdict {
             Verdict::Record if titles > 0 && options.labelled && self.has_lone_label(&sample) => {
-                return Err(Error::other(format_args!(
-                    "{}, line {}: {} could be a title, or the label of an empty document; remove it, or give --no-header",
-                    self.name,
-                    sample[0].line,
-                    sample[0].describe()
-                )));
+                let fault = format!("{} could be a title, or the label of an empty document", sample[0].describe());
+                Err(self.error_at(sample[0], fault).with_advice("remove it, or give `no_header`"))
             }
             Verdict::Record => Ok(false),
             Verdict::Header => {
@@ -140,12 +137,10 @@ impl<R: Rows> Table<R> {
                 Ok(true)
             }
             Verdict::Unclear => {
-                return Err(Error::other(format_args!(
-                    "{}, line {}: {} could be a header or a document; name the columns, or give --header or --no-header",
-                    self.name,
-                    sample[titles].line,
-                    sample[titles].describe()
-                )));
+                let fault = format!("{} could be a header or a document", sample[titles].describe());
+                Err(self
+                    .error_at(sample[titles], fault)
+                    .with_advice("name the columns, or give `header` or `no_header`"))
             }
         }
     }
@@ -173,16 +168,14 @@ impl<R: Rows> Table<R> {
     }
 
     fn find_column(&self, field: usize, has_header: bool) -> Result<Option<usize>> {
-        let flag = columns::flag(field);
+        let setting = columns::setting(field);
         if let Some(index) = self.names.index(field) {
             // A sheet's rows end at their last filled cell.
-            let later_rows = self.waiting.iter().flatten().filter(|_| self.rows.ragged_hint().is_none());
+            let later_rows = self.waiting.iter().flatten().filter(|_| self.rows.ragged_row_advice().is_none());
             let width = later_rows.map(Row::width).fold(self.row.width(), usize::max);
             if index >= width {
-                return Err(Error::other(format_args!(
-                    "--{flag} asks for column {}, and there are {width}",
-                    index + 1
-                )));
+                let fault = format!("there is no column {}, as there are {width}", index + 1);
+                return Err(self.error_at(&self.row, fault).with_advice(format!("give another for `{setting}`")));
             }
             return Ok(Some(index));
         }
@@ -190,13 +183,12 @@ impl<R: Rows> Table<R> {
             self.row.filled().filter(|(_, cell)| has_header && self.names.fields(cell) & 1 << field != 0);
         match (candidates.next(), candidates.next(), &self.names.given[field]) {
             (Some((_, first)), Some((_, second)), _) => {
-                return Err(Error::other(columns::ambiguous(field, first, second)));
+                let (fault, advice) = columns::ambiguous(field, first, second);
+                Err(self.error_at(&self.row, fault).with_advice(advice))
             }
             (None, _, Some(given)) => {
-                return Err(Error::other(format_args!(
-                    "there is no column {given:?} for --{flag}; the row has {}",
-                    self.row.describe()
-                )));
+                let fault = format!("there is no column {given:?}; the row has {}", self.row.describe());
+                Err(self.error_at(&self.row, fault).with_advice(format!("give another for `{setting}`")))
             }
             (found, ..) => Ok(found.map(|(column, _)| column)),
         }
@@ -235,10 +227,10 @@ impl<R: Rows> Source for Table<R> {
         if let Some((_, fault)) = row.faults.iter().find(|(column, _)| self.columns.contains(&Some(*column))) {
             return Err(bad_record(&self.name, row.line, fault));
         }
-        if let Some(hint) = self.rows.ragged_hint() {
+        if let Some(advice) = self.rows.ragged_row_advice() {
             if row.width() < least || (most..row.width()).any(|extra| !row.cell(extra).trim().is_empty()) {
-                let fault = format_args!("the row has {} cells and the first has {most}; {hint}", row.width());
-                return Err(bad_record(&self.name, row.line, fault));
+                let fault = format_args!("the row has {} cells and the first has {most}", row.width());
+                return Err(bad_record(&self.name, row.line, fault).with_advice(advice));
             }
         } else if !self.rows.has_schema() && row.filled().next().is_none_or(|(column, _)| column >= least) {
             // A stray cell beside the table makes no document.

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use parquet::basic::{LogicalType, Type as PhysicalType};
+use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::record::reader::RowIter;
@@ -12,8 +13,9 @@ use parquet::schema::types::Type;
 
 use super::row::{Row, Rows};
 use crate::corpus::columns::Names;
-use crate::corpus::{Input, Options, bad_record};
-use crate::error::{Context, Error, Result, Skip, ensure};
+use crate::corpus::fault::{bad_input, bad_record, cannot_read};
+use crate::corpus::{Input, Options};
+use crate::error::{Error, ErrorKind, Result, Skip, ensure};
 
 /// Few, because in a small file each value may unpack to the same long string.
 const VALUES_AT_ONCE: usize = 32;
@@ -31,27 +33,35 @@ pub(crate) struct Parquet {
 impl Parquet {
     pub fn open(input: &Input, options: &Options) -> Result<Self> {
         let name = input.name();
-        let names = Names::new(options);
         ensure!(
             input.path.is_file(),
-            Error::other(format_args!("{name} is not a file, and Parquet cannot be read from a pipe"))
+            Error::in_file(&name, format_args!("{name} is not a file, and Parquet cannot be read from a pipe"))
         );
-        let open = || {
-            let reader = SerializedFileReader::new(File::open(&input.path)?)?;
-            let schema = reader.metadata().file_metadata().schema();
-            let if_wanted = |(index, column): (usize, &Arc<Type>)| {
-                let is_numbered = (0..names.given.len()).any(|field| names.index(field) == Some(index));
-                (is_numbered || names.fields(column.name()) != 0).then(|| column.clone())
-            };
-            let wanted: Vec<_> = schema.get_fields().iter().enumerate().map(if_wanted).collect();
-            let header = schema.get_fields().iter().map(|column| column.name().to_owned()).collect();
-            let columns = wanted.iter().flatten().cloned();
-            let projection = Type::group_type_builder(schema.name()).with_fields(columns.collect()).build()?;
-            let rows =
-                RowIter::from_file_into(Box::new(reader)).project(Some(projection))?.with_batch_size(VALUES_AT_ONCE);
-            Ok::<_, Error>(Self { name: name.clone(), header: Some(header), wanted, rows, number: 0 })
-        };
-        open().with_context(|| format!("cannot read {name} as Parquet")).map_err(|error| error.skippable(Skip::Input))
+        let file = File::open(&input.path).map_err(|cause| cannot_read(&name, cause))?;
+        Self::new(file, &name, &Names::new(options))
+            .map_err(|cause| bad_input(&name, format_args!("cannot read {name} as Parquet: {cause}")))
+    }
+
+    fn new(file: File, name: &str, names: &Names) -> Result<Self, ParquetError> {
+        let reader = SerializedFileReader::new(file)?;
+        let schema = reader.metadata().file_metadata().schema();
+        let mut header = Vec::new();
+        let mut wanted = Vec::new();
+        for (index, column) in schema.get_fields().iter().enumerate() {
+            let is_numbered = (0..names.given.len()).any(|field| names.index(field) == Some(index));
+            let is_wanted = is_numbered || names.fields(column.name()) != 0;
+            header.push(column.name().to_owned());
+            wanted.push(is_wanted.then(|| column.clone()));
+        }
+        let columns = wanted.iter().flatten().cloned().collect();
+        let projection = Type::group_type_builder(schema.name()).with_fields(columns).build()?;
+        let rows = RowIter::from_file_into(Box::new(reader)).project(Some(projection))?.with_batch_size(VALUES_AT_ONCE);
+        Ok(Self { name: name.into(), header: Some(header), wanted, rows, number: 0 })
+    }
+
+    fn unreadable_row(&self, row: u64, cause: ParquetError) -> Error {
+        let kind = ErrorKind::Input { file: Some(self.name.clone()), line: Some(row) };
+        Error::new(kind, format_args!("cannot read {} at row {row}: {cause}", self.name)).skippable(Skip::Input)
     }
 }
 
@@ -66,18 +76,18 @@ impl Rows for Parquet {
             return Ok(true);
         }
         let Some(record) = self.rows.next() else { return Ok(false) };
-        let record = record
-            .with_context(|| format!("cannot read {} at row {}", self.name, row.line))
-            .map_err(|error| error.skippable(Skip::Input))?;
+        let record = record.map_err(|cause| self.unreadable_row(row.line, cause))?;
         let mut values = record.get_column_iter();
         for column in &self.wanted {
-            let Some((column, (name, value))) = column.as_ref().and_then(|column| Some((column, values.next()?)))
-            else {
+            if let Some(column) = column
+                && let Some((name, value)) = values.next()
+            {
+                let bad_cell = |fault| bad_record(&self.name, row.line, format_args!("{name:?} {fault}"));
+                let text = cell(value, column).map_err(bad_cell)?;
+                row.end_cell(&text);
+            } else {
                 row.end_cell("");
-                continue;
-            };
-            let cell = cell(value, column);
-            row.end_cell(&cell.map_err(|fault| bad_record(&self.name, row.line, format_args!("{name:?} {fault}")))?);
+            }
         }
         Ok(true)
     }

@@ -32,6 +32,7 @@ impl Row {
     }
 
     /// Adds a cell somewhere to the right of the others. A row is made with this or with `end_cell`, not both.
+    #[cfg(feature = "xlsx")]
     pub fn put_cell(&mut self, column: usize, text: &str) {
         self.columns.push(column);
         self.end_cell(text);
@@ -82,8 +83,8 @@ pub(crate) trait Rows: Send {
     /// Returns false at the end of the table, and whenever it is asked again.
     fn next(&mut self, row: &mut Row) -> Result<bool>;
 
-    /// The likely cause and cure of a row of the wrong length, if this format can have one.
-    fn ragged_hint(&self) -> Option<&'static str> {
+    /// Advice on a row of the wrong length, if this format can have one.
+    fn ragged_row_advice(&self) -> Option<&'static str> {
         None
     }
 

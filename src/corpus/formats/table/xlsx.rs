@@ -1,5 +1,6 @@
 //! Excel workbooks, read a row at a time.
 
+use std::fmt::Display;
 use std::io::{Cursor, Read};
 
 use calamine::{Data, DataRef, ExcelDateTime, Reader, Xlsx, XlsxCellFormulaMetadataRecord, XlsxCellReader};
@@ -9,8 +10,9 @@ use self_cell::{MutBorrow, self_cell};
 use super::Table;
 use super::row::{Row, Rows};
 use crate::corpus::decoding::stream;
-use crate::corpus::{Input, Options, bad_record};
-use crate::error::{Context, Error, Result, Skip};
+use crate::corpus::fault::{bad_input, bad_record};
+use crate::corpus::{Input, MAX_DOCUMENT_BYTES, Options};
+use crate::error::{Error, Result, Skip, ensure};
 
 /// Excel's own limit.
 const MAX_COLUMNS: usize = 16_384;
@@ -45,9 +47,13 @@ pub(crate) struct Sheet {
 /// Opens the sheet that was asked for, or else the only one that holds a table of documents.
 pub(crate) fn open(input: &Input, options: &Options) -> Result<Table<Sheet>> {
     let name = input.name();
-    let bytes = stream::read_whole(input)?;
+    let bytes = stream::read_start(input, MAX_DOCUMENT_BYTES + 1)?;
+    ensure!(
+        bytes.len() <= MAX_DOCUMENT_BYTES,
+        Error::in_file(&name, format_args!("{name} is over 1 GiB, the limit for input that is read whole"))
+    );
     let awaits_calculation = awaits_calculation(&bytes).unwrap_or(false);
-    let mut workbook = Xlsx::new(Cursor::new(bytes)).with_context(|| unreadable(&name))?;
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(|cause| unreadable(&name, cause))?;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet);
     let sheets = sheets.map(|sheet| sheet.name.clone()).collect_vec();
     let mut tables = Vec::new();
@@ -66,34 +72,28 @@ pub(crate) fn open(input: &Input, options: &Options) -> Result<Table<Sheet>> {
         ([title], _) => Table::open(Sheet::open(workbook, title, &name, awaits_calculation)?, &name, options),
         ([], Some(fault)) => Err(fault),
         ([], None) => {
-            return Err(Error::other(format_args!(
-                "{name} has no such sheet with anything on it; its sheets are {}",
-                sheets.join(", ")
-            )));
+            let fault = format!("{name} has no such sheet with anything on it; its sheets are {}", sheets.join(", "));
+            Err(Error::in_file(&name, fault))
         }
         _ => {
-            return Err(Error::other(format_args!(
-                "{name} has documents on the sheets {}; choose one with --sheet",
-                tables.iter().join(", ")
-            )));
+            let fault = format!("{name} has documents on the sheets {}", tables.iter().join(", "));
+            Err(Error::in_file(&name, fault).with_advice("choose one with `sheet`"))
         }
     }
 }
 
-fn unreadable(name: &str) -> Error {
-    Error::other(format!("cannot read {name} as an .xlsx workbook")).skippable(Skip::Input)
+fn unreadable(name: &str, cause: impl Display) -> Error {
+    bad_input(name, format_args!("cannot read {name} as an .xlsx workbook: {cause}"))
 }
 
 /// Libraries that write formulas without working them out ask for that to be done on opening.
-fn awaits_calculation(workbook: &[u8]) -> Result<bool> {
+fn awaits_calculation(workbook: &[u8]) -> Option<bool> {
     const MAX_BYTES: u64 = 16 << 20;
+    let mut archive = zip::ZipArchive::new(Cursor::new(workbook)).ok()?;
     let mut xml = String::new();
-    zip::ZipArchive::new(Cursor::new(workbook))?
-        .by_name("xl/workbook.xml")?
-        .take(MAX_BYTES)
-        .read_to_string(&mut xml)?;
-    let tree = roxmltree::Document::parse(&xml)?;
-    Ok(tree.descendants().any(|node| matches!(node.attribute("fullCalcOnLoad"), Some("1" | "true"))))
+    archive.by_name("xl/workbook.xml").ok()?.take(MAX_BYTES).read_to_string(&mut xml).ok()?;
+    let tree = roxmltree::Document::parse(&xml).ok()?;
+    Some(tree.descendants().any(|node| matches!(node.attribute("fullCalcOnLoad"), Some("1" | "true"))))
 }
 
 impl Sheet {
@@ -104,7 +104,7 @@ impl Sheet {
         });
         Ok(Self {
             name: name.into(),
-            open: open.with_context(|| unreadable(name))?,
+            open: open.map_err(|cause| unreadable(name, cause))?,
             awaits_calculation,
             is_filled: false,
         })
@@ -113,10 +113,11 @@ impl Sheet {
 
 impl<'a> Cells<'a> {
     /// The cells of the next row that has a value or a formula, from left to right.
-    fn next_row(&mut self) -> Result<Vec<XlsxCellFormulaMetadataRecord<'a>>> {
+    fn next_row(&mut self, name: &str) -> Result<Vec<XlsxCellFormulaMetadataRecord<'a>>> {
         let mut row = Vec::from_iter(self.waiting.take());
         while !self.ended && self.waiting.is_none() {
-            let Some(cell) = self.reader.next_cell_with_formula_metadata()? else {
+            let cell = self.reader.next_cell_with_formula_metadata().map_err(|cause| unreadable(name, cause))?;
+            let Some(cell) = cell else {
                 self.ended = true;
                 break;
             };
@@ -124,11 +125,14 @@ impl<'a> Cells<'a> {
                 continue;
             }
             if cell.pos.1 as usize >= MAX_COLUMNS || row.len() > MAX_COLUMNS {
-                return Err(Error::other(format_args!("row {} goes past the last column", u64::from(cell.pos.0) + 1)));
+                return Err(unreadable(
+                    name,
+                    format_args!("row {} goes past the last column", u64::from(cell.pos.0) + 1),
+                ));
             }
             match row.first() {
                 Some(first) if cell.pos.0 < first.pos.0 => {
-                    return Err(Error::other(format_args!("row {} is out of order", cell.pos.0 + 1)));
+                    return Err(unreadable(name, format_args!("row {} is out of order", cell.pos.0 + 1)));
                 }
                 Some(first) if cell.pos.0 > first.pos.0 => self.waiting = Some(cell),
                 _ => row.push(cell),
@@ -143,7 +147,7 @@ impl<'a> Cells<'a> {
 impl Rows for Sheet {
     fn next(&mut self, row: &mut Row) -> Result<bool> {
         self.open.with_dependent_mut(|_, cells| {
-            let cells = cells.next_row().with_context(|| unreadable(&self.name))?;
+            let cells = cells.next_row(&self.name)?;
             let Some(first) = cells.first() else { return Ok(false) };
             self.is_filled = true;
             row.start(u64::from(first.pos.0) + 1);
