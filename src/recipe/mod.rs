@@ -115,7 +115,7 @@ impl Nesting {
             Error::settings(format_args!("the recipe holds over {MAX_NESTED} other recipes, which is the limit"))
         );
         self.count += 1;
-        let mut plan: Plan = toml::from_str(source)?;
+        let mut plan: Plan = toml::from_str(source).map_err(Error::settings)?;
         plan.name = name.into();
         let mut files = Vec::new();
         plan.resolve(folder, |member| {

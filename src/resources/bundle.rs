@@ -152,9 +152,8 @@ impl Resources {
         if needs.tagger {
             ensure!(
                 !plan.treebank.is_empty(),
-                Error::other(
-                    "the pos view needs CoNLL-U files to learn from; add [resources] treebank = [\"FILE\"] to the recipe"
-                )
+                Error::settings("the pos view needs CoNLL-U files to learn from")
+                    .with_advice("add [resources] treebank = [\"FILE\"] to the recipe")
             );
             self.tagger = Some(Tagger::learn(&read_conllu(&plan.treebank)?, seed)?);
         }

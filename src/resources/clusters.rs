@@ -65,7 +65,10 @@ impl Clusters {
             let next = names.len() as u32;
             clusters.members.push((crate::corpus::unescape_cell(&word), *names.entry(name).or_insert(next)));
         }
-        ensure!(!clusters.members.is_empty(), Error::other(format_args!("{} has no clusters", lines.name)));
+        ensure!(
+            !clusters.members.is_empty(),
+            Error::in_file(&lines.name, format_args!("{} has no clusters", lines.name))
+        );
         Ok(clusters)
     }
 

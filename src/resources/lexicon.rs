@@ -63,7 +63,7 @@ impl Lexicon {
                     )
                 );
             }
-            ensure!(added, Error::other(format_args!("{} has no words", lines.name)));
+            ensure!(added, Error::in_file(&lines.name, format_args!("{} has no words", lines.name)));
         }
         Ok(lexicon)
     }

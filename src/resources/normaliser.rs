@@ -75,7 +75,7 @@ fn read_pairs(path: &Path) -> Result<Vec<Sentence>> {
         }
     }
     sentences.retain(|sentence| !sentence.is_empty());
-    ensure!(!sentences.is_empty(), Error::other(format_args!("{} has no pairs", lines.name)));
+    ensure!(!sentences.is_empty(), Error::in_file(&lines.name, format_args!("{} has no pairs", lines.name)));
     Ok(sentences)
 }
 
@@ -137,7 +137,10 @@ impl Normaliser {
         Ok(Self {
             listed,
             edits,
-            vocabulary: fst::Set::from_iter(&normal_words)?.into_fst().into_inner(),
+            vocabulary: fst::Set::from_iter(&normal_words)
+                .expect("the words are sorted and distinct")
+                .into_fst()
+                .into_inner(),
             words: build(
                 Unit::Word,
                 2,

@@ -70,7 +70,7 @@ impl Skipgram {
     /// Trains on raw text, which is held in memory at four bytes a token. The result has no words
     /// if none is frequent enough.
     pub fn train(&self, corpus: impl Batches) -> Result<Vectors> {
-        ensure!(self.dimensions > 0, Error::other("vectors need at least one dimension"));
+        ensure!(self.dimensions > 0, Error::settings("vectors need at least one dimension"));
         let (text, words, counts) = self.read(corpus)?;
         let dimensions = usize::from(self.dimensions);
         let mut random = fastrand::Rng::with_seed(self.seed);

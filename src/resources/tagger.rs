@@ -141,7 +141,7 @@ impl Tagger {
         let tags = sentences.iter().flatten().map(|[_, tag, _]| tag.clone()).sorted().dedup().collect_vec();
         ensure!(
             (2..=MAX_TAGS).contains(&tags.len()),
-            Error::other(format_args!(
+            Error::input(format_args!(
                 "the treebank has {} tag(s) in its fourth column, and should have 2 to {MAX_TAGS}",
                 tags.len()
             ))

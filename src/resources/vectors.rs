@@ -73,9 +73,12 @@ impl Vectors {
         let expected = announced.unwrap_or(rank);
         ensure!(
             rank == expected,
-            Error::other(format_args!("{} announces {expected} words and has {rank}; is it cut short?", lines.name))
+            Error::in_file(
+                &lines.name,
+                format_args!("{} announces {expected} words and has {rank}; is it cut short?", lines.name)
+            )
         );
-        ensure!(rank > 0, Error::other(format_args!("{} has no vectors", lines.name)));
+        ensure!(rank > 0, Error::in_file(&lines.name, format_args!("{} has no vectors", lines.name)));
         Ok(vectors)
     }
 

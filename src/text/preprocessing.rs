@@ -61,7 +61,8 @@ impl Preprocessing {
     pub fn validate(&self) -> Result<()> {
         ensure!(
             self.pieces.is_none() || self.unit == Unit::Word && !self.tokenise,
-            Error::settings("--pieces splits the text itself, so it goes with neither --unit char nor --tokenise")
+            Error::settings("SentencePiece splits the text itself")
+                .with_advice("`pieces` goes with neither `unit=char` nor `tokenise`")
         );
         Ok(())
     }

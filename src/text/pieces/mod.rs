@@ -22,10 +22,12 @@ use check::VocabularyCheck;
 use normaliser::Normaliser;
 use segment::{Lattice, Segmenter};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, ErrorKind, Result, ensure};
 
 /// How SentencePiece writes the gap between words.
 pub(crate) const PIECE_GAP: &str = "▁";
+
+const MAX_FILE_BYTES: usize = 1 << 28;
 
 /// A SentencePiece model. It is cheap to clone, and a language model that uses it holds a copy.
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,18 +52,26 @@ impl Pieces {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display();
         let bytes = crate::store::Mapping::open(path.as_ref())?;
+        let unusable = |fault: String| {
+            let kind = ErrorKind::CorruptModel { file: name.to_string() };
+            Error::new(kind, format_args!("cannot use {name} as a SentencePiece model: {fault}"))
+        };
         if let Some(format) = crate::store::foreign_format(&bytes) {
-            return Err(Error::other(format_args!("cannot use {name} as a SentencePiece model: it is {format}")));
+            return Err(unusable(format!("it is {format}")));
         }
-        if bytes.len() > 1 << 28 {
-            return Err(Error::other(format_args!("{name} is far too large for a SentencePiece model")));
-        }
-        Self::from_bytes(bytes.to_vec()).with_context(|| format!("cannot use {name} as a SentencePiece model"))
+        ensure!(
+            bytes.len() <= MAX_FILE_BYTES,
+            Error::corrupt_model(&name, "is far too large for a SentencePiece model")
+        );
+        Self::from_bytes(bytes.to_vec()).map_err(unusable)
     }
 
-    fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        let model = proto::Model::decode(&*bytes)?;
-        Ok(Self(Arc::new(Loaded { segmenter: Segmenter::new(&model)?, normaliser: Normaliser::new(&model)?, bytes })))
+    /// Fails with what is wrong with the model.
+    fn from_bytes(bytes: Vec<u8>) -> Result<Self, String> {
+        let model = proto::Model::decode(&*bytes).map_err(|error| error.to_string())?;
+        let segmenter = Segmenter::new(&model)?;
+        let normaliser = Normaliser::new(&model)?;
+        Ok(Self(Arc::new(Loaded { bytes, normaliser, segmenter })))
     }
 
     /// The means to check that a vocabulary is of these pieces.
@@ -95,7 +105,8 @@ impl TryFrom<String> for Pieces {
     type Error = Error;
 
     fn try_from(encoded: String) -> Result<Self> {
-        Self::from_bytes(BASE64_STANDARD.decode(encoded)?)
+        let bytes = BASE64_STANDARD.decode(encoded).map_err(Error::settings)?;
+        Self::from_bytes(bytes).map_err(Error::settings)
     }
 }
 

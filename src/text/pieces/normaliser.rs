@@ -2,7 +2,6 @@
 
 use super::proto::{Model, USER_DEFINED};
 use super::trie::Trie;
-use crate::error::{Context, Result};
 
 pub(super) struct Normaliser {
     /// Strings that the user wants kept as they are.
@@ -18,16 +17,17 @@ pub(super) struct Normaliser {
 }
 
 impl Normaliser {
-    pub fn new(model: &Model) -> Result<Self> {
+    pub fn new(model: &Model) -> Result<Self, String> {
         let spec = &model.normalising;
         let suffix = model.training.gap_is_suffix;
         let (rules, replacements) = match spec.rules.split_first_chunk() {
             None => (None, String::new()),
             Some((&size, rest)) => {
-                let (trie, text) = rest
-                    .split_at_checked(u32::from_le_bytes(size) as usize)
-                    .with_context(|| "its rules are cut short")?;
-                (Some(Trie::from_units(trie.to_vec())?), str::from_utf8(text)?.into())
+                let size = u32::from_le_bytes(size) as usize;
+                let (units, text) = rest.split_at_checked(size).ok_or("its rules are cut short")?;
+                let trie = Trie::from_units(units.to_vec())?;
+                let replacements = str::from_utf8(text).map_err(|error| error.to_string())?;
+                (Some(trie), replacements.into())
             }
         };
         let mut normaliser = Self {

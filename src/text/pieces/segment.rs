@@ -6,7 +6,7 @@ use std::io::Write;
 
 use super::proto::{BPE, Model, NORMAL, UNIGRAM, UNUSED, USER_DEFINED};
 use super::trie::Trie;
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::ensure;
 
 /// How far below the rarest piece an unknown character scores.
 const UNKNOWN_PENALTY: f32 = 10.0;
@@ -37,12 +37,12 @@ pub(super) struct Lattice {
 }
 
 impl Segmenter {
-    pub fn new(model: &Model) -> Result<Self> {
+    pub fn new(model: &Model) -> Result<Self, String> {
         let algorithm = model.training.algorithm();
-        ensure!([UNIGRAM, BPE].contains(&algorithm), Error::other("it is neither a unigram nor a BPE model"));
+        ensure!([UNIGRAM, BPE].contains(&algorithm), "it is neither a unigram nor a BPE model".into());
         ensure!(
             algorithm == UNIGRAM || model.keys(&[UNUSED]).is_empty(),
-            Error::other("it is a BPE model with disabled pieces")
+            "it is a BPE model with disabled pieces".into()
         );
         let normal = || model.pieces.iter().filter(|piece| piece.kind() == NORMAL).map(|piece| piece.score);
         // A user's piece scores so high that it is always taken.
@@ -54,7 +54,7 @@ impl Segmenter {
             }
         };
         Ok(Self {
-            pieces: Trie::build(model.keys(&[NORMAL, USER_DEFINED]))?.with_context(|| "it has no pieces")?,
+            pieces: Trie::build(model.keys(&[NORMAL, USER_DEFINED]))?.ok_or("it has no pieces")?,
             scores: model.pieces.iter().map(score).collect(),
             is_user_defined: model.pieces.iter().map(|piece| piece.kind() == USER_DEFINED).collect(),
             unknown_score: normal().fold(f32::MAX, f32::min) - UNKNOWN_PENALTY,

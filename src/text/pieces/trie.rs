@@ -1,27 +1,25 @@
 //! Finding the pieces or rules that a text starts with.
 
-use crate::error::{Error, Result};
+use yada::builder::DoubleArrayBuilder;
 
 /// A double-array trie, in the layout that SentencePiece's own files use.
 pub(super) struct Trie(pub yada::DoubleArray<Vec<u8>>);
 
 impl Trie {
-    pub fn from_units(units: Vec<u8>) -> Result<Self> {
-        yada::DoubleArray::new(units).map(Self).map_err(|error| Error::other(format_args!("{error}")))
+    pub fn from_units(units: Vec<u8>) -> Result<Self, String> {
+        yada::DoubleArray::new(units).map(Self).map_err(|error| error.to_string())
     }
 
     /// Nothing if there are no keys.
-    pub fn build(mut keys: Vec<(&str, u32)>) -> Result<Option<Self>> {
+    pub fn build(mut keys: Vec<(&str, u32)>) -> Result<Option<Self>, String> {
         keys.retain(|(key, _)| !key.is_empty() && !key.contains('\0'));
         keys.sort_unstable();
         keys.dedup_by_key(|(key, _)| *key);
-        let build = || {
-            Self::from_units(
-                yada::builder::DoubleArrayBuilder::build(&keys)
-                    .map_err(|error| Error::other(format_args!("{error}")))?,
-            )
-        };
-        (!keys.is_empty()).then(build).transpose()
+        if keys.is_empty() {
+            return Ok(None);
+        }
+        let units = DoubleArrayBuilder::build(&keys).map_err(|error| error.to_string())?;
+        Self::from_units(units).map(Some)
     }
 
     /// The value and length of each key that `text` starts with, shortest first.
