@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::columns::{FIELDS, ID, LABEL};
-use super::inherited::{Field, Inherited};
+use super::inherited::{Inheritance, Inherited};
 use super::{Document, Id};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -48,7 +48,7 @@ struct Entry {
 
 impl Batch {
     pub(super) fn of_input(input: Arc<str>, one_of_several: bool, inherited: Inherited) -> Self {
-        let inherits = inherited.0.iter().any(|field| !matches!(field, Field::Own));
+        let inherits = inherited.0.iter().any(|field| !matches!(field, Inheritance::Own));
         Self { input, one_of_several, inherited: inherits.then(|| inherited.into()), ..Self::default() }
     }
 
@@ -118,7 +118,7 @@ impl Batch {
 
     /// Refuses an input whose first documents took their folder's label, if later ones have their own.
     pub(super) fn check_labels(&self) -> Result<()> {
-        if let Some(Field::Fallback(_)) = self.inherited.as_ref().map(|inherited| &inherited.0[LABEL])
+        if let Some(Inheritance::Fallback(_)) = self.inherited.as_ref().map(|inherited| &inherited.0[LABEL])
             && let Some((line, later)) = self.first_line().zip(self.declared_from[LABEL])
             && line < later
         {

@@ -34,8 +34,7 @@ pub(crate) fn write_float(value: f32, out: &mut Vec<u8>) {
 pub(crate) fn unescape_cell(mut cell: &str) -> String {
     let mut text = String::new();
     while let Some((before, rest)) = cell.split_once('\\') {
-        let coded =
-            rest.strip_prefix('u').and_then(|code| char::from_u32(u32::from_str_radix(code.get(..4)?, 16).ok()?));
+        let coded = rest.strip_prefix('u').and_then(from_hex);
         let (character, length) = match (rest.chars().next(), coded) {
             (_, Some(character)) => (character, 5),
             (Some('t'), _) => ('\t', 1),
@@ -49,6 +48,12 @@ pub(crate) fn unescape_cell(mut cell: &str) -> String {
         cell = &rest[length..];
     }
     text + cell
+}
+
+/// The character whose code is the first four hexadecimal digits.
+fn from_hex(digits: &str) -> Option<char> {
+    let code = u32::from_str_radix(digits.get(..4)?, 16).ok()?;
+    char::from_u32(code)
 }
 
 #[cfg(test)]

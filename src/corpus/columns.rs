@@ -26,12 +26,12 @@ pub(super) fn is_same(given: &str, name: &str) -> bool {
 
 /// The names to look for.
 #[derive(Clone)]
-pub(super) struct Names {
+pub(super) struct ColumnNames {
     /// What the user gave for each field that is to be read.
     pub given: Vec<Option<String>>,
 }
 
-impl Names {
+impl ColumnNames {
     pub fn new(options: &Options) -> Self {
         let columns = &options.columns;
         let all = [&columns.text, &columns.id, &columns.label, &columns.genre, &columns.author];
@@ -42,15 +42,32 @@ impl Names {
     #[inline]
     pub fn fields(&self, name: &str) -> u8 {
         let name = name.trim();
-        let bits = |holds: &dyn Fn(usize) -> bool| {
-            (0..self.given.len()).fold(0, |bits, field| bits | u8::from(holds(field)) << field)
-        };
-        match bits(&|field| self.given[field].as_deref().is_some_and(|given| is_same(given, name))) {
-            0 => bits(&|field| {
-                self.given[field].is_none() && USUAL[field].iter().any(|usual| usual.eq_ignore_ascii_case(name))
-            }),
-            named => named,
+        let mut given_fields = 0;
+        for (field, given) in self.given.iter().enumerate() {
+            if given.as_deref().is_some_and(|given| is_same(given, name)) {
+                given_fields |= 1 << field;
+            }
         }
+        if given_fields != 0 {
+            return given_fields;
+        }
+        let mut usual_fields = 0;
+        for (field, given) in self.given.iter().enumerate() {
+            if given.is_none() && USUAL[field].iter().any(|usual| usual.eq_ignore_ascii_case(name)) {
+                usual_fields |= 1 << field;
+            }
+        }
+        usual_fields
+    }
+
+    /// Whether a column of this name holds the field.
+    pub fn holds(&self, name: &str, field: usize) -> bool {
+        self.fields(name) & 1 << field != 0
+    }
+
+    /// Whether a cell is the name of the text column, unless that was given by number.
+    pub fn is_text_header(&self, cell: &str) -> bool {
+        self.index(TEXT).is_none() && self.holds(cell, TEXT)
     }
 
     /// The index of a column that was given by number.

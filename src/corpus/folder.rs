@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use walkdir::WalkDir;
 
-use super::columns::{ID, LABEL, Names};
-use super::inherited::{Field, Inherited};
+use super::columns::{ColumnNames, ID, LABEL};
+use super::inherited::{Inheritance, Inherited};
 use super::{Format, Input, Options};
 use crate::error::{Context, Result};
 
 /// What file managers, archivers and editors leave behind.
-fn is_litter(name: &str) -> bool {
+fn is_junk(name: &str) -> bool {
     name.starts_with('.')
         || name.starts_with("~$")
         || name.ends_with('~')
@@ -38,7 +38,7 @@ pub(super) fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
     let entries = entries.filter_entry(|entry| {
         let name = entry.file_name().to_string_lossy();
-        !is_litter(&name) && !is_bookkeeping(&name)
+        !is_junk(&name) && !is_bookkeeping(&name)
     });
     let mut files = Vec::new();
     for entry in entries {
@@ -51,7 +51,7 @@ pub(super) fn files(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// A file in a folder, and how it is to be read.
-pub(super) struct Member {
+pub(super) struct InputFile {
     pub input: Input,
     pub options: Options,
     pub inherited: Inherited,
@@ -60,7 +60,7 @@ pub(super) struct Member {
 pub(super) struct Folder {
     root: Input,
     files: std::vec::IntoIter<PathBuf>,
-    names: Names,
+    names: ColumnNames,
     options: Options,
 }
 
@@ -72,19 +72,19 @@ impl Folder {
         if !files.iter().all(at_top) || !options.per_file && files.iter().any(has_records) {
             files.retain(|file| !(at_top(file) && is_note(file)));
         }
-        Self { root, files: files.into_iter(), names: Names::new(options), options: options.clone() }
+        Self { root, files: files.into_iter(), names: ColumnNames::new(options), options: options.clone() }
     }
 
     /// Takes a folder named `key=value` as a column that the files in it lack.
-    fn add_partition(&self, key: &str, value: &str, member: &mut Member) {
+    fn add_partition(&self, key: &str, value: &str, file: &mut InputFile) {
         let value = if value == "__HIVE_DEFAULT_PARTITION__" { "" } else { value };
         let value = percent_decode_str(value).decode_utf8_lossy();
         let fields = self.names.fields(key);
-        let columns = &mut member.options.columns;
+        let columns = &mut file.options.columns;
         let given = [&mut columns.id, &mut columns.label, &mut columns.genre, &mut columns.author];
         for (field, given) in (ID..).zip(given).filter(|(field, _)| fields & 1 << field != 0) {
-            let rule = if given.take().is_some() { Field::Override } else { Field::Fallback };
-            member.inherited.0[field] = rule(value.to_string());
+            let rule = if given.take().is_some() { Inheritance::Override } else { Inheritance::Fallback };
+            file.inherited.0[field] = rule(value.to_string());
         }
     }
 }
@@ -96,22 +96,24 @@ fn partition(name: &str) -> Option<(&str, &str)> {
 }
 
 impl Iterator for Folder {
-    type Item = Member;
+    type Item = InputFile;
 
-    fn next(&mut self) -> Option<Member> {
-        let file = self.files.next()?;
-        let mut member =
-            Member { input: Input::from(&file), options: self.options.clone(), inherited: Inherited::default() };
-        let folders = file.strip_prefix(&self.root.path).ok().and_then(Path::parent).unwrap_or(Path::new(""));
+    fn next(&mut self) -> Option<InputFile> {
+        let path = self.files.next()?;
+        let mut file =
+            InputFile { input: Input::from(&path), options: self.options.clone(), inherited: Inherited::default() };
+        let folders = path.strip_prefix(&self.root.path).ok().and_then(Path::parent).unwrap_or(Path::new(""));
         for (depth, name) in folders.iter().enumerate() {
             let name = name.to_string_lossy();
-            if let Some((key, value)) = partition(&name).filter(|_| !self.options.per_file) {
-                self.add_partition(key, value, &mut member);
+            if !self.options.per_file
+                && let Some((key, value)) = partition(&name)
+            {
+                self.add_partition(key, value, &mut file);
             } else if depth == 0 {
-                member.inherited.0[LABEL] = Field::Fallback(name.into());
+                file.inherited.0[LABEL] = Inheritance::Fallback(name.into());
             }
         }
-        member.inherited = member.inherited.with_label(self.root.label.as_deref());
-        Some(member)
+        file.inherited = file.inherited.with_label(self.root.label.as_deref());
+        Some(file)
     }
 }

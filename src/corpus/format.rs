@@ -10,7 +10,7 @@ use std::path::Path;
 pub enum Format {
     /// Plain text, a document per line
     Lines,
-    /// Tab-separated, with no quoting unless --quoted
+    /// Tab-separated, by default with no quoting
     Tsv,
     /// Separated by commas or semicolons, with quoting
     Csv,
@@ -32,8 +32,9 @@ pub enum Format {
 impl Format {
     pub(super) fn of_path(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        let mut extensions = name.split('.').skip(1).collect::<Vec<_>>().into_iter().rev();
-        match extensions.find(|extension| !matches!(*extension, "gz" | "bz2" | "xz" | "zst" | "zstd"))? {
+        let (_, extensions) = name.split_once('.')?;
+        let is_compression = |extension| matches!(extension, "gz" | "bz2" | "xz" | "zst" | "zstd");
+        match extensions.rsplit('.').find(|&extension| !is_compression(extension))? {
             "tsv" | "tab" => Some(Self::Tsv),
             "csv" => Some(Self::Csv),
             "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),

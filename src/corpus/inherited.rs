@@ -4,7 +4,7 @@ use super::Document;
 use super::columns::{FIELDS, ID, LABEL};
 
 #[derive(Clone, Default)]
-pub(super) enum Field {
+pub(super) enum Inheritance {
     /// The document's own value.
     #[default]
     Own,
@@ -15,12 +15,12 @@ pub(super) enum Field {
 
 /// By field. The text is never inherited.
 #[derive(Clone, Default)]
-pub(super) struct Inherited(pub [Field; FIELDS]);
+pub(super) struct Inherited(pub [Inheritance; FIELDS]);
 
 impl Inherited {
     pub fn with_label(mut self, label: Option<&str>) -> Self {
         if let Some(label) = label {
-            self.0[LABEL] = Field::Override(label.into());
+            self.0[LABEL] = Inheritance::Override(label.into());
         }
         self
     }
@@ -30,8 +30,8 @@ impl Inherited {
         let values = [&mut document.id, &mut document.label, &mut document.genre, &mut document.author];
         for (field, value) in (ID..).zip(values) {
             match &self.0[field] {
-                Field::Override(inherited) => *value = inherited,
-                Field::Fallback(inherited) if value.is_empty() && !is_declared(field) => *value = inherited,
+                Inheritance::Override(inherited) => *value = inherited,
+                Inheritance::Fallback(inherited) if value.is_empty() && !is_declared(field) => *value = inherited,
                 _ => {}
             }
         }

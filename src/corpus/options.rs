@@ -46,9 +46,9 @@ impl<P: AsRef<Path> + ?Sized> From<&P> for Input {
 /// not given are found by their usual names.
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
-    /// The column with the text, by name or by number from 1.
+    /// The column with the text. If `None`, the one named `text`.
     pub text: Option<String>,
-    /// The column with the label. By default, label, gender or class.
+    /// The column with the label. If `None`, one named `label`, `gender` or `class`.
     pub label: Option<String>,
     /// The column with the document's id.
     pub id: Option<String>,
@@ -61,27 +61,30 @@ pub struct Columns {
 /// How inputs are read.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The format of the input. By default, from its extension or its opening.
+    /// The format of the input. If `None`, each input's extension or opening shows it.
     pub format: Option<Format>,
     /// Which columns to use.
     pub columns: Columns,
-    /// With columns by number, takes the first row as a header. By default, from the rows.
+    /// With columns by number, takes the first row as a header. If neither this nor
+    /// [`no_header`](Self::no_header) is set, the rows below it decide.
     pub header: bool,
     /// With columns by number, takes the first row as a document.
     pub no_header: bool,
     /// Reads TSV with the quoting of CSV, as spreadsheets save it.
     pub quoted: bool,
-    /// The sheet of a workbook, by name.
+    /// The name of the sheet to read in a workbook. If `None`, the only one with documents.
     pub sheet: Option<String>,
-    /// The encoding of text with no byte order mark, such as windows-1252. By default, utf-8.
+    /// The encoding of text with no byte order mark, such as `windows-1252`. If `None`, UTF-8.
     pub encoding: Option<String>,
     /// Takes a plain file as one document, not one per line, and in a folder, every file.
     pub per_file: bool,
-    /// Skips records that cannot be read, and the rest of a damaged file, and says what was lost.
+    /// Skips records that cannot be read, and the rest of a damaged file.
+    /// [`Corpus::losses`](super::Corpus::losses) says what was lost.
     pub skip_bad: bool,
     /// Reads label, genre and author too. Otherwise their columns may hold anything.
     pub labelled: bool,
-    /// Keeps each JSON record's own bytes, and refuses a record that already has this key.
+    /// A key that the caller means to add to each record of JSON Lines. Each is then kept in
+    /// [`Document::record`](super::Document::record). A record that has the key is refused, as are other formats.
     pub annotate: Option<String>,
     /// Takes lines of any bytes as they are, with no decoding or checks.
     pub any_bytes: bool,

@@ -1,7 +1,7 @@
 //! Several inputs as one stream of batches.
 
 use super::decoding::lines::Lines;
-use super::folder::{Folder, Member};
+use super::folder::{Folder, InputFile};
 use super::formats::{Opened, open};
 use super::inherited::Inherited;
 use super::{Batch, Document, Input, Options, Source};
@@ -95,14 +95,16 @@ impl Corpus {
 
     /// Opens the next file or folder. Returns false if there is none.
     fn open_next(&mut self) -> Result<bool> {
-        let member = self.folder.as_mut().and_then(Iterator::next);
-        let in_folder = member.is_some();
+        let from_folder = self.folder.as_mut().and_then(Iterator::next);
+        let in_folder = from_folder.is_some();
         let next_argument = || {
             let input = self.inputs.next()?;
             let inherited = Inherited::default().with_label(input.label.as_deref());
-            Some(Member { input, options: self.options.clone(), inherited })
+            Some(InputFile { input, options: self.options.clone(), inherited })
         };
-        let Some(Member { input, options, inherited }) = member.or_else(next_argument) else { return Ok(false) };
+        let Some(InputFile { input, options, inherited }) = from_folder.or_else(next_argument) else {
+            return Ok(false);
+        };
         match open(&input, in_folder, &options) {
             Ok(Opened::Records(source)) => {
                 let empty = Batch::of_input(input.name().into(), self.several || in_folder, inherited);
@@ -172,7 +174,9 @@ impl Iterator for Corpus {
                 return Some(Ok(batch));
             }
         }
-        (self.inputs, self.folder, self.current) = (Vec::new().into_iter(), None, None);
+        self.inputs = Vec::new().into_iter();
+        self.folder = None;
+        self.current = None;
         self.failure.take().map(Err)
     }
 }

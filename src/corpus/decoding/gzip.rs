@@ -23,7 +23,11 @@ impl<R: Read> Read for Gzip<R> {
                 return Ok(read);
             }
             let has_more = skip_zeros(member.get_mut())?;
-            self.0 = self.0.take().filter(|_| has_more).map(|member| GzDecoder::new(member.into_inner()));
+            if let Some(finished) = self.0.take()
+                && has_more
+            {
+                self.0 = Some(GzDecoder::new(finished.into_inner()));
+            }
         }
         Ok(0)
     }

@@ -20,8 +20,7 @@ pub(crate) struct Lines {
     buffer: Vec<u8>,
     /// What has been read and not yet given out.
     unread: Range<usize>,
-    /// A place in the buffer that can be gone back to, and the line before it.
-    mark: Option<(usize, u64)>,
+    mark: Option<Mark>,
     ended: bool,
     /// A failure to read that is held back until the lines before it have been given out.
     failure: Option<io::Error>,
@@ -30,6 +29,13 @@ pub(crate) struct Lines {
     breaks_at_cr: bool,
     /// The number of the last line given out.
     pub number: u64,
+}
+
+/// A place in the buffer that can be gone back to.
+#[derive(Clone, Copy)]
+struct Mark {
+    offset: usize,
+    previous_line: u64,
 }
 
 /// A line, with the means to complain about it.
@@ -60,12 +66,13 @@ impl<'a> Line<'a> {
 impl Lines {
     /// Reads as far as the first line with something on it.
     pub fn open(input: &Input, options: &Options) -> Result<Self> {
-        let mut lines =
-            Self::new(stream::open_text(input, options)?, input.name(), input.is_stdin() || !input.path.is_file());
+        let is_pipe = input.is_stdin() || !input.path.is_file();
+        let mut lines = Self::new(stream::open_text(input, options)?, input.name(), is_pipe);
         if !options.any_bytes {
-            match lines.is_pipe {
-                true => lines.look_ahead(|opening| opening.trim_ascii_start().contains(&b'\n')),
-                false => lines.look_ahead(|opening| opening.len() >= FIRST_BUFFER_BYTES),
+            if is_pipe {
+                lines.look_ahead(|opening| opening.trim_ascii_start().contains(&b'\n'));
+            } else {
+                lines.look_ahead(|opening| opening.len() >= FIRST_BUFFER_BYTES);
             }
         }
         let opening = lines.opening();
@@ -113,25 +120,24 @@ impl Lines {
             let error = Error::in_file(&self.name, format_args!("{}: its lines end in CR alone", self.name));
             return Err(error.with_advice("save it with LF or CRLF"));
         }
-        while !self.ended
-            && (self.unread.len() < BUFFER_BYTES / 2
-                || memchr::memchr(b'\n', &self.opening()[self.unread.len() - BUFFER_BYTES / 2..]).is_none())
-        {
+        while !self.ended && !self.has_block() {
             self.fill()?;
         }
         let unread = self.opening();
-        let mut stops = memchr::memchr_iter(stop, unread)
-            .map(|at| unread[..at].iter().rposition(|byte| !b" \t".contains(byte)).map_or(0, |last| last + 1));
-        let end = stops
-            .find(|&at| at == 0 || unread[at - 1] == b'\n')
-            .or(memchr::memrchr(b'\n', unread).map(|last| last + 1))
-            .unwrap_or(0);
+        let whole_lines = || memchr::memrchr(b'\n', unread).map_or(0, |last| last + 1);
+        let end = find_line_starting_with(stop, unread).unwrap_or_else(whole_lines);
         // Room for a parser to pad it.
         let mut block = Vec::with_capacity(end + 128);
         block.extend_from_slice(&unread[..end]);
         self.number += memchr::memchr_iter(b'\n', &block).count() as u64;
         self.unread.start += end;
         Ok((end > 0).then_some(block))
+    }
+
+    /// Whether half a buffer is unread, with a line that ends among the latest bytes.
+    fn has_block(&self) -> bool {
+        let Some(start) = self.unread.len().checked_sub(BUFFER_BYTES / 2) else { return false };
+        memchr::memchr(b'\n', &self.opening()[start..]).is_some()
     }
 
     /// The start of the input, if no line has been taken yet. It may end in mid-line.
@@ -148,17 +154,18 @@ impl Lines {
 
     /// Keeps the lines from here on, until the next mark.
     pub(crate) fn mark(&mut self) {
-        self.mark = Some((self.unread.start, self.number));
+        self.mark = Some(Mark { offset: self.unread.start, previous_line: self.number });
     }
 
     pub(crate) fn since_mark(&self) -> &[u8] {
-        self.mark.map_or(&[], |(start, _)| &self.buffer[start..self.unread.start])
+        self.mark.map_or(&[], |mark| &self.buffer[mark.offset..self.unread.start])
     }
 
     /// Goes back to the mark.
     pub(crate) fn rewind(&mut self) {
         if let Some(mark) = self.mark {
-            (self.unread.start, self.number) = mark;
+            self.unread.start = mark.offset;
+            self.number = mark.previous_line;
         }
     }
 
@@ -249,7 +256,10 @@ impl Lines {
     }
 
     fn read_more(&mut self) -> io::Result<()> {
-        let done = self.mark.as_mut().map_or(self.unread.start, |(start, _)| std::mem::take(start));
+        let done = match &mut self.mark {
+            Some(mark) => std::mem::take(&mut mark.offset),
+            None => self.unread.start,
+        };
         if done > 0 {
             self.buffer.copy_within(done..self.unread.end, 0);
             self.unread = self.unread.start - done..self.unread.end - done;
@@ -267,4 +277,10 @@ impl Lines {
         self.ended = read == 0;
         Ok(())
     }
+}
+
+/// Where the first line is that starts with this byte, after any spaces and tabs.
+fn find_line_starting_with(first: u8, text: &[u8]) -> Option<usize> {
+    let before_blanks = |at| text[..at].iter().rposition(|byte| !b" \t".contains(byte)).map_or(0, |last| last + 1);
+    memchr::memchr_iter(first, text).map(before_blanks).find(|&at| at == 0 || text[at - 1] == b'\n')
 }

@@ -2,7 +2,7 @@
 
 use memchr::memmem::Finder;
 
-use super::table::delimited::DELIMITERS;
+use super::table::delimiter::DELIMITERS;
 use crate::corpus::columns::LABEL;
 use crate::corpus::decoding::lines::Lines;
 use crate::corpus::{Batch, Document, Source};

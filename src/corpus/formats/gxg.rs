@@ -30,6 +30,26 @@ impl Gxg {
         self.line.push_str(line.text()?);
         Ok(true)
     }
+
+    /// Reads the text of a document, and its closing tag.
+    fn read_text(&mut self, first_line: u64) -> Result<()> {
+        self.text.clear();
+        loop {
+            let rest = &self.line[self.done..];
+            if let Some(end) = rest.find(CLOSING) {
+                self.text.push_str(&rest[..end]);
+                self.done += end + CLOSING.len();
+                return Ok(());
+            }
+            if self.lines.number > first_line || !rest.trim().is_empty() {
+                self.text.extend([rest, "\n"]);
+            }
+            self.lines.check_size(self.text.len())?;
+            if !self.next_line()? || self.line.starts_with("<doc id=") {
+                return Err(bad_record(&self.lines.name, first_line, "this document has no </doc>"));
+            }
+        }
+    }
 }
 
 impl Source for Gxg {
@@ -50,22 +70,7 @@ impl Source for Gxg {
         };
         tag.clone_into(&mut self.tag);
         self.done = self.line.len() - after.len();
-        self.text.clear();
-        loop {
-            let rest = &self.line[self.done..];
-            if let Some(end) = rest.find(CLOSING) {
-                self.text.push_str(&rest[..end]);
-                self.done += end + CLOSING.len();
-                break;
-            }
-            if self.lines.number > first_line || !rest.trim().is_empty() {
-                self.text.extend([rest, "\n"]);
-            }
-            self.lines.check_size(self.text.len())?;
-            if !self.next_line()? || self.line.starts_with("<doc id=") {
-                return Err(bad_record(&self.lines.name, first_line, "this document has no </doc>"));
-            }
-        }
+        self.read_text(first_line)?;
         let mut document = Document {
             text: self.text.strip_suffix('\n').unwrap_or(&self.text).as_bytes(),
             line: first_line,

@@ -7,7 +7,7 @@ mod pan;
 mod plain;
 mod table;
 
-use super::columns::{Names, TEXT};
+use super::columns::{ColumnNames, TEXT};
 use super::decoding::lines::Lines;
 use super::decoding::stream;
 use super::fault::bad_input;
@@ -22,7 +22,8 @@ use json::stream::{self as json_stream, JsonStream};
 use pan::Pan;
 use plain::PlainLines;
 use table::Table;
-use table::delimited::{self, Delimited, first_lines};
+use table::delimited::Delimited;
+use table::delimiter::{delimiter_of_header, first_lines};
 
 /// What an input turned out to hold.
 pub(super) enum Opened {
@@ -54,7 +55,11 @@ pub(super) fn open(input: &Input, in_folder: bool, options: &Options) -> Result<
 
 fn open_folder(input: &Input, options: &Options) -> Result<Opened> {
     let files = folder::files(&input.path)?;
-    if options.format.map_or_else(|| pan::recognises(&input.path, &files, options), |format| format == Format::Pan) {
+    let is_pan = match options.format {
+        Some(format) => format == Format::Pan,
+        None => pan::recognises(&input.path, &files, options),
+    };
+    if is_pan {
         refuse_annotating(&input.name(), options)?;
         return Pan::open(&input.path, files, options).map(records);
     }
@@ -105,14 +110,17 @@ fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &O
     if lines.opening().is_empty() && (is_shard || options.annotate.is_some()) {
         return Ok(records(PlainLines { lines, any_bytes: false }));
     }
-    let format = format.map_or_else(|| detect(&mut lines, options), Ok)?;
+    let format = match format {
+        Some(format) => format,
+        None => detect(&mut lines, options)?,
+    };
     if format == Format::Jsonl && !json_stream::is_array(&mut lines) && !json_stream::is_indented(&lines) {
         return Ok(records(JsonLines::new(lines, options)));
     }
     refuse_annotating(&name, options)?;
     Ok(match format {
         Format::Tsv => records(Table::open(Delimited::tsv(lines, options.quoted), &name, options)?),
-        Format::Csv => records(Table::open(Delimited::csv(lines, &Names::new(options)), &name, options)?),
+        Format::Csv => records(Table::open(Delimited::csv(lines, &ColumnNames::new(options)), &name, options)?),
         Format::Jsonl => records(JsonStream::new(lines, options)),
         Format::Fasttext => records(FastText::new(lines)),
         Format::Gxg => records(Gxg::new(lines)),
@@ -144,10 +152,10 @@ fn detect(lines: &mut Lines, options: &Options) -> Result<Format> {
     if json_stream::is_array(lines) {
         return Ok(Format::Jsonl);
     }
-    let names = Names::new(options);
+    let names = ColumnNames::new(options);
     // A label may end the first line.
     lines.look_ahead(|opening| memchr::memchr2(b'\n', b'\r', opening.trim_ascii_start()).is_some());
-    let table = delimited::delimiter_of_header(lines, &names);
+    let table = delimiter_of_header(lines, &names);
     let opening = String::from_utf8_lossy(lines.opening());
     let first = first_lines(&opening).next().unwrap_or_default().trim_start_matches(['\u{FEFF}', ' ', '\t']);
     if first.starts_with(gxg::OPENING) {

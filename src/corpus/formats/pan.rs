@@ -98,10 +98,12 @@ impl Source for Pan {
         if !tree.root_element().has_tag_name("author") {
             return Err(bad_record(&lines.name, 1, "a PAN file holds one <author>"));
         }
-        let label = self.labels.as_ref().map(|labels| {
-            labels.get(&*author).ok_or_else(|| bad_record(&lines.name, 1, "truth.txt does not list this author"))
-        });
-        let label = label.transpose()?.map_or("", String::as_str);
+        let label = match &self.labels {
+            Some(labels) => {
+                labels.get(&*author).ok_or_else(|| bad_record(&lines.name, 1, "truth.txt does not list this author"))?
+            }
+            None => "",
+        };
         batch.push(Document { text: text.as_bytes(), id: &author, label, author: &author, ..Document::default() });
         Ok(true)
     }

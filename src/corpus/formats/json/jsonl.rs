@@ -2,20 +2,20 @@
 
 use super::parser::Parser;
 use super::record::{Fault, Record};
-use crate::corpus::columns::Names;
+use crate::corpus::columns::ColumnNames;
 use crate::corpus::decoding::lines::Lines;
 use crate::corpus::{Batch, Options, Source};
 use crate::error::Result;
 
 pub(crate) struct JsonLines {
     lines: Lines,
-    names: Names,
+    names: ColumnNames,
     annotate: Option<String>,
 }
 
 impl JsonLines {
     pub fn new(lines: Lines, options: &Options) -> Self {
-        Self { lines, names: Names::new(options), annotate: options.annotate.clone() }
+        Self { lines, names: ColumnNames::new(options), annotate: options.annotate.clone() }
     }
 }
 

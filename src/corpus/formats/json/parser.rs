@@ -135,11 +135,15 @@ impl<'a> Parser<'a> {
             return self.string().map(drop);
         }
         let mut is_first = true;
-        while if kind == Peek::Array { self.next_element(is_first)? } else { self.next_key(is_first)?.is_some() } {
+        loop {
+            let has_more =
+                if kind == Peek::Array { self.next_element(is_first)? } else { self.next_key(is_first)?.is_some() };
+            if !has_more {
+                return Ok(());
+            }
             self.skip_nested(depth + 1)?;
             is_first = false;
         }
-        Ok(())
     }
 
     fn rest(&self) -> &'a str {

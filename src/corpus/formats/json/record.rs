@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiter::Peek;
 
 use super::parser::{Parser, SyntaxError};
-use crate::corpus::columns::{self, FIELDS, Names, TEXT};
+use crate::corpus::columns::{self, ColumnNames, FIELDS, TEXT};
 use crate::corpus::{Batch, Document};
 use crate::error::{Error, Skip};
 
@@ -54,7 +54,7 @@ pub(super) struct Record<'a> {
 impl<'a> Record<'a> {
     /// Reads the next value. It must not have the `reserved` key.
     #[inline]
-    pub fn parse(parser: &mut Parser<'a>, names: &Names, reserved: Option<&str>) -> Result<Self, Fault> {
+    pub fn parse(parser: &mut Parser<'a>, names: &ColumnNames, reserved: Option<&str>) -> Result<Self, Fault> {
         if parser.peek()? != Peek::Object {
             parser.skip()?;
             return Err(Fault::content("a document should be an object, as in {\"text\": \"…\"}", None));
@@ -62,7 +62,8 @@ impl<'a> Record<'a> {
         let mut record = Self::default();
         let mut keys = <[Cow<str>; FIELDS]>::default();
         let mut is_first = true;
-        while let Some(key) = parser.next_key(std::mem::take(&mut is_first))? {
+        while let Some(key) = parser.next_key(is_first)? {
+            is_first = false;
             if reserved == Some(&key) {
                 let advice = "name another with `field`".into();
                 return Err(Fault::content(format!("the record already has the key {key:?}"), Some(advice)));

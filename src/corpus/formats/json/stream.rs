@@ -5,7 +5,7 @@ use jiter::Peek;
 
 use super::parser::{Parser, SyntaxError};
 use super::record::{Fault, Record};
-use crate::corpus::columns::Names;
+use crate::corpus::columns::ColumnNames;
 use crate::corpus::decoding::lines::Lines;
 use crate::corpus::{Batch, Options, Source};
 use crate::error::{Error, ErrorKind, Result, Skip};
@@ -30,7 +30,7 @@ pub(crate) fn is_indented(lines: &Lines) -> bool {
 
 pub(crate) struct JsonStream {
     lines: Lines,
-    names: Names,
+    names: ColumnNames,
     /// The text that has been taken from `lines`, and how much of it is done.
     text: String,
     done: usize,
@@ -40,7 +40,7 @@ pub(crate) struct JsonStream {
 
 impl JsonStream {
     pub fn new(lines: Lines, options: &Options) -> Self {
-        Self { lines, names: Names::new(options), text: String::new(), done: 0, in_array: false, records: 0 }
+        Self { lines, names: ColumnNames::new(options), text: String::new(), done: 0, in_array: false, records: 0 }
     }
 
     /// Reads a record or the end of an array, or else changes nothing. The inner error is a bad record.

@@ -1,13 +1,11 @@
 //! CSV and TSV. Quoting is strict: a lenient reader lets one stray quote swallow the rows after it.
 
-use super::header::MAX_TITLE_ROWS;
+use super::delimiter::csv_delimiter;
 use super::row::{Row, Rows};
-use crate::corpus::columns::{self, Names, TEXT};
+use crate::corpus::columns::ColumnNames;
 use crate::corpus::decoding::lines::Lines;
 use crate::corpus::fault::bad_record;
 use crate::error::{Error, Result, Skip};
-
-pub(crate) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
 pub(crate) struct Delimited {
     lines: Lines,
@@ -40,24 +38,9 @@ impl Delimited {
         if quoted { Self::with_quotes(lines, '\t') } else { Self::new(lines, '\t', false) }
     }
 
-    /// The delimiter is the one that sets the text column's name apart. With no header, it is the
-    /// one that occurs equally often in the most rows.
-    pub fn csv(mut lines: Lines, names: &Names) -> Self {
+    pub fn csv(mut lines: Lines, names: &ColumnNames) -> Self {
         lines.break_at_cr();
-        let opening = String::from_utf8_lossy(lines.opening());
-        let in_header = |line: &str| {
-            let names_text = |cell| names.index(TEXT).is_none() && names.fields(cell) & 1 << TEXT != 0;
-            DELIMITERS.into_iter().find(|&delimiter| bare_cells(line, delimiter).any(names_text))
-        };
-        let delimiter = first_lines(&opening).find_map(in_header).unwrap_or_else(|| {
-            let unquoted: String = opening.split('"').step_by(2).collect();
-            let regularity = |&delimiter: &char| {
-                let counts: Vec<_> = first_lines(&unquoted).map(|line| line.matches(delimiter).count()).collect();
-                counts.iter().filter(|&&count| count > 0 && count == counts[0]).count()
-            };
-            // Among equals the last wins, and of these a comma is the likeliest to be just text.
-            DELIMITERS.into_iter().max_by_key(regularity).filter(|best| regularity(best) > 0).unwrap_or(',')
-        });
+        let delimiter = csv_delimiter(&String::from_utf8_lossy(lines.opening()), names);
         Self::with_quotes(lines, delimiter)
     }
 
@@ -104,54 +87,6 @@ impl Delimited {
         self.lines.rewind();
         self.read_quoted(row, Escape::Doubled)
     }
-}
-
-/// The delimiter, if the input opens with what can only be a header.
-pub(crate) fn delimiter_of_header(lines: &mut Lines, names: &Names) -> Option<char> {
-    let has_text = |line, delimiter| {
-        bare_cells(line, delimiter).any(|cell| names.index(TEXT).is_none() && names.fields(cell) & 1 << TEXT != 0)
-    };
-    let has_known_names = |line, delimiter| {
-        let known = bare_cells(line, delimiter).filter(|&cell| columns::is_usual(cell) || names.fields(cell) != 0);
-        has_text(line, delimiter) && known.count() >= 2
-    };
-    let opening = String::from_utf8_lossy(lines.opening());
-    // Prose has a space after a comma: "call, text, or write".
-    let is_spaced = |line: &str, delimiter| line.split(delimiter).skip(1).any(|cell| cell.starts_with(' '));
-    for line in first_lines(&opening) {
-        let is_header = |&delimiter: &char| {
-            line.contains(delimiter)
-                && has_known_names(line, delimiter)
-                && (delimiter == '\t' || !is_spaced(line, delimiter))
-        };
-        if let Some(delimiter) = DELIMITERS.into_iter().find(is_header) {
-            return Some(delimiter);
-        }
-    }
-    let first = first_lines(&opening).next()?.trim_start_matches('\u{FEFF}');
-    let delimiter =
-        DELIMITERS.into_iter().find(|&delimiter| first.contains(delimiter) && has_text(first, delimiter))?;
-    if !is_spaced(first, delimiter) || has_known_names(first, delimiter) {
-        return Some(delimiter);
-    }
-    if bare_cells(first, delimiter).any(|cell| cell.contains(' ')) {
-        return None;
-    }
-    let width = first.split(delimiter).count();
-    lines.look_ahead(|opening| memchr::memchr_iter(b'\n', opening.trim_ascii_start()).count() >= 2);
-    let opening = String::from_utf8_lossy(lines.opening());
-    let second = first_lines(&opening).nth(1)?;
-    (second.split(delimiter).count() >= width).then_some(delimiter)
-}
-
-/// The lines among which a header would be.
-pub(crate) fn first_lines(opening: &str) -> impl Iterator<Item = &str> {
-    opening.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(MAX_TITLE_ROWS + 1)
-}
-
-/// A rough split, good enough for the names in a header.
-fn bare_cells(line: &str, delimiter: char) -> impl Iterator<Item = &str> {
-    line.split(delimiter).map(|cell| cell.trim().trim_matches('"'))
 }
 
 impl Rows for Delimited {
@@ -204,7 +139,8 @@ impl Rows for Delimited {
 fn split_quoted(mut rest: &str, delimiter: char, escape: Escape, mut in_quotes: bool, row: &mut Row) -> Outcome {
     loop {
         if !in_quotes && let Some(inside) = rest.trim_start_matches(' ').strip_prefix('"') {
-            (rest, in_quotes) = (inside, true);
+            rest = inside;
+            in_quotes = true;
         }
         if in_quotes {
             let Some(after) = unquote(rest, escape, &mut row.text) else { return Outcome::Unclosed };
@@ -216,7 +152,8 @@ fn split_quoted(mut rest: &str, delimiter: char, escape: Escape, mut in_quotes: 
         }
         row.end_cell(if in_quotes { "" } else { cell });
         let Some(after) = after else { return Outcome::Row };
-        (rest, in_quotes) = (after, false);
+        rest = after;
+        in_quotes = false;
     }
 }
 

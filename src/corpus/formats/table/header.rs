@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::row::Row;
-use crate::corpus::columns::{self, FIELDS, Names, TEXT};
+use crate::corpus::columns::{self, ColumnNames, FIELDS, TEXT};
 use crate::corpus::values::{ColumnType, Value};
 
 /// The most rows of titles and notes above a header.
@@ -11,10 +11,10 @@ pub(super) const MAX_TITLE_ROWS: usize = 20;
 /// The most words in the name of a column.
 const MAX_NAME_WORDS: usize = 4;
 /// The fewest rows that show what a column is like.
-const FEWEST_ROWS: usize = 3;
+const MIN_ROWS: usize = 3;
 
 #[derive(PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum FirstRow {
     Header,
     Record,
     Unclear,
@@ -28,47 +28,47 @@ pub(super) fn count_titles(rows: &[&Row], text_column: usize) -> usize {
 }
 
 /// Judges the first row of a table by its own cells and by the rows below it.
-pub(super) fn judge(first: &Row, below: &[&Row], text_column: usize, names: &Names) -> Verdict {
+pub(super) fn judge(first: &Row, below: &[&Row], text_column: usize, names: &ColumnNames) -> FirstRow {
     let text = first.cell(text_column).trim();
     let others = || first.filled().filter(|&(column, _)| column != text_column);
     if is_plainly_header(first, text, names) {
-        return Verdict::Header;
+        return FirstRow::Header;
     }
     // Joined tables repeat their header, which is no sign that it is a record.
     let below = below.iter().filter(|row| row.text != first.text).collect_vec();
     let cells_in = |column: usize| below.iter().map(move |row| row.cell(column).trim());
     if others().any(|(column, cell)| cells_in(column).contains(cell)) {
-        return Verdict::Record;
+        return FirstRow::Record;
     }
     let words = count_words(text);
     let lengths = cells_in(text_column).map(count_words).sorted().collect_vec();
     let is_short = words <= MAX_NAME_WORDS && lengths.get(lengths.len() / 2).is_some_and(|&median| words < median);
     let may_be_name = words == 1 || words > 1 && (is_short || text.ends_with('?'));
     if others().any(|(column, cell)| Value::of(cell) == Value::Word && is_numeric(cells_in(column))) {
-        return if may_be_name && below.len() >= FEWEST_ROWS { Verdict::Header } else { Verdict::Unclear };
+        return if may_be_name && below.len() >= MIN_ROWS { FirstRow::Header } else { FirstRow::Unclear };
     }
     if !may_be_name || first.filled().any(|(_, cell)| Value::of(cell) == Value::Number) {
-        return Verdict::Record;
+        return FirstRow::Record;
     }
     // `id` is also Indonesian, and `class` or `gender` could be a topic.
     let is = |cell: &str, name| cell.eq_ignore_ascii_case(name);
     let usual = others().map(|(_, cell)| cell).find(|cell| columns::is_usual(cell));
     if usual.is_some_and(|cell| is(cell, "label") || words == 1 && !is(cell, "id")) {
-        return Verdict::Header;
+        return FirstRow::Header;
     }
     let has_usual_name = usual.is_some_and(|cell| words == 1 || !is(cell, "id"));
     let is_lone_word = words == 1 && lengths.first().is_some_and(|&shortest| shortest > 1);
     let is_no_category = others().any(|(column, _)| is_categorical(cells_in(column)));
-    if has_usual_name || is_lone_word || is_no_category { Verdict::Unclear } else { Verdict::Record }
+    if has_usual_name || is_lone_word || is_no_category { FirstRow::Unclear } else { FirstRow::Record }
 }
 
-fn is_plainly_header(row: &Row, text: &str, names: &Names) -> bool {
+fn is_plainly_header(row: &Row, text: &str, names: &ColumnNames) -> bool {
     let given_names = || names.given.iter().flatten().filter(|given| given.parse::<usize>().is_err());
     let has_given_name = row.filled().any(|(_, cell)| given_names().any(|given| columns::is_same(given, cell)));
     let usual_names = row.filled().filter(|(_, cell)| columns::is_usual(cell)).count();
     // pandas numbers the columns that have no names.
-    let is_numbered =
-        row.filled().count() > 1 && row.filled().zip(0..).all(|((_, cell), number)| cell.parse() == Ok(number));
+    let counts_up = row.filled().zip(0..).all(|((_, cell), number)| cell.parse() == Ok(number));
+    let is_numbered = row.filled().count() > 1 && counts_up;
     text.eq_ignore_ascii_case(columns::setting(TEXT)) || usual_names > 1 || is_numbered || has_given_name
 }
 
@@ -91,7 +91,7 @@ fn is_categorical<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
     let counts = cells.filter(|cell| !cell.is_empty()).counts();
     let rows: usize = counts.values().sum();
     let seen_once = counts.values().filter(|&&count| count == 1).count();
-    rows >= FEWEST_ROWS && 20 * seen_once < rows
+    rows >= MIN_ROWS && 20 * seen_once < rows
 }
 
 /// The names of a table's columns, each after its column. A table with no header has none.
@@ -114,7 +114,7 @@ impl Header {
         &self,
         row: &Row,
         used: [Option<usize>; FIELDS],
-        names: &Names,
+        names: &ColumnNames,
     ) -> Option<[Option<usize>; FIELDS]> {
         if row.filled().eq(self.0.iter().map(|(column, name)| (*column, name.as_str()))) {
             return Some(used);
@@ -131,7 +131,7 @@ impl Header {
                 continue;
             };
             let same_name = row.filled().find(|(_, cell)| cell.eq_ignore_ascii_case(name));
-            let same_field = || row.filled().find(|(_, cell)| names.fields(cell) & 1 << field != 0);
+            let same_field = || row.filled().find(|(_, cell)| names.holds(cell, field));
             moved[field] = Some(same_name.or_else(same_field)?.0);
         }
         Some(moved)

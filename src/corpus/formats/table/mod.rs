@@ -1,6 +1,7 @@
 //! Tables of any kind: finding the header, and turning rows into documents.
 
 pub(super) mod delimited;
+pub(super) mod delimiter;
 mod header;
 #[cfg(feature = "parquet")]
 pub(super) mod parquet;
@@ -12,11 +13,11 @@ use std::collections::VecDeque;
 
 use itertools::Itertools;
 
-use crate::corpus::columns::{self, FIELDS, LABEL, Names, TEXT};
+use crate::corpus::columns::{self, ColumnNames, FIELDS, LABEL, TEXT};
 use crate::corpus::fault::bad_record;
 use crate::corpus::{Batch, Options, Source};
 use crate::error::{Error, Result};
-use header::{Header, MAX_TITLE_ROWS, Verdict};
+use header::{FirstRow, Header, MAX_TITLE_ROWS};
 use row::{Row, Rows};
 
 /// How much is read to judge whether the first row is a header.
@@ -26,7 +27,7 @@ const SAMPLE_BYTES: usize = 1 << 20;
 pub(crate) struct Table<R> {
     rows: R,
     name: String,
-    names: Names,
+    names: ColumnNames,
     row: Row,
     /// Rows that were read ahead of their turn.
     waiting: VecDeque<Result<Row>>,
@@ -34,8 +35,10 @@ pub(crate) struct Table<R> {
     columns: [Option<usize>; FIELDS],
     /// The fields that have a column, as bits.
     present: u8,
-    /// The cells of the first row up to the last that is filled or used, and all its cells.
-    width: (usize, usize),
+    /// The cells of the first row up to the last that is filled or used.
+    min_width: usize,
+    /// All the cells of the first row.
+    max_width: usize,
 }
 
 impl<R: Rows> Table<R> {
@@ -43,13 +46,14 @@ impl<R: Rows> Table<R> {
         let mut table = Self {
             rows,
             name: name.into(),
-            names: Names::new(options),
+            names: ColumnNames::new(options),
             row: Row::default(),
             waiting: VecDeque::new(),
             header: Header::default(),
             columns: [None; FIELDS],
             present: 0,
-            width: (0, 0),
+            min_width: 0,
+            max_width: 0,
         };
         if !table.next_filled_row()? {
             return Ok(table);
@@ -75,7 +79,8 @@ impl<R: Rows> Table<R> {
 
     fn take_width(&mut self) {
         let needed = self.row.filled().map(|(column, _)| column).chain(self.columns.into_iter().flatten());
-        self.width = (needed.max().map_or(0, |last| last + 1), self.row.width());
+        self.min_width = needed.max().map_or(0, |last| last + 1);
+        self.max_width = self.row.width();
     }
 
     fn next_filled_row(&mut self) -> Result<bool> {
@@ -90,7 +95,7 @@ impl<R: Rows> Table<R> {
     fn find_named_header(&mut self) -> Result<()> {
         let first = self.row.clone();
         for _ in 0..=MAX_TITLE_ROWS {
-            if self.row.filled().any(|(_, cell)| self.names.fields(cell) & 1 << TEXT != 0) {
+            if self.row.filled().any(|(_, cell)| self.names.holds(cell, TEXT)) {
                 return Ok(());
             }
             if self.rows.has_schema() || !self.next_filled_row()? {
@@ -120,23 +125,24 @@ impl<R: Rows> Table<R> {
         self.read_ahead(options);
         let sample = std::iter::once(&self.row).chain(self.waiting.iter().flatten()).collect_vec();
         let titles = header::count_titles(&sample, text_column);
-        let verdict = match options.header {
-            true => Verdict::Header,
-            false => header::judge(sample[titles], &sample[titles + 1..], text_column, &self.names),
+        let first_row = if options.header {
+            FirstRow::Header
+        } else {
+            header::judge(sample[titles], &sample[titles + 1..], text_column, &self.names)
         };
-        match verdict {
-            Verdict::Record if titles > 0 && options.labelled && self.has_lone_label(&sample) => {
+        match first_row {
+            FirstRow::Record if titles > 0 && options.labelled && self.has_lone_label(&sample) => {
                 let fault = format!("{} could be a title, or the label of an empty document", sample[0].describe());
                 Err(self.error_at(sample[0], fault).with_advice("remove it, or give `no_header`"))
             }
-            Verdict::Record => Ok(false),
-            Verdict::Header => {
+            FirstRow::Record => Ok(false),
+            FirstRow::Header => {
                 for _ in 0..titles {
                     self.next_filled_row()?;
                 }
                 Ok(true)
             }
-            Verdict::Unclear => {
+            FirstRow::Unclear => {
                 let fault = format!("{} could be a header or a document", sample[titles].describe());
                 Err(self
                     .error_at(sample[titles], fault)
@@ -171,16 +177,17 @@ impl<R: Rows> Table<R> {
         let setting = columns::setting(field);
         if let Some(index) = self.names.index(field) {
             // A sheet's rows end at their last filled cell.
-            let later_rows = self.waiting.iter().flatten().filter(|_| self.rows.ragged_row_advice().is_none());
-            let width = later_rows.map(Row::width).fold(self.row.width(), usize::max);
+            let mut width = self.row.width();
+            if self.rows.ragged_row_advice().is_none() {
+                width = self.waiting.iter().flatten().map(Row::width).fold(width, usize::max);
+            }
             if index >= width {
                 let fault = format!("there is no column {}, as there are {width}", index + 1);
                 return Err(self.error_at(&self.row, fault).with_advice(format!("give another for `{setting}`")));
             }
             return Ok(Some(index));
         }
-        let mut candidates =
-            self.row.filled().filter(|(_, cell)| has_header && self.names.fields(cell) & 1 << field != 0);
+        let mut candidates = self.row.filled().filter(|(_, cell)| has_header && self.names.holds(cell, field));
         match (candidates.next(), candidates.next(), &self.names.given[field]) {
             (Some((_, first)), Some((_, second)), _) => {
                 let (fault, advice) = columns::ambiguous(field, first, second);
@@ -223,21 +230,23 @@ impl<R: Rows> Source for Table<R> {
             return Ok(true);
         }
         let row = &self.row;
-        let (least, most) = self.width;
+
         if let Some((_, fault)) = row.faults.iter().find(|(column, _)| self.columns.contains(&Some(*column))) {
             return Err(bad_record(&self.name, row.line, fault));
         }
         if let Some(advice) = self.rows.ragged_row_advice() {
-            if row.width() < least || (most..row.width()).any(|extra| !row.cell(extra).trim().is_empty()) {
-                let fault = format_args!("the row has {} cells and the first has {most}", row.width());
+            let has_extra_cell = (self.max_width..row.width()).any(|extra| !row.cell(extra).trim().is_empty());
+            if row.width() < self.min_width || has_extra_cell {
+                let fault = format_args!("the row has {} cells and the first has {}", row.width(), self.max_width);
                 return Err(bad_record(&self.name, row.line, fault).with_advice(advice));
             }
-        } else if !self.rows.has_schema() && row.filled().next().is_none_or(|(column, _)| column >= least) {
+        } else if !self.rows.has_schema() && row.filled().next().is_none_or(|(column, _)| column >= self.min_width) {
             // A stray cell beside the table makes no document.
             return Ok(true);
         }
         batch.declare(self.present, 0);
-        batch.push(columns::document(self.columns.map(|column| column.map_or("", |index| row.cell(index))), row.line));
+        let cells = self.columns.map(|column| column.map_or("", |index| row.cell(index)));
+        batch.push(columns::document(cells, row.line));
         Ok(true)
     }
 

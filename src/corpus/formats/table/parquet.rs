@@ -12,7 +12,7 @@ use parquet::record::reader::RowIter;
 use parquet::schema::types::Type;
 
 use super::row::{Row, Rows};
-use crate::corpus::columns::Names;
+use crate::corpus::columns::ColumnNames;
 use crate::corpus::fault::{bad_input, bad_record, cannot_read};
 use crate::corpus::{Input, Options};
 use crate::error::{Error, ErrorKind, Result, Skip, ensure};
@@ -38,11 +38,11 @@ impl Parquet {
             Error::in_file(&name, format_args!("{name} is not a file, and Parquet cannot be read from a pipe"))
         );
         let file = File::open(&input.path).map_err(|cause| cannot_read(&name, cause))?;
-        Self::new(file, &name, &Names::new(options))
+        Self::new(file, &name, &ColumnNames::new(options))
             .map_err(|cause| bad_input(&name, format_args!("cannot read {name} as Parquet: {cause}")))
     }
 
-    fn new(file: File, name: &str, names: &Names) -> Result<Self, ParquetError> {
+    fn new(file: File, name: &str, names: &ColumnNames) -> Result<Self, ParquetError> {
         let reader = SerializedFileReader::new(file)?;
         let schema = reader.metadata().file_metadata().schema();
         let mut header = Vec::new();
