@@ -45,7 +45,8 @@ impl<R: Resolve> Encoder<R> {
             if self.preprocessing.distinct {
                 self.drop_repeats(ids, start);
             }
-            return ids.push(END);
+            ids.push(END);
+            return;
         }
         let text = text.strip_suffix(b"\n").unwrap_or(text);
         let mut start = 0;
@@ -156,7 +157,11 @@ impl<R: Resolve> Encoder<R> {
             ids.extend(line.iter().map(|&byte| char::from(byte)).map(id));
         } else {
             ids.resize(start + line.len(), 0);
-            let count = ids[start..].iter_mut().zip(as_text(line).chars().map(id)).map(|(slot, id)| *slot = id).count();
+            let mut count = 0;
+            for (slot, id) in ids[start..].iter_mut().zip(as_text(line).chars().map(id)) {
+                *slot = id;
+                count += 1;
+            }
             ids.truncate(start + count);
         }
         // A run of spaces is one symbol. They are rare, so a quick scan comes first.
@@ -167,10 +172,11 @@ impl<R: Resolve> Encoder<R> {
             let mut after_space = false;
             for (index, character) in (start..).zip(text.chars()) {
                 let space = u8::try_from(character).is_ok_and(is_space);
-                if !(std::mem::replace(&mut after_space, space) && space) {
+                if !(after_space && space) {
                     ids[kept] = ids[index];
                     kept += 1;
                 }
+                after_space = space;
             }
             ids.truncate(kept);
         }
@@ -219,16 +225,19 @@ mod tests {
     use super::*;
     use crate::text::Interner;
 
+    fn words(text: &[u8]) -> Vec<Vec<u8>> {
+        let mut encoder = Encoder::new(&Preprocessing::default(), Interner::new().cached());
+        let mut ids = Vec::new();
+        encoder.symbols(text, &mut ids);
+        ids.iter().map(|&id| encoder.resolver.interner.symbol(id).to_vec()).collect()
+    }
+
     proptest! {
-            #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-            #[test]
-            fn words_are_what_a_plain_split_gives(text in "([ab]{1,40}|é|[\\x00-\\x21]){0,60}") {
-    let mut encoder = Encoder::new(&Preprocessing::default(), Interner::new().cached());
-    let mut ids = Vec::new();
-                encoder.symbols(text.as_bytes(), &mut ids);
-                let found: Vec<_> = ids.iter().map(|&id| encoder.resolver.interner.symbol(id)).collect();
-                let expected: Vec<_> = text.as_bytes().split(|&byte| is_space(byte)).filter(|word| !word.is_empty()).collect();
-                prop_assert_eq!(found, expected);
-            }
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn words_are_what_a_plain_split_gives(text in "([ab]{1,40}|é|[\\x00-\\x21]){0,60}") {
+            let expected = text.as_bytes().split(|&byte| is_space(byte)).filter(|word| !word.is_empty());
+            prop_assert_eq!(words(text.as_bytes()), Vec::from_iter(expected));
         }
+    }
 }

@@ -1,10 +1,12 @@
 //! A growing vocabulary that numbers symbols as they first appear.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-
+use itertools::Itertools;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::word_index::Bucket;
@@ -40,9 +42,13 @@ impl Interner {
         &self.bytes[self.bounds[id as usize]..self.bounds[id as usize + 1]]
     }
 
+    fn ordinary_ids(&self) -> Range<u32> {
+        MARKS.len() as u32..self.len() as u32
+    }
+
     /// The symbols other than the marks.
     pub fn ordinary(&self) -> impl Iterator<Item = &[u8]> {
-        (MARKS.len() as u32..self.len() as u32).map(|id| self.symbol(id))
+        self.ordinary_ids().map(|id| self.symbol(id))
     }
 
     /// An n-gram for people to read.
@@ -79,17 +85,13 @@ impl Interner {
     /// Merges vocabularies into one in byte order, which depends on no thread's share of the text.
     /// Also returns, for each part, the merged id of each of its ids.
     pub fn merge(parts: Vec<Self>) -> (Self, Vec<Vec<u32>>) {
-        use itertools::Itertools;
-        use rayon::prelude::*;
-
         let sorted: Vec<Vec<u32>> = parts.par_iter().map(Self::in_byte_order).collect();
         let mut merged = Self::new();
         let mut renumberings: Vec<Vec<u32>> = parts.iter().map(|part| (0..part.len() as u32).collect()).collect();
         let runs = sorted.iter().zip(&parts).enumerate();
+        let runs = runs.map(|(index, (ids, part))| ids.iter().map(move |&id| (part.symbol(id), index, id)));
         let mut previous = None;
-        for (symbol, part, id) in
-            runs.map(|(index, (ids, part))| ids.iter().map(move |&id| (part.symbol(id), index, id))).kmerge()
-        {
+        for (symbol, part, id) in runs.kmerge() {
             if previous.replace(symbol) != Some(symbol) {
                 merged.append(symbol);
             }
@@ -108,7 +110,7 @@ impl Interner {
             }
             (u64::from_be_bytes(prefix), id)
         };
-        let mut ids: Vec<_> = (MARKS.len() as u32..self.len() as u32).map(keyed).collect();
+        let mut ids: Vec<_> = self.ordinary_ids().map(keyed).collect();
         ids.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| self.symbol(a.1).cmp(self.symbol(b.1))));
         ids.into_iter().map(|(_, id)| id).collect()
     }
@@ -143,10 +145,8 @@ impl Symbols {
 
 impl From<Interner> for Symbols {
     fn from(interner: Interner) -> Self {
-        Self {
-            index: WordIndex::build((MARKS.len() as u32..interner.len() as u32).map(|id| (interner.symbol(id), id))),
-            interner,
-        }
+        let index = WordIndex::build(interner.ordinary_ids().map(|id| (interner.symbol(id), id)));
+        Self { interner, index }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Text to symbols: preprocessings, the tokeniser, and vocabularies.
+//! Text to symbols: preprocessing, the tokeniser, and vocabularies.
 
 mod encoder;
 mod interner;

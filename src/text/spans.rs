@@ -36,37 +36,44 @@ impl<R: Resolve> Encoder<R> {
     pub fn owners(&mut self, text: &[u8], spans: &Spans) -> Vec<usize> {
         let distinct = std::mem::take(&mut self.preprocessing.distinct);
         let mut ids = Vec::new();
-        let mut own = Vec::new();
         self.document(text, &mut ids);
         self.settle(&mut ids);
         self.preprocessing.distinct = distinct;
+
+        let no_token = spans.tokens.len();
+        let mut tokens = self.token_of_each_symbol(spans).into_iter();
+        let gap = self.resolver.id(SPACE);
+        let has_gaps = gap != UNKNOWN && self.preprocessing.unit == Unit::Char;
         let mut owners = Vec::new();
-        let count = spans.tokens.len();
-        for (token, span) in spans.tokens.iter().enumerate() {
-            own.clear();
-            if self.preprocessing.unit == Unit::Char {
-                self.symbols(spans.text[span.clone()].as_bytes(), &mut own);
+        let mut owner = no_token;
+        for &id in &ids {
+            let follows_token = id == END || has_gaps && id == gap;
+            if id == BEGIN {
+                owner = no_token;
+            } else if !follows_token {
+                owner = tokens.next().unwrap_or(owner);
             }
-            owners.extend(std::iter::repeat_n(token, own.len().max(1)));
+            owners.push(owner);
         }
-        let gap = Some(self.resolver.id(SPACE)).filter(|&gap| gap != UNKNOWN && self.preprocessing.unit == Unit::Char);
-        let mut next = owners.into_iter();
-        let mut last = count;
-        let owner = |&id: &u32| {
-            last = if id == BEGIN {
-                count
-            } else if id == END || Some(id) == gap {
-                last
-            } else {
-                next.next().unwrap_or(last)
-            };
-            (id, last)
-        };
-        let owned = ids.iter().map(owner);
         if !distinct {
-            return owned.map(|(_, token)| token).collect();
+            return owners;
         }
-        let firsts = owned.filter(|&(id, _)| id != BEGIN && id != END).unique_by(|&(id, _)| id).map(|(_, token)| token);
-        [count].into_iter().chain(firsts).chain([count]).collect()
+        let symbols = ids.into_iter().zip(owners).filter(|&(id, _)| id != BEGIN && id != END);
+        let firsts = symbols.unique_by(|&(id, _)| id).map(|(_, owner)| owner);
+        [no_token].into_iter().chain(firsts).chain([no_token]).collect()
+    }
+
+    /// The index of each token, once for each of its symbols.
+    fn token_of_each_symbol(&mut self, spans: &Spans) -> Vec<usize> {
+        let mut tokens = Vec::new();
+        let mut characters = Vec::new();
+        for (token, span) in spans.tokens.iter().enumerate() {
+            characters.clear();
+            if self.preprocessing.unit == Unit::Char {
+                self.symbols(spans.text[span.clone()].as_bytes(), &mut characters);
+            }
+            tokens.extend(std::iter::repeat_n(token, characters.len().max(1)));
+        }
+        tokens
     }
 }

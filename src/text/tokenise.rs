@@ -8,11 +8,11 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::unicode::{BYTE_ORDER_MARK, NFC, as_text, compose, is_unicode_space};
 use super::{Preprocessing, Unit, pieces};
 
-/// Applies the preprocessing of preprocessing.
+/// Normalises, lowercases and spaces out text, as a [`Preprocessing`] says.
 pub(crate) struct Tokeniser {
     preprocessing: Preprocessing,
     /// By code point, as far as the highest one seen. Unicode's own tables are slower.
-    known: Vec<Option<Traits>>,
+    known: Vec<Option<Properties>>,
     /// The input of the stage in hand, when there are several.
     stage: Vec<u8>,
     pieces: pieces::Buffers,
@@ -29,7 +29,7 @@ enum Role {
 }
 
 #[derive(Clone, Copy)]
-struct Traits {
+struct Properties {
     role: Role,
     /// The character in lower case, if the preprocessing wants that.
     folded: char,
@@ -105,7 +105,7 @@ impl Tokeniser {
                 in_word = bytes[at - 1].is_ascii_alphanumeric() || bytes[at - 1] == b'_';
             }
             let Some(character) = text[at..].chars().next() else { break };
-            let Traits { role, folded, is_simple } = self.traits(character);
+            let Properties { role, folded, is_simple } = self.properties(character);
             if !(is_simple || is_normalised) {
                 return false;
             }
@@ -118,16 +118,14 @@ impl Tokeniser {
             } else if splits && !in_word {
                 if bytes.get(at).is_some_and(|next| !next.is_ascii()) {
                     let grapheme = text[start..].graphemes(true).next().unwrap_or_default();
-                    if !is_normalised && grapheme.chars().any(|part| !self.traits(part).is_simple) {
+                    if !is_normalised && grapheme.chars().any(|part| !self.properties(part).is_simple) {
                         return false;
                     }
                     at = start + grapheme.len();
                 }
-                [
-                    " ",
-                    if at - start == character.len_utf8() { folded.encode_utf8(buffer) } else { &text[start..at] },
-                    " ",
-                ]
+                let is_one_character = at - start == character.len_utf8();
+                let token = if is_one_character { folded.encode_utf8(buffer) } else { &text[start..at] };
+                [" ", token, " "]
             } else if folded != character {
                 [folded.encode_utf8(buffer), "", ""]
             } else {
@@ -144,12 +142,12 @@ impl Tokeniser {
     }
 
     #[inline(always)]
-    fn traits(&mut self, character: char) -> Traits {
+    fn properties(&mut self, character: char) -> Properties {
         self.known.get(character as usize).copied().flatten().unwrap_or_else(|| self.look_up(character))
     }
 
     #[cold]
-    fn look_up(&mut self, character: char) -> Traits {
+    fn look_up(&mut self, character: char) -> Properties {
         let category = CodePointMapData::<GeneralCategory>::new().get(character);
         let role = if Group::Letter.union(Group::Number).contains(category) {
             if CodePointSetData::new::<Ideographic>().contains(character) { Role::Symbol } else { Role::Letter }
@@ -162,7 +160,7 @@ impl Tokeniser {
         };
         let mut lowercase = character.to_lowercase();
         let folds_alone = lowercase.len() == 1 && character != 'Σ';
-        let folded = lowercase.next().filter(|_| self.preprocessing.lowercase).unwrap_or(character);
+        let folded = if self.preprocessing.lowercase { lowercase.next().unwrap_or(character) } else { character };
         // Besides marks, only Hangul jamo and a few letters beyond the first plane compose with
         // what comes before them.
         let may_compose = Group::Mark.contains(category)
@@ -173,7 +171,7 @@ impl Tokeniser {
             && character != BYTE_ORDER_MARK
             && NFC.is_normalized(folded.encode_utf8(&mut [0; 4]));
         self.known.resize(self.known.len().max(character as usize + 1), None);
-        *self.known[character as usize].insert(Traits { role, folded, is_simple })
+        *self.known[character as usize].insert(Properties { role, folded, is_simple })
     }
 }
 

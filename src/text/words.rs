@@ -30,13 +30,8 @@ pub(crate) struct Words {
 
 impl Words {
     pub fn new(lowercase: bool) -> Self {
-        Self {
-            encoder: Encoder::new(
-                &Preprocessing { tokenise: true, lowercase, ..Preprocessing::default() },
-                Collector::default(),
-            ),
-            ids: Vec::new(),
-        }
+        let preprocessing = Preprocessing { tokenise: true, lowercase, ..Preprocessing::default() };
+        Self { encoder: Encoder::new(&preprocessing, Collector::default()), ids: Vec::new() }
     }
 
     /// Visits the tokens of each line.

@@ -11,8 +11,8 @@ pub(super) struct Normaliser {
     /// ASCII characters that no rule touches unless something other than ASCII follows.
     inert: [bool; 128],
     gap: char,
-    /// Whether a gap is added before the text, and after it.
-    added: (bool, bool),
+    adds_gap_before: bool,
+    adds_gap_after: bool,
     squeezes_spaces: bool,
 }
 
@@ -36,7 +36,8 @@ impl Normaliser {
             replacements,
             inert: [false; 128],
             gap: if spec.shows_spaces() { '▁' } else { ' ' },
-            added: (spec.adds_gap() && !suffix, spec.adds_gap() && suffix),
+            adds_gap_before: spec.adds_gap() && !suffix,
+            adds_gap_after: spec.adds_gap() && suffix,
             squeezes_spaces: spec.squeezes_spaces(),
         };
         // SentencePiece's built-in rules never start with two ASCII characters. A user's own may.
@@ -56,13 +57,12 @@ impl Normaliser {
         if text.is_empty() {
             return;
         }
-        out.extend(self.added.0.then_some(self.gap));
+        if self.adds_gap_before {
+            out.push(self.gap);
+        }
         let mut after_space = self.squeezes_spaces;
         loop {
-            let pairs = text.as_bytes().windows(2);
-            let inert = pairs
-                .take_while(|pair| pair[1].is_ascii() && self.inert.get(usize::from(pair[0])) == Some(&true))
-                .count();
+            let inert = self.inert_length(text);
             out.push_str(&text[..inert]);
             after_space &= inert == 0;
             let Some((mut replacement, rest)) = self.replace_first(&text[inert..]) else { break };
@@ -78,7 +78,16 @@ impl Normaliser {
         if self.squeezes_spaces {
             out.truncate(out.trim_end_matches(self.gap).len());
         }
-        out.extend(self.added.1.then_some(self.gap));
+        if self.adds_gap_after {
+            out.push(self.gap);
+        }
+    }
+
+    /// How many bytes at the start of `text` no rule touches.
+    #[inline]
+    fn inert_length(&self, text: &str) -> usize {
+        let is_inert = |pair: &&[u8]| pair[1].is_ascii() && self.inert.get(usize::from(pair[0])) == Some(&true);
+        text.as_bytes().windows(2).take_while(is_inert).count()
     }
 
     /// What the start of `text` becomes, and the rest of it.
@@ -91,10 +100,14 @@ impl Normaliser {
                 return Some(text.split_at(length));
             }
         }
-        let longest = self.rules.as_ref().and_then(|rules| rules.prefixes(text).last());
-        let replaced = longest.and_then(|(offset, length)| {
-            Some((self.replacements.get(offset as usize..)?.split('\0').next()?, &text[length..]))
-        });
-        replaced.or_else(|| Some(text.split_at(text.chars().next()?.len_utf8())))
+        if let Some(rules) = &self.rules
+            && let Some((offset, length)) = rules.prefixes(text).last()
+            && let Some(replacements) = self.replacements.get(offset as usize..)
+            && let Some(replacement) = replacements.split('\0').next()
+        {
+            return Some((replacement, &text[length..]));
+        }
+        let first = text.chars().next()?;
+        Some(text.split_at(first.len_utf8()))
     }
 }

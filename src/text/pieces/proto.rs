@@ -57,11 +57,8 @@ pub struct Normalising {
 impl Model {
     /// The text and number of each piece of these kinds.
     pub fn keys(&self, kinds: &[i32]) -> Vec<(&str, u32)> {
-        self.pieces
-            .iter()
-            .zip(0..)
-            .filter(|(piece, _)| kinds.contains(&piece.kind()))
-            .map(|(piece, number)| (&*piece.text, number))
-            .collect()
+        let numbered = self.pieces.iter().zip(0..);
+        let chosen = numbered.filter(|(piece, _)| kinds.contains(&piece.kind()));
+        chosen.map(|(piece, number)| (&*piece.text, number)).collect()
     }
 }

@@ -84,9 +84,10 @@ impl Segmenter {
                 }
                 continue;
             }
-            if std::mem::replace(&mut after_unknown, !is_known) && !is_known {
+            if after_unknown && !is_known {
                 out.pop();
             }
+            after_unknown = !is_known;
             // As it stands, NUL would count as a space and not as an unknown piece.
             out.extend_from_slice(if piece == "\0" { b"<0x00>" } else { piece.as_bytes() });
             out.push(b' ');
@@ -130,41 +131,59 @@ impl Segmenter {
     /// Each step with a length is a piece that starts at its offset. The best pair merges first,
     /// and among equals the leftmost.
     fn merge(&self, text: &str, Lattice { steps, path }: &mut Lattice) {
-        let find =
-            |start: usize, end: usize| self.pieces.0.exact_match_search(&text[start..end]).map(|piece| piece as usize);
         let mut start = 0;
         while let Some(character) = text[start..].chars().next() {
-            let user =
-                self.pieces.prefixes(&text[start..]).filter(|&(piece, _)| self.is_user_defined[piece as usize]).last();
+            let prefixes = self.pieces.prefixes(&text[start..]);
+            let user_piece = prefixes.filter(|&(piece, _)| self.is_user_defined[piece as usize]).last();
+            let length = user_piece.map_or(character.len_utf8(), |(_, length)| length);
             // Here `is_known` marks the pieces that may not be merged.
-            steps[start] = Step {
-                score: 0.0,
-                length: user.map_or(character.len_utf8(), |(_, length)| length) as u32,
-                is_known: user.is_some(),
-            };
-            start += steps[start].length as usize;
+            steps[start] = Step { score: 0.0, length: length as u32, is_known: user_piece.is_some() };
+            start += length;
         }
-        let pair_at = |steps: &[Step], left: usize| {
+        let mut pairs: BinaryHeap<_> = (0..text.len()).filter_map(|left| self.pair_at(text, steps, left)).collect();
+        while let Some(Pair { left: Reverse(left), end, .. }) = pairs.pop() {
             let right = left + steps[left].length as usize;
-            let end = right + steps[right].length as usize;
-            let piece = (left < right && right < end && !steps[left].is_known && !steps[right].is_known)
-                .then(|| find(left, end))??;
-            let bits = (self.scores[piece] + 0.0).to_bits() as i32;
-            // This orders as the score does.
-            Some((if bits < 0 { bits ^ i32::MAX } else { bits }, Reverse(left), end))
-        };
-        let mut pairs: BinaryHeap<_> = (0..text.len()).filter_map(|left| pair_at(steps, left)).collect();
-        while let Some((_, Reverse(left), end)) = pairs.pop() {
-            let right = left + steps[left].length as usize;
-            if left < right && right < end && right + steps[right].length as usize == end {
-                (steps[left].length, steps[right].length) = ((end - left) as u32, 0);
-                let before = steps[..left].iter().rposition(|step| step.length > 0);
-                pairs.extend(before.into_iter().chain([left]).filter_map(|left| pair_at(steps, left)));
+            let is_current = left < right && right < end && right + steps[right].length as usize == end;
+            if !is_current {
+                continue;
             }
+            steps[left].length = (end - left) as u32;
+            steps[right].length = 0;
+            if let Some(before) = steps[..left].iter().rposition(|step| step.length > 0) {
+                pairs.extend(self.pair_at(text, steps, before));
+            }
+            pairs.extend(self.pair_at(text, steps, left));
         }
-        let pieces = steps.iter().enumerate().filter(|(_, step)| step.length > 0);
-        path.extend(
-            pieces.map(|(start, step)| (step.length as usize, find(start, start + step.length as usize).is_some())),
-        );
+        for (start, step) in steps.iter().enumerate().filter(|(_, step)| step.length > 0) {
+            let length = step.length as usize;
+            path.push((length, self.pieces.find(&text[start..start + length]).is_some()));
+        }
     }
+
+    /// The piece at `left` and the next one, if they can merge.
+    #[inline]
+    fn pair_at(&self, text: &str, steps: &[Step], left: usize) -> Option<Pair> {
+        let right = left + steps[left].length as usize;
+        let end = right + steps[right].length as usize;
+        if left == right || right == end || steps[left].is_known || steps[right].is_known {
+            return None;
+        }
+        let piece = self.pieces.find(&text[left..end])?;
+        Some(Pair { priority: sort_key(self.scores[piece as usize]), left: Reverse(left), end })
+    }
+}
+
+/// Two neighbouring pieces that make one. The greatest is merged first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Pair {
+    priority: i32,
+    left: Reverse<usize>,
+    end: usize,
+}
+
+/// An integer that orders as the score does.
+fn sort_key(score: f32) -> i32 {
+    // Adding 0 turns -0 into 0.
+    let bits = (score + 0.0).to_bits() as i32;
+    if bits < 0 { bits ^ i32::MAX } else { bits }
 }

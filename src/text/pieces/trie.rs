@@ -3,7 +3,7 @@
 use yada::builder::DoubleArrayBuilder;
 
 /// A double-array trie, in the layout that SentencePiece's own files use.
-pub(super) struct Trie(pub yada::DoubleArray<Vec<u8>>);
+pub(super) struct Trie(yada::DoubleArray<Vec<u8>>);
 
 impl Trie {
     pub fn from_units(units: Vec<u8>) -> Result<Self, String> {
@@ -20,6 +20,11 @@ impl Trie {
         }
         let units = DoubleArrayBuilder::build(&keys).map_err(|error| error.to_string())?;
         Self::from_units(units).map(Some)
+    }
+
+    #[inline]
+    pub fn find(&self, key: &str) -> Option<u32> {
+        self.0.exact_match_search(key)
     }
 
     /// The value and length of each key that `text` starts with, shortest first.
