@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::conllu::read_conllu;
 use super::lexicon::Lexicon;
 use super::normaliser::Normaliser;
-use super::tagger::{Tagger, read_conllu};
+use super::tagger::Tagger;
 use super::word_map::WordMap;
 use super::{Clusters, Skipgram, Vectors};
 use crate::corpus::{Batch, Batches};
@@ -22,11 +23,11 @@ const RANKED_WORDS: usize = 10_000;
 /// Files that a recipe may use. What it needs and is not given, it learns from the text or does without.
 #[derive(Clone, Debug, Default)]
 pub struct Files {
-    /// Word vectors, as a .vec or GloVe text file. By default, trained on the text.
+    /// Word vectors, as a `.vec` or GloVe text file. If `None`, they are trained on the text.
     pub vectors: Option<PathBuf>,
-    /// Word clusters, as `gramlet cluster` writes them. By default, made from the vectors.
+    /// Word clusters, as [`Clusters::write`] writes them. If `None`, they are made from the vectors.
     pub clusters: Option<PathBuf>,
-    /// A list of words to count, with * for prefixes and suffixes; may be repeated.
+    /// Lists of words to count, with `*` for prefixes and suffixes.
     pub lexicon: Vec<PathBuf>,
     /// Lines of a raw word, a tab and its normal form, to learn lexical normalisation from.
     pub pairs: Option<PathBuf>,
@@ -83,12 +84,10 @@ pub(crate) struct Resources {
 impl Resources {
     /// The first step, since all else is learned from normalised text.
     pub fn with_normaliser(plan: &ResourcePlan, files: &Files, limits: &Limits) -> Result<Self> {
-        let normaliser = files
-            .pairs
-            .as_ref()
-            .filter(|_| plan.normalise)
-            .map(|pairs| Normaliser::learn(pairs, limits))
-            .transpose()?;
+        let normaliser = match &files.pairs {
+            Some(pairs) if plan.normalise => Some(Normaliser::learn(pairs, limits)?),
+            _ => None,
+        };
         Ok(Self { keep_frequent: plan.keep_frequent, normaliser, ..Self::default() })
     }
 
@@ -102,23 +101,12 @@ impl Resources {
         seed: u64,
     ) -> Result<()> {
         let needs_vectors = needs.vectors || needs.clusters && files.clusters.is_none();
-        let mut counts = WordMap::<u64>::default();
         let needs_ranks = needs.ranks || plan.keep_frequent > 0;
-        if needs_ranks || needs_vectors && files.vectors.is_some() {
-            let mut words = Words::new(true);
-            for batch in text() {
-                for document in batch?.texts() {
-                    words.for_each_line(document, |tokens| tokens.iter().for_each(|token| counts.count(token)));
-                }
-            }
-        }
+        let needs_counts = needs_ranks || needs_vectors && files.vectors.is_some();
+        let counts = if needs_counts { count_words(text())? } else { WordMap::default() };
         if needs_ranks {
-            self.ranks = counts
-                .ranked()
-                .into_iter()
-                .map(|(word, _)| word)
-                .zip(0..RANKED_WORDS.max(plan.keep_frequent as usize) as u32)
-                .collect();
+            let ranks = 0..RANKED_WORDS.max(plan.keep_frequent as usize) as u32;
+            self.ranks = counts.ranked().into_iter().map(|(word, _)| word).zip(ranks).collect();
         }
         let mut vectors = match &files.vectors {
             _ if !needs_vectors => Vectors::default(),
@@ -129,20 +117,15 @@ impl Resources {
         if needs.vectors {
             vectors.normalise();
             self.dimensions = vectors.dimensions;
-            self.vectors = vectors
-                .words
-                .iter()
-                .zip(vectors.values.chunks(vectors.dimensions))
-                .rev()
-                .map(|(word, vector)| (word_key(word), vector.to_vec()))
-                .collect();
+            let rows = vectors.words.iter().zip(vectors.values.chunks(vectors.dimensions));
+            self.vectors = rows.rev().map(|(word, vector)| (word_key(word), vector.to_vec())).collect();
         }
         if needs.clusters {
             let count = vectors.words.len().div_ceil(plan.words_per_cluster.get());
-            let clusters = files
-                .clusters
-                .as_ref()
-                .map_or_else(|| Ok(Clusters::learn(vectors, count, Clusters::MAX_WORDS, seed).0), Clusters::read)?;
+            let clusters = match &files.clusters {
+                Some(path) => Clusters::read(path)?,
+                None => Clusters::learn(vectors, count, Clusters::MAX_WORDS, seed).0,
+            };
             self.clusters =
                 clusters.members.into_iter().rev().map(|(word, cluster)| (word_key(&word), cluster)).collect();
         }
@@ -189,10 +172,33 @@ impl Resources {
             ("word_vectors", self.vectors.len()),
             ("word_lists", self.lexicon.names.len()),
         ];
-        let present = [("tagger", self.tagger.is_some()), ("normaliser", self.normaliser.is_some())]
-            .into_iter()
-            .filter(|&(_, is_present)| is_present);
-        let sizes = sizes.into_iter().filter(|&(_, size)| size > 0).map(|(name, size)| (name.into(), size.to_string()));
-        sizes.chain(present.map(|(name, _)| (name.into(), "true".into())))
+        let mut facts = Vec::new();
+        for (name, size) in sizes {
+            if size > 0 {
+                facts.push((name.into(), size.to_string()));
+            }
+        }
+        for (name, is_present) in [("tagger", self.tagger.is_some()), ("normaliser", self.normaliser.is_some())] {
+            if is_present {
+                facts.push((name.into(), "true".into()));
+            }
+        }
+        facts.into_iter()
     }
+}
+
+/// In lower case.
+fn count_words(corpus: impl Batches) -> Result<WordMap<u64>> {
+    let mut counts = WordMap::default();
+    let mut words = Words::new(true);
+    for batch in corpus {
+        for document in batch?.texts() {
+            words.for_each_line(document, |tokens| {
+                for token in tokens {
+                    counts.count(token);
+                }
+            });
+        }
+    }
+    Ok(counts)
 }

@@ -24,8 +24,8 @@ impl Clusters {
     pub const WORDS_PER_CLUSTER: usize = 100;
 
     /// Runs k-means on the vectors scaled to length 1, and drops the clusters of one word or of
-    /// over `most_words`. Also returns the inertia before any is dropped.
-    pub fn learn(mut vectors: Vectors, clusters: usize, most_words: usize, seed: u64) -> (Self, f64) {
+    /// over `max_words`. Also returns the inertia before any is dropped.
+    pub fn learn(mut vectors: Vectors, clusters: usize, max_words: usize, seed: u64) -> (Self, f64) {
         if vectors.words.is_empty() {
             return (Self::default(), 0.0);
         }
@@ -35,11 +35,8 @@ impl Clusters {
         for &cluster in found.clusters.iter() {
             sizes[cluster as usize] += 1;
         }
-        let members = vectors
-            .words
-            .into_iter()
-            .zip(found.clusters)
-            .filter(|&(_, cluster)| (2..=most_words).contains(&sizes[cluster as usize]));
+        let members = vectors.words.into_iter().zip(found.clusters);
+        let members = members.filter(|&(_, cluster)| (2..=max_words).contains(&sizes[cluster as usize]));
         (Self { members: members.collect() }, found.inertia)
     }
 
@@ -63,7 +60,8 @@ impl Clusters {
             }
             let [word, name] = layout.word_and_cluster(cells);
             let next = names.len() as u32;
-            clusters.members.push((crate::corpus::unescape_cell(&word), *names.entry(name).or_insert(next)));
+            let cluster = *names.entry(name).or_insert(next);
+            clusters.members.push((crate::corpus::unescape_cell(&word), cluster));
         }
         ensure!(
             !clusters.members.is_empty(),

@@ -54,7 +54,9 @@ impl Lexicon {
                 let (name, pattern) =
                     text.split_once('\t').map_or((&*own_name, text), |(name, pattern)| (name.trim(), pattern.trim()));
                 let list = lexicon.names.iter().position(|known| known == name).unwrap_or(lexicon.names.len());
-                lexicon.names.extend((list == lexicon.names.len()).then(|| name.into()));
+                if list == lexicon.names.len() {
+                    lexicon.names.push(name.into());
+                }
                 added = !pattern.contains('\t') && lexicon.add(list as u32, pattern, &mut words);
                 ensure!(
                     added,
@@ -83,7 +85,9 @@ impl Lexicon {
                 (&mut self.phrases, phrase.join(" "))
             }
         };
-        self.longest_affix = self.longest_affix.max(if pattern.contains('*') { key.len() } else { 0 });
+        if pattern.contains('*') {
+            self.longest_affix = self.longest_affix.max(key.len());
+        }
         map.entry(key).or_default().push(list);
         true
     }
@@ -102,14 +106,21 @@ impl Lexicon {
                 }
             }
             for length in 1..=self.longest_affix.min(word.len()) {
-                lists.extend(word.get(..length).and_then(|prefix| self.prefixes.get(prefix)).into_iter().flatten());
-                lists.extend(
-                    word.get(word.len() - length..).and_then(|suffix| self.suffixes.get(suffix)).into_iter().flatten(),
-                );
+                if let Some(prefix) = word.get(..length)
+                    && let Some(found) = self.prefixes.get(prefix)
+                {
+                    lists.extend(found);
+                }
+                if let Some(suffix) = word.get(word.len() - length..)
+                    && let Some(found) = self.suffixes.get(suffix)
+                {
+                    lists.extend(found);
+                }
             }
-            lists.extend(
-                is_diminutive(word, tokens[at], at.checked_sub(1).map(|before| tokens[before])).then_some(DIMINUTIVES),
-            );
+            let before = at.checked_sub(1).map(|before| tokens[before]);
+            if is_diminutive(word, tokens[at], before) {
+                lists.push(DIMINUTIVES);
+            }
             lists.sort_unstable();
             for list in lists.drain(..).dedup() {
                 visit(list, at);
@@ -135,14 +146,14 @@ fn is_diminutive(lowered: &str, token: &str, before: Option<&str>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::resources::tagger::Sentence;
+    use crate::resources::conllu::{Sentence, Token};
     use crate::resources::tagger::tests::treebank;
 
     #[test]
     fn diminutives_beat_the_published_rule() {
         let Some((dev, test)) = treebank("dev").zip(treebank("test")) else { return };
         let [ours_on_test, theirs_on_test] = f1_scores(&test);
-        let [ours, theirs] = f1_scores(&[dev, test].concat());
+        let [ours, theirs] = f1_scores(&dev.into_iter().chain(test).collect_vec());
         assert!(ours_on_test > theirs_on_test && ours > theirs);
     }
 
@@ -150,14 +161,14 @@ mod tests {
         // For our rule and for ABI's: right, found, and wanted.
         let mut counts = [[0.0; 3]; 2];
         for sentence in sentences {
-            for (at, [token, _, features]) in sentence.iter().enumerate() {
+            for (at, Token { form: token, treebank_tag: features, .. }) in sentence.iter().enumerate() {
                 let lowered = token.to_lowercase();
                 let is_wanted = features.split('|').any(|feature| feature == "dim");
                 let theirs = lowered
                     .strip_suffix("jes")
                     .or(lowered.strip_suffix("je"))
                     .is_some_and(|stem| stem.ends_with(['t', 'k', 'p', 'd', 'f', 'b', 'g', 's']));
-                let ours = is_diminutive(&lowered, token, at.checked_sub(1).map(|before| &*sentence[before][0]));
+                let ours = is_diminutive(&lowered, token, at.checked_sub(1).map(|before| &*sentence[before].form));
                 for (counts, found) in counts.iter_mut().zip([ours, theirs]) {
                     for (count, holds) in counts.iter_mut().zip([found && is_wanted, found, is_wanted]) {
                         *count += f64::from(holds);

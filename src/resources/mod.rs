@@ -3,6 +3,7 @@
 
 mod bundle;
 mod clusters;
+mod conllu;
 mod lexicon;
 mod normaliser;
 mod shape;

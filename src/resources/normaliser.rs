@@ -15,15 +15,18 @@ use crate::corpus::{Batch, Lines, Options};
 use crate::error::{Context, Error, Result, ensure};
 use crate::lm::{Builder, Marks, Model, Scorer, Settings};
 use crate::store::Limits;
-use crate::text::{Preprocessing, Unit, Words};
+use crate::text::{Preprocessing, Unit, Words, word_key};
 
 const FOLDS: usize = 5;
 /// Longer strings are not words that anyone misspelled.
-const LONGEST_WORD: usize = 30;
+const MAX_WORD_BYTES: usize = 30;
 /// The count given to a difference that no pair shows.
 const UNSEEN_EDIT: f32 = 0.01;
 /// How much it counts that a word is oddly spelled.
 const SPELLING_WEIGHT: f32 = 0.5;
+
+/// The most words whose candidates a thread remembers.
+const MAX_CACHED_WORDS: usize = 1 << 17;
 
 /// Raw and normal, in lower case. A word may become several, or none.
 type Sentence = Vec<(String, String)>;
@@ -61,55 +64,71 @@ mod embedded {
 
 fn read_pairs(path: &Path) -> Result<Vec<Sentence>> {
     let mut lines = Lines::open(&path.into(), &Options::default())?;
-    let mut sentences = vec![Sentence::new()];
-    let tidy = |text: &str| crate::text::word_key(text);
+    let mut sentences = Vec::new();
+    let mut sentence = Sentence::new();
     while let Some(line) = lines.next()? {
         match line.text()?.split('\t').collect_vec()[..] {
-            [blank] | [blank, ""] if blank.trim().is_empty() => sentences.push(Sentence::new()),
+            [blank] | [blank, ""] if blank.trim().is_empty() => sentences.push(std::mem::take(&mut sentence)),
             // A word with nothing beside it has not been judged.
-            [_] if !sentences[0].is_empty() => {}
-            [raw, normal] => {
-                sentences.last_mut().into_iter().for_each(|sentence| sentence.push((tidy(raw), tidy(normal))))
-            }
+            [_] if !sentences.first().unwrap_or(&sentence).is_empty() => {}
+            [raw, normal] => sentence.push((word_key(raw), word_key(normal))),
             _ => return Err(line.bad("a line should be a raw word, a tab, and its normal form")),
         }
     }
+    sentences.push(sentence);
     sentences.retain(|sentence| !sentence.is_empty());
     ensure!(!sentences.is_empty(), Error::in_file(&lines.name, format_args!("{} has no pairs", lines.name)));
     Ok(sentences)
 }
 
+/// What taking the best neighbour of a held-out word would do.
+struct Trial {
+    advantage: f32,
+    /// 1 if it would put the word right, and -1 if it would spoil it.
+    gain: i32,
+}
+
+/// The least advantage among the trials that together gain the most.
+fn best_threshold(mut trials: Vec<Trial>) -> f32 {
+    trials.sort_by(|a, b| b.advantage.total_cmp(&a.advantage));
+    let mut gain = 0;
+    let mut best_gain = 0;
+    let mut threshold = f32::INFINITY;
+    for trial in trials {
+        gain += trial.gain;
+        if gain > best_gain {
+            best_gain = gain;
+            threshold = trial.advantage;
+        }
+    }
+    threshold
+}
+
 impl Normaliser {
     pub(super) fn learn(path: &Path, limits: &Limits) -> Result<Self> {
         let sentences = read_pairs(path)?;
+        let trials = if sentences.len() >= FOLDS { Self::cross_validate(&sentences, limits)? } else { Vec::new() };
+        let normaliser = Self::fit(&sentences.iter().collect_vec(), limits)?;
+        Ok(Self { threshold: best_threshold(trials), ..normaliser })
+    }
+
+    fn cross_validate(sentences: &[Sentence], limits: &Limits) -> Result<Vec<Trial>> {
         let mut trials = Vec::new();
-        for fold in 0..if sentences.len() >= FOLDS { FOLDS } else { 0 } {
-            let part = |held_out: bool| {
-                sentences
-                    .iter()
-                    .enumerate()
-                    .filter(move |(index, _)| (index % FOLDS == fold) == held_out)
-                    .map(|(_, sentence)| sentence)
-            };
-            let partial = Self::fit(&part(false).collect_vec(), limits)?;
-            let mut session = partial.session();
-            for sentence in part(true) {
+        for fold in 0..FOLDS {
+            let training = (0..sentences.len()).filter(|index| index % FOLDS != fold).map(|index| &sentences[index]);
+            let normaliser = Self::fit(&training.collect_vec(), limits)?;
+            let mut session = normaliser.session();
+            for sentence in sentences.iter().skip(fold).step_by(FOLDS) {
                 let raw = sentence.iter().map(|(raw, _)| &**raw).collect_vec();
                 for (at, (word, normal)) in sentence.iter().enumerate() {
-                    trials.extend(session.best_neighbour(&raw, at).map(|(advantage, choice)| {
-                        (advantage, i32::from(choice == *normal) - i32::from(word == normal))
-                    }));
+                    if let Some((advantage, choice)) = session.best_neighbour(&raw, at) {
+                        let gain = i32::from(choice == *normal) - i32::from(word == normal);
+                        trials.push(Trial { advantage, gain });
+                    }
                 }
             }
         }
-        trials.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut gain = 0;
-        let mut best = (0, f32::INFINITY);
-        for (advantage, change) in trials {
-            gain += change;
-            best = if gain > best.0 { (gain, advantage) } else { best };
-        }
-        Ok(Self { threshold: best.1, ..Self::fit(&sentences.iter().collect_vec(), limits)? })
+        Ok(trials)
     }
 
     fn fit(sentences: &[&Sentence], limits: &Limits) -> Result<Self> {
@@ -134,18 +153,13 @@ impl Normaliser {
             };
             builder.build(Batch::from_texts(lines), None).with_context(|| "cannot learn from the pairs")
         };
+        let vocabulary = fst::Set::from_iter(&normal_words).expect("the words are sorted and distinct");
+        let normal_text = sentences.iter().map(|sentence| sentence.iter().map(|(_, normal)| normal).join(" "));
         Ok(Self {
             listed,
             edits,
-            vocabulary: fst::Set::from_iter(&normal_words)
-                .expect("the words are sorted and distinct")
-                .into_fst()
-                .into_inner(),
-            words: build(
-                Unit::Word,
-                2,
-                sentences.iter().map(|sentence| sentence.iter().map(|(_, normal)| normal).join(" ")).collect(),
-            )?,
+            vocabulary: vocabulary.into_fst().into_inner(),
+            words: build(Unit::Word, 2, normal_text.collect())?,
             spelling: build(Unit::Char, 4, normal_words.iter().map(|word| word.to_string()).collect())?,
             threshold: f32::INFINITY,
         })
@@ -186,9 +200,10 @@ impl Session<'_> {
     }
 
     fn normal_form(&mut self, tokens: &[&str], at: usize) -> String {
-        let threshold = self.normaliser.threshold;
-        let neighbour = self.best_neighbour(tokens, at).filter(|&(advantage, _)| advantage >= threshold);
-        neighbour.map_or_else(|| self.looked_up(tokens[at]).into(), |(_, word)| word)
+        match self.best_neighbour(tokens, at) {
+            Some((advantage, word)) if advantage >= self.normaliser.threshold => word,
+            _ => self.looked_up(tokens[at]).into(),
+        }
     }
 
     fn looked_up<'b>(&'b self, word: &'b str) -> &'b str {
@@ -199,13 +214,13 @@ impl Session<'_> {
         let word = tokens[at];
         if self.normaliser.listed.contains_key(word)
             || self.vocabulary.contains_key(word)
-            || word.len() > LONGEST_WORD
+            || word.len() > MAX_WORD_BYTES
             || !word.chars().all(char::is_alphabetic)
         {
             return None;
         }
         if !self.candidates.contains_key(word) {
-            if self.candidates.len() > 1 << 17 {
+            if self.candidates.len() > MAX_CACHED_WORDS {
                 self.candidates.clear();
             }
             let found = self.find_candidates(word);
@@ -233,17 +248,19 @@ impl Session<'_> {
     fn find_candidates(&mut self, word: &str) -> Vec<(f32, String)> {
         let oddness = -SPELLING_WEIGHT * self.spelling.score(word).log10 as f32;
         let edits = &self.normaliser.edits;
-        let near = neighbours(&self.vocabulary, word.as_bytes(), 2)
-            .into_iter()
-            .map(|other| (edits.get(&edit(word, &other)).map_or(UNSEEN_EDIT, |&count| count as f32), other));
+        let mut candidates = Vec::new();
+        for other in neighbours(&self.vocabulary, word.as_bytes(), 2) {
+            let count = edits.get(&edit(word, &other)).map_or(UNSEEN_EDIT, |&count| count as f32);
+            candidates.push((oddness + count.log10(), other));
+        }
         // A letter that is held down is always a likely slip.
-        let shortened = [2, 1]
-            .map(|most| self.looked_up(&squeezed(word, most)).to_owned())
-            .into_iter()
-            .filter(|_| squeezed(word, 2) != word);
-        near.chain(shortened.map(|other| (edits.len() as f32 / 100.0 + 1.0, other)))
-            .map(|(count, other)| (oddness + count.log10(), other))
-            .collect()
+        if squeezed(word, 2) != word {
+            let count = edits.len() as f32 / 100.0 + 1.0;
+            for limit in [2, 1] {
+                candidates.push((oddness + count.log10(), self.looked_up(&squeezed(word, limit)).to_owned()));
+            }
+        }
+        candidates
     }
 }
 

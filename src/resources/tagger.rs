@@ -1,12 +1,11 @@
 //! A part-of-speech tagger: a greedy averaged perceptron (Collins 2002) over hashed features.
 
-use std::path::Path;
-
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::corpus::{Lines, Options};
+use super::conllu::Sentence;
+use super::shape::outline;
 use crate::error::{Error, Result, ensure};
 use crate::learn::{argmax, shuffle};
 
@@ -16,10 +15,7 @@ const MAX_TAGS: usize = 64;
 /// Features that say no more than which word it is come first, and are left out of one training
 /// token in this many, so that the rest learn to cope with unseen words.
 const IDENTITY_FEATURES: usize = 4;
-const FORGETTING: u32 = 4;
-
-/// For each token: its form, its universal tag, and its treebank's own tag.
-pub(super) type Sentence = Vec<[String; 3]>;
+const DROPOUT_PERIOD: u32 = 4;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "Saved", into = "Saved")]
@@ -51,42 +47,20 @@ impl From<Saved> for Tagger {
     }
 }
 
-pub(super) fn read_conllu(paths: &[impl AsRef<Path>]) -> Result<Vec<Sentence>> {
-    let mut sentences = vec![Sentence::new()];
-    for path in paths {
-        let mut lines = Lines::open(&path.as_ref().into(), &Options::default())?;
-        while let Some(line) = lines.next()? {
-            match line.text()?.split('\t').collect_vec()[..] {
-                [blank] if blank.trim().is_empty() => sentences.push(Sentence::new()),
-                [comment, ..] if comment.starts_with('#') => {}
-                // Ranges and empty nodes are not tokens of their own.
-                [id, form, _, tag, own_tag, ..] => sentences.last_mut().into_iter().for_each(|sentence| {
-                    sentence.extend(id.parse::<u32>().map(|_| [form, tag, own_tag].map(String::from)))
-                }),
-                _ => return Err(line.bad("this is not CoNLL-U, which has ten fields split by tabs")),
-            }
-        }
-        sentences.push(Sentence::new());
-    }
-    sentences.retain(|sentence| !sentence.is_empty());
-    Ok(sentences)
-}
-
-fn ending(word: &str, length: usize) -> &str {
+fn suffix(word: &str, length: usize) -> &str {
     &word[word.char_indices().nth_back(length - 1).map_or(0, |(at, _)| at)..]
 }
 
-fn opening(word: &str, length: usize) -> &str {
+fn prefix(word: &str, length: usize) -> &str {
     &word[..word.char_indices().nth(length).map_or(word.len(), |(at, _)| at)]
 }
 
 /// The features of one position, given the tags so far.
-fn features(words: &[(String, String)], tags: &[usize]) -> Vec<usize> {
+fn features(words: &[Word], tags: &[usize]) -> Vec<usize> {
     let at = tags.len();
-    let near = |offset: isize| {
-        at.checked_add_signed(offset)
-            .and_then(|other| words.get(other))
-            .map_or(("", ""), |(word, shape)| (&**word, &**shape))
+    let near = |offset: isize| match at.checked_add_signed(offset).and_then(|other| words.get(other)) {
+        Some(word) => (&*word.lowercase, &*word.shape),
+        None => ("", ""),
     };
     let tag = |back: usize| at.checked_sub(back).map_or(0, |other| tags[other] as u64 + 1);
     let hash = |text: &str| xxh3_64_with_seed(text.as_bytes(), 0);
@@ -104,41 +78,49 @@ fn features(words: &[(String, String)], tags: &[usize]) -> Vec<usize> {
         (shape, tag(1)),
         (shape, hash(shape_after)),
         (shape, hash(shape_before)),
-        (ending(word, 1), 0),
-        (ending(word, 2), 0),
-        (ending(word, 3), 0),
-        (ending(word, 4), 0),
-        (ending(word, 5), 0),
-        (ending(word, 2), tag(1)),
-        (ending(word, 1), hash(opening(word, 2))),
-        (opening(word, 2), 0),
-        (opening(word, 3), 0),
-        (opening(word, 5), 0),
-        (ending(word, 2), hash(after)),
+        (suffix(word, 1), 0),
+        (suffix(word, 2), 0),
+        (suffix(word, 3), 0),
+        (suffix(word, 4), 0),
+        (suffix(word, 5), 0),
+        (suffix(word, 2), tag(1)),
+        (suffix(word, 1), hash(prefix(word, 2))),
+        (prefix(word, 2), 0),
+        (prefix(word, 3), 0),
+        (prefix(word, 5), 0),
+        (suffix(word, 2), hash(after)),
         (before, 0),
         (after, 0),
         (near(-2).0, 0),
         (near(2).0, 0),
-        (ending(before, 3), 0),
-        (ending(after, 3), 0),
-        (ending(after, 2), tag(1)),
-        (ending(after, 1), hash(ending(word, 1))),
+        (suffix(before, 3), 0),
+        (suffix(after, 3), 0),
+        (suffix(after, 2), tag(1)),
+        (suffix(after, 1), hash(suffix(word, 1))),
     ];
     let place = |template: usize| {
         let (text, other): (&str, u64) = templates[template];
-        (xxh3_64_with_seed(text.as_bytes(), other.wrapping_mul(64).wrapping_add(template as u64))
-            >> (64 - FEATURE_BITS)) as usize
+        let seed = other.wrapping_mul(64).wrapping_add(template as u64);
+        (xxh3_64_with_seed(text.as_bytes(), seed) >> (64 - FEATURE_BITS)) as usize
     };
     (0..templates.len()).map(place).collect()
 }
 
-fn describe<'a>(tokens: impl Iterator<Item = &'a str>) -> Vec<(String, String)> {
-    tokens.map(|token| (token.to_lowercase(), super::shape::outline(token).collect())).collect()
+/// What the features see of a token.
+struct Word {
+    lowercase: String,
+    shape: String,
+}
+
+impl Word {
+    fn new(token: &str) -> Self {
+        Self { lowercase: token.to_lowercase(), shape: outline(token).collect() }
+    }
 }
 
 impl Tagger {
     pub(super) fn learn(sentences: &[Sentence], seed: u64) -> Result<Self> {
-        let tags = sentences.iter().flatten().map(|[_, tag, _]| tag.clone()).sorted().dedup().collect_vec();
+        let tags = sentences.iter().flatten().map(|token| token.tag.clone()).sorted().dedup().collect_vec();
         ensure!(
             (2..=MAX_TAGS).contains(&tags.len()),
             Error::input(format_args!(
@@ -147,31 +129,28 @@ impl Tagger {
             ))
         );
         let mut tagger = Self { weights: vec![0.0; tags.len() << FEATURE_BITS], tags };
-        let mut lessons = sentences
-            .iter()
-            .map(|sentence| (describe(sentence.iter().map(|[form, ..]| &**form)), sentence))
-            .collect_vec();
+        let words_of = |sentence: &Sentence| sentence.iter().map(|token| Word::new(&token.form)).collect_vec();
+        let mut examples = sentences.iter().map(|sentence| (words_of(sentence), sentence)).collect_vec();
         // Each change is also summed, weighted by its time, which gives the average at the end.
         let mut timed = vec![0.0_f64; tagger.weights.len()];
         let mut time = 1.0;
         let mut random = fastrand::Rng::with_seed(seed);
         for _ in 0..EPOCHS {
-            shuffle(&mut lessons, &mut random);
-            for (words, sentence) in &lessons {
+            shuffle(&mut examples, &mut random);
+            for (words, sentence) in &examples {
                 let mut guesses = Vec::new();
-                for [_, tag, _] in *sentence {
-                    let active = features(words, &guesses).split_off(if random.u32(..FORGETTING) == 0 {
-                        IDENTITY_FEATURES
-                    } else {
-                        0
-                    });
-                    let guess = tagger.best(&active);
-                    let truth = tagger.tags.partition_point(|other| other < tag);
-                    for (feature, (tag, change)) in
-                        active.iter().cartesian_product([(truth, 1.0), (guess, -1.0)]).take_while(|_| guess != truth)
-                    {
-                        tagger.weights[feature * tagger.tags.len() + tag] += change;
-                        timed[feature * tagger.tags.len() + tag] += time * f64::from(change);
+                for token in *sentence {
+                    let features = features(words, &guesses);
+                    let drops_identity = random.u32(..DROPOUT_PERIOD) == 0;
+                    let active = if drops_identity { &features[IDENTITY_FEATURES..] } else { &features[..] };
+                    let guess = tagger.best(active);
+                    let truth = tagger.tags.partition_point(|other| *other < token.tag);
+                    if guess != truth {
+                        for (feature, (tag, change)) in active.iter().cartesian_product([(truth, 1.0), (guess, -1.0)]) {
+                            let index = feature * tagger.tags.len() + tag;
+                            tagger.weights[index] += change;
+                            timed[index] += time * f64::from(change);
+                        }
                     }
                     guesses.push(guess);
                     time += 1.0;
@@ -195,7 +174,7 @@ impl Tagger {
     }
 
     pub fn tag(&self, tokens: &[&str]) -> Vec<&str> {
-        let words = describe(tokens.iter().copied());
+        let words = tokens.iter().copied().map(Word::new).collect_vec();
         let mut tags = Vec::new();
         for _ in tokens.iter() {
             tags.push(self.best(&features(&words, &tags)));
@@ -208,6 +187,7 @@ impl Tagger {
 pub(super) mod tests {
     use super::*;
     use crate::outside::shared;
+    use crate::resources::conllu::read_conllu;
 
     pub fn treebank(part: &str) -> Option<Vec<Sentence>> {
         shared("ud-dutch").map(|folder| {
@@ -221,8 +201,8 @@ pub(super) mod tests {
         let tagger = Tagger::learn(&train, 0).unwrap();
         let mut right = 0;
         for sentence in &test {
-            let tags = tagger.tag(&sentence.iter().map(|[form, ..]| &**form).collect_vec());
-            right += tags.iter().zip(sentence).filter(|(found, [_, tag, _])| *found == tag).count();
+            let tags = tagger.tag(&sentence.iter().map(|token| &*token.form).collect_vec());
+            right += tags.iter().zip(sentence).filter(|(found, token)| **found == token.tag).count();
         }
         let accuracy = right as f64 / test.iter().flatten().count() as f64;
         println!("tagging accuracy: {accuracy:.4}");

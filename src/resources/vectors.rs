@@ -39,7 +39,8 @@ impl Vectors {
             };
             if vectors.dimensions == 0 {
                 if let (Ok(count), Ok(dimensions @ 1..)) = (word.parse::<usize>(), numbers.trim().parse()) {
-                    (announced, vectors.dimensions) = (Some(count), dimensions);
+                    announced = Some(count);
+                    vectors.dimensions = dimensions;
                     continue;
                 }
                 vectors.dimensions = numbers.split_ascii_whitespace().count();
@@ -47,27 +48,15 @@ impl Vectors {
             rank += 1;
             // The last line is always parsed, as that is where a broken download shows.
             let is_kept = keep(rank - 1, word);
-            if is_kept || !line.bytes.ends_with(b"\n") {
+            let is_unfinished = !line.bytes.ends_with(b"\n");
+            if is_kept || is_unfinished {
                 let start = vectors.values.len();
-                let mut fields = text.split_ascii_whitespace();
-                let numbers = fields.by_ref().rev().take(vectors.dimensions);
-                vectors.values.extend(
-                    numbers.map_while(|number| {
-                        fast_float2::parse::<f32, _>(number).ok().filter(|number| number.is_finite())
-                    }),
-                );
-                // A few of GloVe's words have spaces in them, but a number too many is a fault.
-                let word: Vec<_> = fields.collect();
-                let is_sound = vectors.values.len() == start + vectors.dimensions
-                    && !word.is_empty()
-                    && word[1..].iter().all(|part| part.parse::<f32>().is_err());
-                let cause = if line.bytes.ends_with(b"\n") { "" } else { "; the file is cut short" };
-                ensure!(
-                    is_sound,
-                    line.bad(format_args!("a word should be followed by {} numbers{cause}", vectors.dimensions))
-                );
-                vectors.values[start..].reverse();
-                if is_kept { vectors.words.push(word.join(" ")) } else { vectors.values.truncate(start) }
+                let Some(word) = parse_row(text, vectors.dimensions, &mut vectors.values) else {
+                    let cause = if is_unfinished { "; the file is cut short" } else { "" };
+                    let dimensions = vectors.dimensions;
+                    return Err(line.bad(format_args!("a word should be followed by {dimensions} numbers{cause}")));
+                };
+                if is_kept { vectors.words.push(word) } else { vectors.values.truncate(start) }
             }
         }
         let expected = announced.unwrap_or(rank);
@@ -105,6 +94,24 @@ impl Vectors {
             }
         }
     }
+}
+
+/// Appends a line's numbers to `values`, and returns its word. Nothing if the line is malformed.
+fn parse_row(text: &str, dimensions: usize, values: &mut Vec<f32>) -> Option<String> {
+    let start = values.len();
+    let mut fields = text.split_ascii_whitespace();
+    for _ in 0..dimensions {
+        let number: f32 = fast_float2::parse(fields.next_back()?).ok()?;
+        if !number.is_finite() {
+            return None;
+        }
+        values.push(number);
+    }
+    values[start..].reverse();
+    // A few of GloVe's words have spaces in them, but a number too many is a fault.
+    let word: Vec<_> = fields.collect();
+    let (_, later_parts) = word.split_first()?;
+    later_parts.iter().all(|part| part.parse::<f32>().is_err()).then(|| word.join(" "))
 }
 
 /// Whether what follows a line's word is something other than written numbers.

@@ -14,7 +14,7 @@ use crate::corpus::Batch;
 use crate::text::{Preprocessing, Spans, Unit, Words};
 
 /// Longer words have the same shape as one of this length.
-const LONGEST_SHAPE: usize = 10;
+const MAX_SHAPE_LENGTH: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -58,23 +58,37 @@ impl View {
 fn tweet_tokens(Spans { text, tokens }: &Spans) -> Vec<Range<usize>> {
     let mut runs: Vec<Range<usize>> = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
-        let continues = |run: &&mut Range<usize>| {
+        if let Some(run) = runs.last_mut()
+            && tokens[index - 1].end == token.start
+        {
             let start = &text[tokens[run.start].start..];
+            let is_link = start.starts_with("http://") || start.starts_with("https://");
             let is_word = text[token.clone()].starts_with(|first: char| first.is_alphanumeric() || first == '_');
-            tokens[index - 1].end == token.start
-                && (start.starts_with("http://")
-                    || start.starts_with("https://")
-                    || run.len() == 1 && is_word && start.starts_with(['@', '#']))
-        };
-        match runs.last_mut().filter(continues) {
-            Some(run) => run.end += 1,
-            None => runs.push(index..index + 1),
+            let is_handle_or_tag = run.len() == 1 && is_word && start.starts_with(['@', '#']);
+            if is_link || is_handle_or_tag {
+                run.end += 1;
+                continue;
+            }
         }
+        runs.push(index..index + 1);
     }
     runs
 }
 
-/// One thread's means of looking through a view.
+/// Writes the tokens of a tweet with spaces between, on the lines that they were on.
+fn rewrite_tweet(text: &[u8], out: &mut Vec<u8>) {
+    let spans = Spans::new(text);
+    let mut end = 0;
+    for tokens in tweet_tokens(&spans) {
+        let start = spans.tokens[tokens.start].start;
+        out.extend(spans.text[end..start].bytes().filter(|&byte| byte == b'\n'));
+        out.push(b' ');
+        end = spans.tokens[tokens.end - 1].end;
+        out.extend_from_slice(&spans.text.as_bytes()[start..end]);
+    }
+}
+
+/// One thread's means of rewriting text in a view.
 pub(crate) struct Rewriter<'a> {
     view: View,
     resources: &'a Resources,
@@ -116,28 +130,14 @@ impl<'a> Rewriter<'a> {
 
     fn rewrite(&mut self, text: &[u8], out: &mut Vec<u8>) {
         if self.view == View::Tweet {
-            let spans = Spans::new(text);
-            let mut end = 0;
-            for tokens in tweet_tokens(&spans) {
-                let span = spans.tokens[tokens.start].start..spans.tokens[tokens.end - 1].end;
-                out.extend(
-                    spans.text[end..span.start]
-                        .bytes()
-                        .filter(|&byte| byte == b'\n')
-                        .chain([b' '])
-                        .chain(spans.text[span.clone()].bytes()),
-                );
-                end = span.end;
-            }
-            return;
+            return rewrite_tweet(text, out);
         }
         let Self { view, resources, words } = self;
         words.for_each_line(text, |tokens| {
-            let tags = resources
-                .tagger
-                .as_ref()
-                .filter(|_| *view == View::Pos)
-                .map_or(Vec::new(), |tagger| tagger.tag(tokens));
+            let tags = match &resources.tagger {
+                Some(tagger) if *view == View::Pos => tagger.tag(tokens),
+                _ => Vec::new(),
+            };
             for (at, &token) in tokens.iter().enumerate() {
                 let lowered = if token.chars().any(char::is_uppercase) {
                     Cow::Owned(token.to_lowercase())
@@ -155,12 +155,8 @@ impl<'a> Rewriter<'a> {
                     _ if !token.starts_with(char::is_alphanumeric) => write!(out, "{token} "),
                     _ => {
                         let band = rank.map_or(4, |rank| rank.max(1).ilog10());
-                        write!(
-                            out,
-                            "{}:{}:{band} ",
-                            outline(token).format(""),
-                            token.chars().take(LONGEST_SHAPE).count()
-                        )
+                        let length = token.chars().take(MAX_SHAPE_LENGTH).count();
+                        write!(out, "{}:{length}:{band} ", outline(token).format(""))
                     }
                 };
             }
