@@ -46,7 +46,7 @@ pub enum ErrorKind {
     Settings,
     /// A model from another toolkit needs its text prepared, and the [`Loader`](crate::lm::Loader) does not say how.
     NeedsPreprocessing,
-    /// The system failed to read or write.
+    /// The system failed to read or write, or compressed data is damaged.
     Io(io::ErrorKind),
     /// The work was called off.
     Interrupted,

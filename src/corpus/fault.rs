@@ -14,15 +14,13 @@ pub(super) fn bad_input(input: &str, message: impl fmt::Display) -> Error {
     Error::in_file(input, message).skippable(Skip::Input)
 }
 
-/// Decompressors report damaged data as I/O errors too, but only the system's own have a code.
+/// The system or a decompressor failed, which ends one input.
 #[cold]
-pub(super) fn read_failure(input: &str, cause: io::Error) -> Error {
-    let is_system = cause.raw_os_error().is_some();
-    let error = if is_system { Error::from(cause) } else { Error::in_file(input, cause) };
-    error.skippable(Skip::Input)
+pub(super) fn read_failure(cause: io::Error) -> Error {
+    Error::from(cause).skippable(Skip::Input)
 }
 
 /// A [`read_failure`] that says which input it is about.
 pub(super) fn cannot_read(input: &str, cause: io::Error) -> Error {
-    read_failure(input, cause).context(format_args!("cannot read {input}"))
+    read_failure(cause).context(format_args!("cannot read {input}"))
 }

@@ -18,8 +18,7 @@ fn assert_place(error: &Error, sandbox: &Sandbox, name: &str, line: Option<u64>)
 
 #[test]
 fn an_input_error_has_its_file_and_line() {
-    let [gzip, ..] = compressions(TSV.as_bytes());
-    let cases: [(&str, &[u8], Option<u64>); 13] = [
+    let cases: [(&str, &[u8], Option<u64>); 12] = [
         ("latin.txt", b"one\ntw\xE9\n", Some(2)),
         ("ragged.tsv", b"text\tlabel\na\tF\nb\tM\tx\n", Some(3)),
         ("unclosed.csv", b"text,label\na,F\n\"b,M\nc,F\n", Some(3)),
@@ -32,7 +31,6 @@ fn an_input_error_has_its_file_and_line() {
         ("gxg.txt", b"<doc id=\"1\">\na\n</doc>\n<doc id=\"2\">\nb\n", Some(4)),
         ("archive.txt", b"PK\x03\x04\0\0", None),
         ("text.xlsx", b"no workbook\n", None),
-        ("cut.tsv.gz", &gzip[..gzip.len() - 12], None),
     ];
     let sandbox = Sandbox::new();
     for (name, bytes, line) in cases {
@@ -69,6 +67,10 @@ fn settings_and_the_system_are_not_the_fault_of_the_input() {
     let sandbox = Sandbox::new();
     let missing = Corpus::open([&sandbox.path("d.tsv")], Options::default()).err().unwrap();
     assert_eq!(missing.kind(), &ErrorKind::Io(std::io::ErrorKind::NotFound));
+    let [gzip, ..] = compressions(TSV.as_bytes());
+    sandbox.write("cut.tsv.gz", &gzip[..gzip.len() - 12]);
+    let cut = open(&sandbox, "cut.tsv.gz", Options::default()).find_map(Result::err).unwrap();
+    assert!(matches!(cut.kind(), ErrorKind::Io(_)), "{cut}");
     sandbox.write("d.tsv", TSV);
     let options = Options { encoding: Some("morse".into()), ..Options::default() };
     assert_eq!(open(&sandbox, "d.tsv", options).find_map(Result::err).unwrap().kind(), &ErrorKind::Settings);

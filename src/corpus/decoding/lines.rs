@@ -251,7 +251,7 @@ impl Lines {
             None => self.read_more(),
         };
         read.map_err(|cause| {
-            read_failure(&self.name, cause).context(format_args!("cannot read {} past line {}", self.name, self.number))
+            read_failure(cause).context(format_args!("cannot read {} past line {}", self.name, self.number))
         })
     }
 
