@@ -7,8 +7,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
-use super::combine::Rule;
-use super::member::{Member, SavedMember, SavedModels};
+use super::fitting::stacking::Rule;
+use super::members::{Member, SavedMember, SavedModels};
 use crate::error::{Context, Error, Message, Result, ensure};
 use crate::learn::calibration::Calibration;
 use crate::lm::{Loader, SavedMulticlass};

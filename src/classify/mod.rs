@@ -1,34 +1,19 @@
-//! Classifiers: members that each give evidence for every class, and a rule that combines them.
+//! Classifiers: members that each score every class, and a rule that combines them.
 
-mod attribution;
-mod batch_rules;
 mod classifier;
-mod combine;
-mod cotrain;
 mod dataset;
+mod deciding;
 mod explanation;
-mod fingerprint;
-mod folds;
-mod genres;
-mod groups;
-mod kinds;
-mod labels;
-mod member;
-mod nested;
-mod neural;
-mod perplexity;
-mod plan;
+mod fitting;
+mod members;
 mod predictor;
-mod training;
-mod vector;
 
-pub use batch_rules::{Pool, Shares, match_shares};
 pub(crate) use classifier::KIND;
 pub use classifier::{Classifier, HeldOutAccuracy};
-pub use dataset::Dataset;
+pub use dataset::{Dataset, MAX_CLASSES};
+pub use deciding::{Pool, Shares, match_shares};
 pub use explanation::{Contrast, Explainer, Explanation, Span, Telling};
-pub(crate) use groups::Groups;
-pub use labels::MAX_CLASSES;
-pub use plan::Plan;
+pub(crate) use fitting::groups::Groups;
+pub use fitting::plan::Plan;
+pub use fitting::training::{Progress, Training};
 pub use predictor::{Prediction, Predictor, Prior};
-pub use training::{Progress, Training};

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::attribution::{Undivided, WeightedSum};
 use super::classifier::{Classifier, Description};
-use super::combine::{Rule, to_votes};
-use super::member::{Judge, in_small_batches};
+use super::fitting::stacking::{Rule, to_votes};
+use super::members::attribution::{Undivided, WeightedSum};
+use super::members::{Judge, in_small_batches};
 use crate::corpus::{Batch, Batches};
 use crate::error::Result;
 use crate::learn::{argmax, softmax};

@@ -7,18 +7,18 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::dataset::{Dataset, Facts};
+use crate::classify::dataset::{Dataset, Facts};
 
 /// Authors who share a text are joined only up to this share of a class. One greeting would join them all.
 const MAX_JOINED_SHARE: f64 = 0.1;
 
 /// The indices of a group's documents, sorted by class.
-pub(super) type Group<'a> = &'a [u32];
+pub(crate) type Group<'a> = &'a [u32];
 
 /// Duplicates are always in one group. So are an author's documents, but for those that [`bound_to_author`] frees,
 /// and texts that too many authors share.
 pub(crate) struct Groups<'a> {
-    pub(super) facts: &'a [Facts],
+    pub(crate) facts: &'a [Facts],
     /// For each document, whether it is in its author's group.
     with_author: Vec<bool>,
     /// How many documents have an author who is a placeholder or stands for their label.
@@ -79,11 +79,11 @@ impl<'a> Groups<'a> {
         self.freed
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = Group<'_>> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Group<'_>> {
         self.members.chunk_by(|&a, &b| self.numbers[a as usize] == self.numbers[b as usize])
     }
 
-    pub(super) fn class(&self, document: u32) -> u16 {
+    pub(crate) fn class(&self, document: u32) -> u16 {
         self.facts[document as usize].class
     }
 
@@ -100,7 +100,7 @@ impl<'a> Groups<'a> {
 
     /// The groups of each fold. Each goes where its commonest class has the fewest documents: large groups first, and
     /// the rest in an order that depends on the seed and the texts alone.
-    pub(super) fn deal<'g>(
+    pub(crate) fn deal<'g>(
         &self,
         groups: impl Iterator<Item = Group<'g>>,
         folds: usize,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::dataset::Dataset;
+use crate::classify::dataset::Dataset;
 use crate::corpus::Batches;
 use crate::resources::Files;
 
@@ -38,11 +38,11 @@ pub struct Progress<'a> {
 
 impl Training {
     /// The labelled documents, then the unlabelled ones.
-    pub(super) fn all_text<'a>(&'a self, data: &'a Dataset) -> impl Batches {
+    pub(crate) fn all_text<'a>(&'a self, data: &'a Dataset) -> impl Batches {
         data.batches().chain(self.unlabelled.iter().flat_map(Dataset::batches))
     }
 
-    pub(super) fn unlabelled_documents(&self) -> usize {
+    pub(crate) fn unlabelled_documents(&self) -> usize {
         self.unlabelled.iter().map(|data| data.facts.len()).sum()
     }
 }

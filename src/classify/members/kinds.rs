@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::cotrain::{CotrainPlan, Cotrained};
-use super::member::{Learner, Lesson, Member, SavedMember};
-use super::nested::{Nested, RecipePlan};
+use super::lm::{LanguageModels, LmPlan};
 use super::neural::{self, NeuralPlan};
-use super::perplexity::{LanguageModels, LmPlan};
+use super::recipe::{Nested, RecipePlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
+use super::{Learner, Lesson, Member, SavedMember};
 use crate::error::Result;
 use crate::resources::{Needs, Resources};
 use crate::store::ModelFile;
@@ -17,7 +17,7 @@ use crate::store::ModelFile;
 /// A member as a recipe describes it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum MemberPlan {
+pub(crate) enum MemberPlan {
     Lm(LmPlan),
     Vector(VectorPlan),
     Cotrain(Box<CotrainPlan>),

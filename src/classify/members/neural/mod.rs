@@ -27,7 +27,7 @@ const HOW_TO_GET_IT: &str = "this gramlet was built without neural networks; \
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[cfg_attr(not(feature = "neural"), expect(dead_code, reason = "only a network reads all of it"))]
-pub(super) struct NeuralPlan {
+pub(crate) struct NeuralPlan {
     network: Architecture,
     view: Option<View>,
     #[serde(default)]
@@ -81,7 +81,7 @@ mod absent {
     use std::sync::Arc;
 
     use super::{HOW_TO_GET_IT, NeuralPlan};
-    use crate::classify::member::{Learner, Lesson, Member};
+    use crate::classify::members::{Learner, Lesson, Member};
     use crate::error::{Error, Result};
     use crate::resources::Resources;
     use crate::store::{ModelFile, Section};

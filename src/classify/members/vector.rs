@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::attribution::{Attribution, Undivided, add_weighted, stretches};
-use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
+use super::{Clue, Judge, Learner, Lesson, Member, SavedMember};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::features::{Counted, Extractor, FeaturePlan, Space};
@@ -22,7 +22,7 @@ use crate::text::Spans;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub(super) struct VectorPlan {
+pub(crate) struct VectorPlan {
     pub learner: Algorithm,
     pub features: Vec<FeaturePlan>,
     /// With more classes than this the member is left out, since its cost grows with them.
@@ -54,7 +54,7 @@ impl VectorPlan {
 }
 
 /// Rows of `matrix`, each with a class. Those past the labelled documents have no genre of their own.
-pub(super) fn examples<'a>(
+pub(crate) fn examples<'a>(
     lesson: &Lesson,
     matrix: &'a Matrix,
     labelled: impl Iterator<Item = (usize, u16)>,
@@ -103,7 +103,7 @@ impl Learner for Prepared<'_> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct VectorModel {
+pub(crate) struct VectorModel {
     learner: String,
     features: String,
     space: Space,
@@ -112,7 +112,7 @@ pub(super) struct VectorModel {
 }
 
 /// A member's own data, with the resources of its classifier.
-pub(super) struct WithResources<T>(pub T, pub Arc<Resources>);
+pub(crate) struct WithResources<T>(pub T, pub Arc<Resources>);
 
 impl VectorModel {
     pub fn judge<'a>(&'a self, resources: &'a Resources) -> impl Judge {

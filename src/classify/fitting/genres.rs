@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::dataset::{Dataset, Facts};
 use super::folds::{FOLDS, HoldOut};
 use super::groups::Groups;
+use crate::classify::dataset::{Dataset, Facts};
 
 /// Fewer documents say nothing about a genre.
 const MIN_DOCUMENTS: usize = 20;
@@ -50,7 +50,7 @@ impl Extent {
 
 /// For each genre, the one that it counts as where a learner weighs genres alike. A genre that is blank, small or
 /// of one class counts as the largest of the others.
-pub(super) fn merged(data: &Dataset) -> Vec<u16> {
+pub(crate) fn merged(data: &Dataset) -> Vec<u16> {
     let extents = Extent::of_genres(data);
     let min_bytes = MIN_RELATIVE_SIZE * extents.iter().map(|extent| extent.bytes).max().unwrap_or(0) as f64;
     let stands_alone = |genre: usize| !data.genres[genre].is_empty() && extents[genre].is_informative(min_bytes);
@@ -60,7 +60,7 @@ pub(super) fn merged(data: &Dataset) -> Vec<u16> {
 }
 
 /// Folds that are whole genres, if the genres make good ones. Documents with no genre always train.
-pub(super) fn hold_out(data: &Dataset, groups: &Groups) -> Option<HoldOut> {
+pub(crate) fn hold_out(data: &Dataset, groups: &Groups) -> Option<HoldOut> {
     let fold_of_genre = deal(data);
     let mut folds = data.facts.iter().map(|facts| fold_of_genre[usize::from(facts.genre)]).collect_vec();
     // A document whose author or text also occurs outside its fold would be recognised.

@@ -3,8 +3,8 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use super::attribution::{Attribution, stretches};
-use super::{Classifier, Prediction, Predictor};
+use crate::classify::members::attribution::{Attribution, stretches};
+use crate::classify::{Classifier, Prediction, Predictor};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::text::Spans;

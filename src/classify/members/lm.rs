@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::attribution::{Attribution, add_weighted};
-use super::member::{Clue, Judge, Learner, Lesson, MAX_SCORES, Member, SavedMember, SavedModels};
+use super::{Clue, Judge, Learner, Lesson, MAX_SCORES, Member, SavedMember, SavedModels};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::lm::{
@@ -20,7 +20,7 @@ use crate::text::{Preprocessing, Spans};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub(super) struct LmPlan {
+pub(crate) struct LmPlan {
     pub view: View,
     order: Order,
     #[serde(default)]
@@ -85,7 +85,7 @@ impl Learner for Prepared<'_> {
     }
 }
 
-pub(super) struct LanguageModels {
+pub(crate) struct LanguageModels {
     view: View,
     models: MulticlassModel,
     resources: Arc<Resources>,

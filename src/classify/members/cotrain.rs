@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::member::{Judge, Learner, Lesson, Member, SavedMember};
 use super::vector::{VectorModel, VectorPlan, WithResources, examples};
+use super::{Judge, Learner, Lesson, Member, SavedMember};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::features::{Counted, Space};
@@ -19,7 +19,7 @@ use crate::store::ModelWriter;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct CotrainPlan {
+pub(crate) struct CotrainPlan {
     #[serde(rename = "learner")]
     pub learners: [VectorPlan; 2],
     /// A document is handed over if its probability is above this.
@@ -163,7 +163,7 @@ impl Learner for Prepared<'_> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Cotrained {
+pub(crate) struct Cotrained {
     learners: [(VectorModel, f64); 2],
     moves: Vec<[usize; 2]>,
 }

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::member::Judge;
+use super::Judge;
 use crate::corpus::Batch;
 use crate::text::Spans;
 
 /// What each token of a document gives each class. It comes a stretch of tokens at a time, since a row for every token
 /// of a book would fill the memory. Up to a constant, the rows and the rest add up to the evidence.
-pub(super) trait Attribution {
+pub(crate) trait Attribution {
     /// Adds each token's part, times `weight`, to its row. It is called with each of the [`stretches`] in turn.
     fn add_tokens(&mut self, tokens: Range<usize>, weight: f64, rows: &mut [f64]);
 
@@ -17,7 +17,7 @@ pub(super) trait Attribution {
 }
 
 /// Cuts a document's tokens into stretches whose rows take little memory.
-pub(super) fn stretches(spans: &Spans, classes: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+pub(crate) fn stretches(spans: &Spans, classes: usize) -> impl Iterator<Item = Range<usize>> + use<> {
     const MAX_PARTS: usize = 1 << 20;
     const MAX_TOKENS: usize = 1 << 12;
     let length = (MAX_PARTS / classes).clamp(1, MAX_TOKENS);
@@ -26,14 +26,14 @@ pub(super) fn stretches(spans: &Spans, classes: usize) -> impl Iterator<Item = R
 }
 
 /// Adds `scores` times `weight` to as much of `row`.
-pub(super) fn add_weighted(row: &mut [f64], weight: f64, scores: &[impl Into<f64> + Copy]) {
+pub(crate) fn add_weighted(row: &mut [f64], weight: f64, scores: &[impl Into<f64> + Copy]) {
     for (part, &score) in row.iter_mut().zip(scores) {
         *part += weight * score.into();
     }
 }
 
 /// The evidence of a member for which it is no sum over tokens.
-pub(super) struct Undivided(pub Vec<f32>);
+pub(crate) struct Undivided(pub Vec<f32>);
 
 impl Undivided {
     pub fn new(judge: &mut (impl Judge + ?Sized), spans: &Spans) -> Self {
@@ -52,7 +52,7 @@ impl Attribution for Undivided {
 }
 
 /// The logits of a classifier: its members' evidence, each with its weight, and what it starts from.
-pub(super) struct WeightedSum<'a> {
+pub(crate) struct WeightedSum<'a> {
     pub members: Vec<(Box<dyn Attribution + 'a>, f64)>,
     pub start: &'a [f64],
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::alphabet::{Reader, Rows};
-use crate::classify::member::{Judge, Member};
+use crate::classify::members::{Judge, Member};
 use crate::corpus::Batch;
 use crate::error::{Context, Result};
 use crate::learn::neural::network::{Alphabet, Network, Shape};

@@ -5,17 +5,17 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::dataset::Dataset;
 use super::groups::{Group, Groups};
+use crate::classify::dataset::Dataset;
 
-pub(super) const FOLDS: usize = 5;
+pub(crate) const FOLDS: usize = 5;
 /// A larger corpus holds out less than a fifth at a time, which bounds the work and memory of a fold.
 const FOLD_BYTES: u64 = 3 << 19;
 /// With so many other documents, calibration can do without the largest groups.
 const SUFFICIENT_DOCUMENTS: usize = 200;
 
 /// Which documents are held out together, and which of those are then scored.
-pub(super) struct HoldOut {
+pub(crate) struct HoldOut {
     /// For each document, its fold from 1 up, or 0 if it always trains.
     pub folds: Vec<u16>,
     /// For each document, whether calibration gets its scores. Only one with a fold can be scored.
@@ -62,7 +62,7 @@ impl HoldOut {
 impl Groups<'_> {
     /// For each document, the fold from 1 up in which calibration holds it out, or 0 for never. No more folds are
     /// used once they hold `enough` documents, of two classes or more.
-    pub(super) fn for_calibration(&self, seed: u64, enough: usize) -> Vec<u16> {
+    pub(crate) fn for_calibration(&self, seed: u64, enough: usize) -> Vec<u16> {
         let bytes: u64 = self.facts.iter().map(|facts| u64::from(facts.bytes)).sum();
         let mut folds = self.usable_folds(FOLDS.max(bytes.div_ceil(FOLD_BYTES) as usize), seed);
         let suffice = |&used: &usize| self.are_enough(folds.iter().take(used).flatten(), enough);
@@ -72,7 +72,7 @@ impl Groups<'_> {
     }
 
     /// 1 for the tenth of the documents on which a network is watched, and 0 for the rest.
-    pub(super) fn for_validation(&self, seed: u64) -> Vec<u16> {
+    pub(crate) fn for_validation(&self, seed: u64) -> Vec<u16> {
         // With the seed of the other folds, these documents would all lie in one of them.
         self.number(&self.usable_folds(10, !seed)[..1])
     }

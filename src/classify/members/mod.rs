@@ -1,14 +1,22 @@
 //! What every kind of member does: learn from a dataset, be saved, and give evidence.
 
+pub(super) mod attribution;
+mod cotrain;
+pub(super) mod kinds;
+mod lm;
+mod neural;
+pub(super) mod recipe;
+pub(super) mod vector;
+
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::attribution::{Attribution, Undivided};
-use super::dataset::Dataset;
-use super::folds::HoldOut;
-use super::training::Training;
+use self::attribution::{Attribution, Undivided};
+use crate::classify::dataset::Dataset;
+use crate::classify::fitting::folds::HoldOut;
+use crate::classify::fitting::training::Training;
 use crate::corpus::{Batch, Batches};
 use crate::error::Result;
 use crate::lm::{MulticlassModel, SavedMulticlass};
@@ -18,11 +26,11 @@ use crate::store::{ModelWriter, Section};
 use crate::text::Spans;
 
 /// The most scores that a judge is asked for at a time.
-pub(super) const MAX_SCORES: usize = 1 << 17;
+pub(crate) const MAX_SCORES: usize = 1 << 17;
 
 /// What a member learns from.
 #[derive(Clone, Copy)]
-pub(super) struct Lesson<'a> {
+pub(crate) struct Lesson<'a> {
     pub data: &'a Dataset,
     pub hold_out: &'a HoldOut,
     /// For each genre, the one that it counts as.
@@ -56,13 +64,13 @@ impl Lesson<'_> {
 }
 
 /// Cuts batches so that their scores take little memory, however many classes there are.
-pub(super) fn in_small_batches(corpus: impl Batches, classes: usize) -> impl Batches {
+pub(crate) fn in_small_batches(corpus: impl Batches, classes: usize) -> impl Batches {
     corpus.map_ok(move |batch| batch.split(MAX_SCORES / classes)).flatten_ok()
 }
 
-pub(super) type Job<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
+pub(crate) type Job<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
 
-pub(super) trait Learner {
+pub(crate) trait Learner {
     /// Long work that cannot keep all threads busy, and so runs beside that of other members.
     fn head_start(&self) -> Option<Job<'_>> {
         None
@@ -83,7 +91,7 @@ pub(super) trait Learner {
 /// A fitted member's part of the manifest.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum SavedMember {
+pub(crate) enum SavedMember {
     Lm(Box<SavedModels>),
     Vector(Section),
     Cotrain(Section),
@@ -92,16 +100,16 @@ pub(super) enum SavedMember {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct SavedModels {
+pub(crate) struct SavedModels {
     #[serde(rename = "lens")]
     pub view: View,
     pub models: SavedMulticlass,
 }
 
 /// An n-gram that speaks for a class, and how strongly on its member's own scale.
-pub(super) type Clue = (String, f32);
+pub(crate) type Clue = (String, f32);
 
-pub(super) trait Member: Send + Sync {
+pub(crate) trait Member: Send + Sync {
     /// A short name, such as `char5`.
     fn name(&self) -> String;
 
@@ -127,7 +135,7 @@ pub(super) trait Member: Send + Sync {
 }
 
 /// One thread's means of scoring with a member.
-pub(super) trait Judge: Send {
+pub(crate) trait Judge: Send {
     /// Appends a score per class for each document, higher for likelier, on the scale of a
     /// natural logarithm. A document's scores never depend on the other documents.
     fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, details: Option<&mut Vec<f64>>);

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::attribution::Attribution;
-use super::member::{Clue, Judge, Learner, Lesson, Member, SavedMember};
-use super::{Classifier, Plan, Predictor, Prior, Training};
+use super::{Clue, Judge, Learner, Lesson, Member, SavedMember};
+use crate::classify::{Classifier, Plan, Predictor, Prior, Training};
 use crate::corpus::Batch;
 use crate::error::{Context, Result};
 use crate::store::{ModelFile, ModelWriter, Section};
@@ -16,7 +16,7 @@ const IMPOSSIBLE: f32 = -30.0;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "String")]
-pub(super) struct RecipePlan {
+pub(crate) struct RecipePlan {
     pub name: String,
     /// Filled in by whoever knows where recipes are found.
     pub plan: Option<Box<Plan>>,
@@ -60,7 +60,7 @@ impl Learner for Prepared<'_> {
     }
 }
 
-pub(super) struct Nested(Classifier);
+pub(crate) struct Nested(Classifier);
 
 impl Nested {
     pub fn open(file: &ModelFile, section: Section) -> Result<Self> {

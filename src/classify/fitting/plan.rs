@@ -7,16 +7,17 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::classifier::{Classifier, Description, HeldOutAccuracy, KIND};
-use super::combine::{Rule, to_votes, worthwhile};
-use super::dataset::Dataset;
 use super::folds::{FOLDS, HoldOut};
+use super::genres;
 use super::groups::Groups;
-use super::kinds::MemberPlan;
-use super::member::Lesson;
-use super::nested::RecipePlan;
+use super::stacking::{Rule, to_votes, worthwhile};
 use super::training::Training;
-use super::{Prior, genres};
+use crate::classify::Prior;
+use crate::classify::classifier::{Classifier, Description, HeldOutAccuracy, KIND};
+use crate::classify::dataset::Dataset;
+use crate::classify::members::Lesson;
+use crate::classify::members::kinds::MemberPlan;
+use crate::classify::members::recipe::RecipePlan;
 use crate::error::{Context, Error, Result, ensure};
 use crate::parallel;
 use crate::resources::{Needs, ResourcePlan, Resources};
@@ -288,7 +289,10 @@ impl Plan {
                 let features = chosen.into_iter().map(|feature| whole.features[feature].clone()).collect_vec();
                 variant(
                     features.iter().map(|feature| feature.name()).collect(),
-                    vec![MemberPlan::Vector(super::vector::VectorPlan { features, ..whole.clone() })],
+                    vec![MemberPlan::Vector(crate::classify::members::vector::VectorPlan {
+                        features,
+                        ..whole.clone()
+                    })],
                 )
             };
             return Ok(subsets(whole.features.len())?.map(with).collect());

@@ -7,7 +7,7 @@ use crate::learn::calibration::Calibration;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Rule {
+pub(crate) enum Rule {
     /// A weight per member and a bias per class, fitted on held-out folds.
     #[default]
     Stack,
@@ -20,7 +20,7 @@ pub(super) enum Rule {
 }
 
 /// Replaces each document's scores by a vote for its best class.
-pub(super) fn to_votes(scores: &mut [f32], classes: usize) {
+pub(crate) fn to_votes(scores: &mut [f32], classes: usize) {
     for scores in scores.chunks_mut(classes) {
         let best = argmax(scores);
         for (class, score) in scores.iter_mut().enumerate() {
@@ -72,7 +72,7 @@ impl Rule {
 }
 
 /// Which members are worth their cost: those with at least this share of the strongest one's say.
-pub(super) fn worthwhile(calibration: &Calibration, evidence: &[Vec<f32>], least_share: f64) -> Vec<bool> {
+pub(crate) fn worthwhile(calibration: &Calibration, evidence: &[Vec<f32>], least_share: f64) -> Vec<bool> {
     let spread = |scores: &[f32]| f64::from(scores[argmax(scores)] - scores.iter().sum::<f32>() / scores.len() as f32);
     let say = |(scores, weight): (&Vec<f32>, &f64)| {
         weight.abs() * scores.chunks(calibration.biases.len()).map(spread).sum::<f64>()

@@ -1,9 +1,13 @@
 //! Labelled documents, read once and then gone through as often as training needs.
 
+mod fingerprint;
+mod labels;
+
 use std::sync::Arc;
 
-use super::fingerprint::Fingerprinter;
-use super::labels::{Authors, MAX_CLASSES, Names};
+use self::fingerprint::Fingerprinter;
+pub use self::labels::MAX_CLASSES;
+use self::labels::{Authors, Names};
 use crate::corpus::{Batch, Batches, Document};
 use crate::error::{Error, Result, ensure};
 use crate::parallel;
@@ -82,7 +86,7 @@ impl Dataset {
         Self::read_as(corpus, limits, true)
     }
 
-    /// Reads documents and ignores their labels, for [`Training::unlabelled`](super::Training::unlabelled).
+    /// Reads documents and ignores their labels, for [`Training::unlabelled`](crate::classify::Training::unlabelled).
     pub fn read_unlabelled(corpus: impl Batches, limits: &Limits) -> Result<Self> {
         Self::read_as(corpus, limits, false)
     }
@@ -210,7 +214,7 @@ impl Dataset {
     }
 
     /// The same documents with other text. `rewriter` gives each thread a function to make it.
-    pub(super) fn rewritten<R: FnMut(&Batch) -> Batch + Send>(&self, rewriter: impl FnMut() -> R) -> Result<Self> {
+    pub(crate) fn rewritten<R: FnMut(&Batch) -> Batch + Send>(&self, rewriter: impl FnMut() -> R) -> Result<Self> {
         let mut writer = ChunkWriter::new(&self.scratch);
         let write = |batch: Batch| batch.documents().try_for_each(|document| writer.add(document.text, document.id));
         parallel::in_order(

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::Prediction;
+use crate::classify::Prediction;
 use crate::error::{Context, Error, Result, ensure};
 use crate::learn::{argmax, softmax};
 use crate::text::label_key;
@@ -119,7 +119,7 @@ impl Pool {
     }
 
     /// The prior counts once. One author's documents err alike, so their evidence grows only with
-    /// the root of their number. `log_prior` is that of the predictions, from [`Prior::logs`](super::Prior::logs).
+    /// the root of their number. `log_prior` is that of the predictions, from [`Prior::logs`](crate::classify::Prior::logs).
     pub fn verdict(&self, log_prior: &[f64]) -> Prediction {
         let count = self.documents as f64;
         let mut probabilities: Vec<_> =

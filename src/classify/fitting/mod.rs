@@ -1,0 +1,8 @@
+//! From a plan and labelled documents to a classifier: what is held out, and how the members are weighed on it.
+
+pub(super) mod folds;
+mod genres;
+pub(super) mod groups;
+pub(super) mod plan;
+pub(super) mod stacking;
+pub(super) mod training;
