@@ -19,7 +19,7 @@ use crate::text::{Unit, label_key, tidy_label};
 pub(crate) const KIND: &str = "classifier";
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Description {
+pub(super) struct ClassifierManifest {
     pub recipe: String,
     pub labels: Vec<String>,
     /// By class, the number of training documents.
@@ -53,7 +53,7 @@ pub struct Classifier {
     file: ModelFile,
     pub(super) resources: Arc<Resources>,
     pub(super) members: Arc<[Box<dyn Member>]>,
-    pub(super) description: Description,
+    pub(super) manifest: ClassifierManifest,
 }
 
 impl Classifier {
@@ -69,15 +69,15 @@ impl Classifier {
 
     /// The classifier in a file that is already open.
     pub fn from_file(file: ModelFile) -> Result<Self> {
-        let description: Description = file.description(KIND)?;
-        let Description { labels, documents, members, calibration, .. } = &description;
+        let manifest: ClassifierManifest = file.description(KIND)?;
+        let ClassifierManifest { labels, documents, members, calibration, .. } = &manifest;
         let sound = labels.len() > 1
             && [documents.len(), calibration.biases.len()] == [labels.len(); 2]
             && calibration.weights.len() == members.len();
         ensure!(sound, file.damaged("its classes and members do not add up"));
-        let resources = Arc::new(file.value(description.resources)?);
+        let resources = Arc::new(file.value(manifest.resources)?);
         let members = members.iter().map(|member| member.open(&file, &resources, labels.len())).try_collect()?;
-        Ok(Self { file, resources, members, description })
+        Ok(Self { file, resources, members, manifest })
     }
 
     /// Joins one existing language model per label, ARPA or `.gram`. The classes count as equally
@@ -100,7 +100,7 @@ impl Classifier {
         let file = ModelWriter::new(output, &scratch)?;
         let (joined, warnings) =
             SavedMulticlass::join(&models.iter().map(|(_, path)| &**path).collect_vec(), loader, &file, &scratch)?;
-        let description = Description {
+        let manifest = ClassifierManifest {
             recipe: "from-models".into(),
             labels: models.iter().map(|(label, _)| tidy_label(label).into_owned()).collect(),
             documents: vec![0; models.len()],
@@ -115,7 +115,7 @@ impl Classifier {
             calibrated_on: 0,
             held_out: None,
         };
-        Ok((Self::from_file(file.finish(KIND, &description)?)?, warnings))
+        Ok((Self::from_file(file.finish(KIND, &manifest)?)?, warnings))
     }
 
     /// Writes one class's language model: as ARPA if the output's name says so, and else as `.gram`.
@@ -143,27 +143,27 @@ impl Classifier {
 
     /// The name of the recipe that it was made from.
     pub fn recipe(&self) -> &str {
-        &self.description.recipe
+        &self.manifest.recipe
     }
 
     /// The labels, in the order of the classes.
     pub fn labels(&self) -> &[String] {
-        &self.description.labels
+        &self.manifest.labels
     }
 
     /// The number of training documents in each class.
     pub fn class_sizes(&self) -> &[u64] {
-        &self.description.documents
+        &self.manifest.documents
     }
 
     /// `None` if nothing was held out, or if the file does not record it.
     pub fn held_out_accuracy(&self) -> Option<HeldOutAccuracy> {
-        self.description.held_out
+        self.manifest.held_out
     }
 
     /// Whether the recipe asks for calibration, and the data had too few independent documents for it.
     pub fn lacks_calibration(&self) -> bool {
-        self.description.rule != Rule::Sum && self.description.calibrated_on == 0
+        self.manifest.rule != Rule::Sum && self.manifest.calibrated_on == 0
     }
 
     /// The names of the figures in [`Prediction::details`](super::Prediction::details).
@@ -178,23 +178,23 @@ impl Classifier {
 
     /// Names and values that describe the classes and members.
     pub fn describe(&self) -> Vec<(String, String)> {
-        let Description { recipe, labels, documents, calibration, calibrated_on, .. } = &self.description;
-        let mut facts = vec![("recipe".into(), recipe.clone()), ("classes".into(), labels.len().to_string())];
-        facts.extend(
+        let ClassifierManifest { recipe, labels, documents, calibration, calibrated_on, .. } = &self.manifest;
+        let mut entries = vec![("recipe".into(), recipe.clone()), ("classes".into(), labels.len().to_string())];
+        entries.extend(
             labels.iter().zip(documents).map(|(label, count)| (format!("documents_{label}"), count.to_string())),
         );
-        facts.push(("calibration_documents".into(), calibrated_on.to_string()));
+        entries.push(("calibration_documents".into(), calibrated_on.to_string()));
         if let Some(HeldOutAccuracy { accuracy, across_genres }) = self.held_out_accuracy() {
-            facts.push(("held_out".into(), if across_genres { "genres" } else { "folds" }.into()));
-            facts.push(("held_out_accuracy".into(), format!("{accuracy:.4}")));
+            entries.push(("held_out".into(), if across_genres { "genres" } else { "folds" }.into()));
+            entries.push(("held_out_accuracy".into(), format!("{accuracy:.4}")));
         }
-        facts.extend(self.resources.describe());
-        facts.push(("members".into(), self.member_names().join(",")));
+        entries.extend(self.resources.describe());
+        entries.push(("members".into(), self.member_names().join(",")));
         for ((member, name), weight) in self.members.iter().zip(self.member_names()).zip(&calibration.weights) {
-            facts.push((format!("{name}_weight"), format!("{weight:.4}")));
-            facts.extend(member.describe().into_iter().map(|(key, value)| (format!("{name}_{key}"), value)));
+            entries.push((format!("{name}_weight"), format!("{weight:.4}")));
+            entries.extend(member.describe().into_iter().map(|(key, value)| (format!("{name}_{key}"), value)));
         }
-        facts
+        entries
     }
 
     /// A name that repeats gets a number.

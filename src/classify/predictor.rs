@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::classifier::{Classifier, Description};
+use super::classifier::{Classifier, ClassifierManifest};
 use super::fitting::stacking::{Rule, to_votes};
 use super::members::attribution::{Undivided, WeightedSum};
-use super::members::{Judge, in_small_batches};
+use super::members::{MemberScorer, in_small_batches};
 use crate::corpus::{Batch, Batches};
 use crate::error::Result;
 use crate::learn::{argmax, softmax};
@@ -63,24 +63,24 @@ pub struct Predictor<'a> {
     start: Vec<f64>,
     pub(super) with_details: bool,
     normaliser: Option<Box<Normalise<'a>>>,
-    judges: Vec<Hearing<'a>>,
+    scorers: Vec<Hearing<'a>>,
 }
 
 type Normalise<'a> = dyn FnMut(&Batch) -> Batch + Send + 'a;
-/// A member's judge, with its scores and details for the batch in hand.
-type Hearing<'a> = (Box<dyn Judge + 'a>, Vec<f32>, Vec<f64>);
+/// A member's scorer, with its scores and details for the batch in hand.
+type Hearing<'a> = (Box<dyn MemberScorer + 'a>, Vec<f32>, Vec<f64>);
 
 impl Prior {
     /// The prior that is in the classifier's probabilities: each class's log probability, up to a constant. It is
     /// even if the recipe takes no account of the classes' sizes.
     pub fn logs(self, classifier: &Classifier) -> Vec<f64> {
-        let description = &classifier.description;
-        let is_applied = self == Self::Training && (description.rule == Rule::Stack || description.includes_prior);
-        description.log_sizes().map(|log_size| if is_applied { log_size } else { 0.0 }).collect()
+        let manifest = &classifier.manifest;
+        let is_applied = self == Self::Training && (manifest.rule == Rule::Stack || manifest.includes_prior);
+        manifest.log_sizes().map(|log_size| if is_applied { log_size } else { 0.0 }).collect()
     }
 }
 
-impl Description {
+impl ClassifierManifest {
     fn log_sizes(&self) -> impl Iterator<Item = f64> {
         self.documents.iter().map(|&documents| (documents.max(1) as f64).ln())
     }
@@ -108,10 +108,10 @@ impl<'a> Predictor<'a> {
         Self {
             classifier,
             prior,
-            start: classifier.description.start(prior),
+            start: classifier.manifest.start(prior),
             with_details: false,
             normaliser: classifier.resources.normaliser().map(|normaliser| Box::new(normaliser) as _),
-            judges: classifier.members.iter().map(|member| (member.judge(), Vec::new(), Vec::new())).collect(),
+            scorers: classifier.members.iter().map(|member| (member.scorer(), Vec::new(), Vec::new())).collect(),
         }
     }
 
@@ -121,15 +121,15 @@ impl<'a> Predictor<'a> {
 
     /// The logits of one document, taken apart.
     pub(super) fn attribute<'b>(&'b mut self, spans: &'b Spans) -> WeightedSum<'b> {
-        let description = &self.classifier.description;
+        let manifest = &self.classifier.manifest;
         let mut members = Vec::new();
-        for ((judge, ..), &weight) in self.judges.iter_mut().zip(&description.calibration.weights) {
-            let attribution = if description.rule == Rule::Vote {
-                let mut whole = Undivided::new(&mut **judge, spans);
+        for ((scorer, ..), &weight) in self.scorers.iter_mut().zip(&manifest.calibration.weights) {
+            let attribution = if manifest.rule == Rule::Vote {
+                let mut whole = Undivided::new(&mut **scorer, spans);
                 to_votes(&mut whole.0, self.start.len());
                 Box::new(whole)
             } else {
-                judge.explain(spans)
+                scorer.explain(spans)
             };
             members.push((attribution, weight));
         }
@@ -150,21 +150,21 @@ impl<'a> Predictor<'a> {
     pub fn predict_batch(&mut self, batch: &Batch) -> Vec<Prediction> {
         let batch = &*self.normalised(batch);
         let classes = self.start.len();
-        let description = &self.classifier.description;
-        for (judge, scores, details) in &mut self.judges {
+        let manifest = &self.classifier.manifest;
+        for (scorer, scores, details) in &mut self.scorers {
             scores.clear();
             details.clear();
-            judge.evidence(batch, scores, self.with_details.then_some(details));
-            if description.rule == Rule::Vote {
+            scorer.scores(batch, scores, self.with_details.then_some(details));
+            if manifest.rule == Rule::Vote {
                 to_votes(scores, classes);
             }
         }
         let predict = |document: usize| {
             let mut probabilities = self.start.clone();
-            let evidence = self.judges.iter().map(|(_, scores, _)| &scores[document * classes..][..classes]);
-            description.calibration.add(evidence, &mut probabilities);
+            let evidence = self.scorers.iter().map(|(_, scores, _)| &scores[document * classes..][..classes]);
+            manifest.calibration.add(evidence, &mut probabilities);
             softmax(&mut probabilities);
-            let details = self.judges.iter().flat_map(|(.., details)| {
+            let details = self.scorers.iter().flat_map(|(.., details)| {
                 &details[details.len() / batch.len() * document..][..details.len() / batch.len()]
             });
             Prediction { class: argmax(&probabilities), probabilities, details: details.copied().collect() }

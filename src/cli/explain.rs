@@ -58,7 +58,7 @@ impl Explain {
             .take(if self.inputs.is_empty() && std::io::stdin().is_terminal() { 0 } else { usize::MAX })
             .peekable();
         if self.inputs.is_empty() && self.html.is_none() && corpus.peek().is_none() {
-            return self.list_telling(&classifier);
+            return self.list_top_features(&classifier);
         }
         if let Some(path) = &self.html {
             let file = guard.create(path)?;
@@ -122,9 +122,9 @@ impl Explain {
         )
     }
 
-    fn list_telling(&self, classifier: &Classifier) -> Result<()> {
+    fn list_top_features(&self, classifier: &Classifier) -> Result<()> {
         let table = Table::new(self.style, ["label", "member", "ngram", "strength"]);
-        let telling = classifier.telling_ngrams(self.top)?;
+        let telling = classifier.top_features(self.top)?;
         anyhow::ensure!(
             !telling.is_empty() || self.top == 0,
             "this classifier has no n-grams to list; only language models and linear learners do"

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::classify::{Classifier, Contrast, Dataset, Prediction, Predictor, Prior, Shares, Telling, match_shares};
+use crate::classify::{Classifier, Contrast, Dataset, Prediction, Predictor, Prior, Shares, TopFeature, match_shares};
 use crate::error::Result;
 use crate::learn::argmax;
 use crate::text::label_key;
@@ -40,7 +40,7 @@ pub struct Outcome {
     /// The most confident ones, if insights were asked for.
     pub mistakes: Vec<Mistake>,
     /// Each with its label, if insights were asked for.
-    pub telling: Vec<(String, Telling)>,
+    pub top_features: Vec<(String, TopFeature)>,
 }
 
 /// A document that got the wrong label.
@@ -71,7 +71,7 @@ pub struct Testing {
 
 const MISTAKES: usize = 6;
 const PASSAGE_TOKENS: usize = 2000;
-const TELLING_NGRAMS: usize = 10;
+const TOP_FEATURES: usize = 10;
 
 impl Outcome {
     /// Classifies `test`. A label that the classifier lacks is always got wrong.
@@ -105,18 +105,19 @@ impl Outcome {
         match_shares(&mut held, &shares.unwrap_or_default());
         answers.extend(held.iter().map(answer));
         let majority = places[argmax(classifier.class_sizes())];
-        let verdicts = test.facts.iter().zip(answers);
-        let verdicts = verdicts.map(|(facts, (predicted, confidence))| Verdict {
-            truth: facts.class.into(),
+        let verdicts = test.metadata.iter().zip(answers);
+        let verdicts = verdicts.map(|(metadata, (predicted, confidence))| Verdict {
+            truth: metadata.class.into(),
             predicted,
             confidence,
             majority,
-            bytes: facts.bytes,
+            bytes: metadata.bytes,
         });
         let mut outcome = Self { labels, verdicts: verdicts.collect(), ..Self::default() };
         if testing.with_insights {
-            let telling = classifier.telling_ngrams(TELLING_NGRAMS)?.into_iter();
-            outcome.telling = telling.map(|telling| (classifier.labels()[telling.class].clone(), telling)).collect();
+            let telling = classifier.top_features(TOP_FEATURES)?.into_iter();
+            outcome.top_features =
+                telling.map(|telling| (classifier.labels()[telling.class].clone(), telling)).collect();
             outcome.mistakes = outcome.worst_mistakes(test, &mut predictor, &places)?;
         }
         Ok(outcome)
@@ -154,7 +155,7 @@ impl Outcome {
 
     /// Adds the outcome of another fold of the same documents.
     pub(super) fn pool(&mut self, other: Self) {
-        (self.labels, self.telling) = (other.labels, other.telling);
+        (self.labels, self.top_features) = (other.labels, other.top_features);
         self.verdicts.extend(other.verdicts);
         self.mistakes.extend(other.mistakes);
         self.mistakes.sort_by(|a, b| b.verdict.confidence.total_cmp(&a.verdict.confidence));

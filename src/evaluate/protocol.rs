@@ -67,7 +67,7 @@ impl Experiment {
         let genre_name = |genre: u16| self.data.genres[usize::from(genre)].clone();
         let within = |genre: Option<u16>, folds: Option<usize>| {
             let name = genre.map_or("all".into(), genre_name);
-            let is_in = |index: usize| genre.is_none_or(|genre| self.data.facts[index].genre == genre);
+            let is_in = |index: usize| genre.is_none_or(|genre| self.data.metadata[index].genre == genre);
             let is_main = |index: usize| index < self.main && is_in(index);
             let mut warnings = Vec::new();
             let splits = match folds {
@@ -77,11 +77,11 @@ impl Experiment {
             Ok::<_, Error>(Trial { protocol, source: name.clone(), target: name, splits, warnings })
         };
         let across = |source: Option<u16>, target: u16| {
-            let genre = |index: usize| self.data.facts[index].genre;
+            let genre = |index: usize| self.data.metadata[index].genre;
             let trains = |index| genre(index) != target && source.is_none_or(|source| genre(index) == source);
             let (mut train, test) = self.split(trains, |index| genre(index) == target);
             // Not even extra documents may show the target genre.
-            train = train.select(|_, facts| facts.genre != target);
+            train = train.select(|_, metadata| metadata.genre != target);
             Trial {
                 protocol,
                 source: source.map_or("others".into(), genre_name),
@@ -90,9 +90,10 @@ impl Experiment {
                 warnings: Vec::new(),
             }
         };
-        let genres = self.data.facts[..own].iter().map(|facts| facts.genre).unique().sorted().collect_vec();
+        let genres = self.data.metadata[..own].iter().map(|metadata| metadata.genre).unique().sorted().collect_vec();
         if !matches!(protocol, Protocol::Test | Protocol::Folds(_)) {
-            let nameless = self.data.facts[..own].iter().filter(|facts| genre_name(facts.genre).is_empty()).count();
+            let nameless =
+                self.data.metadata[..own].iter().filter(|metadata| genre_name(metadata.genre).is_empty()).count();
             ensure!(
                 nameless == 0,
                 Error::other(format_args!("{nameless} of the documents have no genre; name its column with --genre"))
@@ -114,7 +115,7 @@ impl Experiment {
                 .map(|(&source, &target)| across(Some(source), target))
                 .collect(),
         };
-        let untested = trials.iter().find(|trial| trial.splits.iter().all(|(_, test)| test.facts.is_empty()));
+        let untested = trials.iter().find(|trial| trial.splits.iter().all(|(_, test)| test.metadata.is_empty()));
         ensure!(
             untested.is_none(),
             Error::other(format_args!(
@@ -151,8 +152,8 @@ impl Experiment {
     ) -> Result<Vec<(Dataset, Dataset)>> {
         let pool = self.data.select(|index, _| takes_part(index));
         ensure!(
-            (2..=pool.facts.len()).contains(&folds),
-            Error::other(format_args!("{} documents cannot make {folds} folds", pool.facts.len()))
+            (2..=pool.metadata.len()).contains(&folds),
+            Error::other(format_args!("{} documents cannot make {folds} folds", pool.metadata.len()))
         );
         let groups = Groups::new(&pool);
         let dealt = groups.assign(folds, seed);
@@ -170,17 +171,18 @@ impl Experiment {
                 groups.freed_documents()
             ));
         }
-        let extra = &self.data.facts[self.main + self.test..];
+        let extra = &self.data.metadata[self.main + self.test..];
         let split = |fold: usize| {
             let test = pool.select(|index, _| dealt[index] == fold);
             let texts = fingerprints(&test);
             let tested = dealt.iter().positions(|&own| own == fold);
             let authors: HashSet<_> = tested.filter_map(|index| groups.author(index)).collect();
             // Extra documents must not give the fold away either.
-            let unrelated =
-                extra.iter().filter(|facts| !texts.contains(&facts.fingerprint) && !authors.contains(&facts.author));
+            let unrelated = extra
+                .iter()
+                .filter(|metadata| !texts.contains(&metadata.fingerprint) && !authors.contains(&metadata.author));
             let mut train = pool.select(|index, _| dealt[index] != fold);
-            train.facts.extend(unrelated);
+            train.metadata.extend(unrelated);
             (train, test)
         };
         Ok((0..folds).map(split).collect())
@@ -199,7 +201,7 @@ impl Trial {
             let uses_unlabelled = !plan.unused(&training).contains(&"--unlabelled");
             // A few short texts occur everywhere, so only a real overlap counts.
             reads_test_text |= uses_unlabelled
-                && training.unlabelled.iter().any(|text| 20 * duplicates(text, test) > test.facts.len());
+                && training.unlabelled.iter().any(|text| 20 * duplicates(text, test) > test.metadata.len());
             let classifier = plan
                 .fit(train, &training, None)
                 .with_context(|| format!("cannot train {} to test on {}", plan.name, self.target))?;
@@ -222,11 +224,11 @@ impl Trial {
 
 /// An empty text is nobody's duplicate.
 fn fingerprints(data: &Dataset) -> HashSet<u64> {
-    data.facts.iter().filter(|facts| facts.bytes > 0).map(|facts| facts.fingerprint).collect()
+    data.metadata.iter().filter(|metadata| metadata.bytes > 0).map(|metadata| metadata.fingerprint).collect()
 }
 
 /// How many test documents have a duplicate in `other`.
 fn duplicates(other: &Dataset, test: &Dataset) -> usize {
     let seen = fingerprints(other);
-    test.facts.iter().filter(|facts| seen.contains(&facts.fingerprint)).count()
+    test.metadata.iter().filter(|metadata| seen.contains(&metadata.fingerprint)).count()
 }

@@ -18,7 +18,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 
 /// What is kept in memory about a document.
 #[derive(Clone, Copy)]
-pub(crate) struct Facts {
+pub(crate) struct Metadata {
     pub class: u16,
     pub genre: u16,
     /// The size of the text, without its spaces.
@@ -31,13 +31,13 @@ pub(crate) struct Facts {
     pub position: u32,
 }
 
-/// Labelled documents. Their text goes to disk if memory runs short; a few facts about each stay.
+/// Labelled documents. Their text goes to disk if memory runs short; a little metadata about each stays.
 #[derive(Clone)]
 pub struct Dataset {
     pub(crate) labels: Vec<String>,
     pub(crate) genres: Vec<String>,
     /// In the order of reading. A selection has only some of the documents on the chunks.
-    pub(crate) facts: Vec<Facts>,
+    pub(crate) metadata: Vec<Metadata>,
     chunks: Arc<Vec<Chunk>>,
     pub(crate) scratch: Arc<Scratch>,
 }
@@ -95,7 +95,7 @@ impl Dataset {
         let scratch = Scratch::new(limits)?;
         let mut labels = Names::default();
         let mut genres = Names::default();
-        let mut facts = Vec::new();
+        let mut metadata = Vec::new();
         let mut writer = ChunkWriter::new(&scratch);
         let mut authors = Authors::default();
         parallel::in_order(
@@ -126,27 +126,27 @@ impl Dataset {
                         );
                     }
                     ensure!(
-                        facts.len() < u32::MAX as usize,
+                        metadata.len() < u32::MAX as usize,
                         Error::other(format_args!(
                             "{}: there are over {} documents, which is the limit",
                             place(),
                             u32::MAX
                         ))
                     );
-                    facts.push(Facts {
+                    metadata.push(Metadata {
                         class: class as u16,
                         genre: genre as u16,
                         bytes: bytes as u32,
                         fingerprint,
                         author: authors.hash(document.author),
-                        position: facts.len() as u32,
+                        position: metadata.len() as u32,
                     });
                     writer.add(document.text, &batch.id(&document).to_string())?;
                 }
                 Ok(())
             },
         )?;
-        ensure!(!facts.is_empty(), Error::other("there are no documents"));
+        ensure!(!metadata.is_empty(), Error::other("there are no documents"));
         if let Some((place, gap)) = labels.first_missing() {
             return Err(Error::other(format_args!(
                 "{place}: the document has no label: among numbers, {gap:?} marks a missing value. Label or remove it"
@@ -163,13 +163,14 @@ impl Dataset {
                 "the label {label:?} also occurs without its last character; spell it one way, or name the two classes apart"
             )));
         }
-        for facts in &mut facts {
-            (facts.class, facts.genre) = (classes[usize::from(facts.class)], genre_places[usize::from(facts.genre)]);
-            if authors.is_missing(facts.author) {
-                facts.author = 0;
+        for metadata in &mut metadata {
+            (metadata.class, metadata.genre) =
+                (classes[usize::from(metadata.class)], genre_places[usize::from(metadata.genre)]);
+            if authors.is_missing(metadata.author) {
+                metadata.author = 0;
             }
         }
-        Ok(Self { labels, genres, facts, chunks: writer.finish()?, scratch })
+        Ok(Self { labels, genres, metadata, chunks: writer.finish()?, scratch })
     }
 
     /// The labels, sorted. Those that differ only in letter case or stray spaces are one, as are `1` and `1.0`.
@@ -180,25 +181,25 @@ impl Dataset {
     /// The number of documents with each label.
     pub fn class_sizes(&self) -> Vec<u64> {
         let mut sizes = vec![0; self.labels.len()];
-        for facts in self.facts.iter() {
-            sizes[usize::from(facts.class)] += 1;
+        for metadata in self.metadata.iter() {
+            sizes[usize::from(metadata.class)] += 1;
         }
         sizes
     }
 
     /// The documents that `keep` accepts, given their index. The text is shared, not copied.
-    pub(crate) fn select(&self, keep: impl Fn(usize, &Facts) -> bool) -> Self {
-        let facts = self
-            .facts
+    pub(crate) fn select(&self, keep: impl Fn(usize, &Metadata) -> bool) -> Self {
+        let metadata = self
+            .metadata
             .iter()
             .enumerate()
-            .filter(|(index, facts)| keep(*index, facts))
-            .map(|(_, &facts)| facts)
+            .filter(|(index, metadata)| keep(*index, metadata))
+            .map(|(_, &metadata)| metadata)
             .collect();
         Self {
             labels: self.labels.clone(),
             genres: self.genres.clone(),
-            facts,
+            metadata,
             chunks: self.chunks.clone(),
             scratch: self.scratch.clone(),
         }
@@ -208,7 +209,7 @@ impl Dataset {
     pub(crate) fn unlabelled(&self) -> Self {
         Self {
             labels: vec![String::new()],
-            facts: self.facts.iter().map(|&facts| Facts { class: 0, ..facts }).collect(),
+            metadata: self.metadata.iter().map(|&metadata| Metadata { class: 0, ..metadata }).collect(),
             ..self.clone()
         }
     }
@@ -223,8 +224,9 @@ impl Dataset {
             |rewrite, batch| Ok(rewrite(&batch)),
             write,
         )?;
-        let facts = self.facts.iter().zip(0..).map(|(&facts, position)| Facts { position, ..facts }).collect();
-        Ok(Self { facts, chunks: writer.finish()?, ..self.clone() })
+        let metadata =
+            self.metadata.iter().zip(0..).map(|(&metadata, position)| Metadata { position, ..metadata }).collect();
+        Ok(Self { metadata, chunks: writer.finish()?, ..self.clone() })
     }
 
     /// Drops the labels that no document has, and numbers the rest anew.
@@ -236,8 +238,8 @@ impl Dataset {
         let kept: Vec<_> = (0..sizes.len()).filter(|&class| sizes[class] > 0).collect();
         let mut data = self.clone();
         data.labels = kept.iter().map(|&class| self.labels[class].clone()).collect();
-        for facts in data.facts.iter_mut() {
-            facts.class = kept.partition_point(|&class| class < facts.class.into()) as u16;
+        for metadata in data.metadata.iter_mut() {
+            metadata.class = kept.partition_point(|&class| class < metadata.class.into()) as u16;
         }
         std::borrow::Cow::Owned(data)
     }
@@ -246,8 +248,8 @@ impl Dataset {
     pub(crate) fn batches(&self) -> impl Batches {
         let read = |(number, chunk): (usize, &Chunk)| {
             let end = self.chunks.get(number + 1).map_or(u32::MAX, |next| next.first);
-            let [start, end] =
-                [chunk.first, end].map(|position| self.facts.partition_point(|facts| facts.position < position));
+            let [start, end] = [chunk.first, end]
+                .map(|position| self.metadata.partition_point(|metadata| metadata.position < position));
             (start < end).then(|| self.read_chunk(chunk, start..end))
         };
         self.chunks.iter().enumerate().filter_map(read)
@@ -261,7 +263,7 @@ impl Dataset {
         let mut lengths = [0_u32; 2];
         let mut bytes = Vec::new();
         for index in indices {
-            while position <= self.facts[index].position {
+            while position <= self.metadata[index].position {
                 reader.read_into(bytemuck::bytes_of_mut(&mut lengths))?;
                 bytes.resize(lengths[0] as usize + lengths[1] as usize, 0);
                 reader.read_into(&mut bytes)?;

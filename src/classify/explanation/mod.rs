@@ -184,7 +184,7 @@ fn pieces(text: &str, pushes: impl Iterator<Item = (Range<usize>, f64)> + Clone)
 
 /// An n-gram that speaks for a class.
 #[derive(Clone, Debug)]
-pub struct Telling {
+pub struct TopFeature {
     /// An index into [`Classifier::labels`].
     pub class: usize,
     /// The member that it is from.
@@ -197,11 +197,11 @@ pub struct Telling {
 
 impl Classifier {
     /// At most so many n-grams for each class and member: by class, then member, then strength.
-    pub fn telling_ngrams(&self, most: usize) -> Result<Vec<Telling>> {
+    pub fn top_features(&self, most: usize) -> Result<Vec<TopFeature>> {
         let mut all = Vec::new();
         for (member, name) in self.members.iter().zip(self.member_names()) {
-            for (class, clues) in member.clues(most)?.into_iter().enumerate() {
-                all.extend(clues.into_iter().map(|(ngram, strength)| Telling {
+            for (class, ngrams) in member.top_ngrams(most)?.into_iter().enumerate() {
+                all.extend(ngrams.into_iter().map(|(ngram, strength)| TopFeature {
                     class,
                     member: name.clone(),
                     ngram,

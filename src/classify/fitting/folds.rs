@@ -28,7 +28,7 @@ pub(crate) struct HoldOut {
 
 impl HoldOut {
     pub fn nothing(data: &Dataset) -> Self {
-        Self::whole(vec![0; data.facts.len()])
+        Self::whole(vec![0; data.metadata.len()])
     }
 
     /// Scores all that these folds hold.
@@ -55,7 +55,7 @@ impl HoldOut {
 
     /// Documents of one class cannot show how well classes are told apart.
     pub fn can_calibrate(&self, data: &Dataset) -> bool {
-        !self.documents().into_iter().map(|document| data.facts[document].class).all_equal()
+        !self.documents().into_iter().map(|document| data.metadata[document].class).all_equal()
     }
 }
 
@@ -63,7 +63,7 @@ impl Groups<'_> {
     /// For each document, the fold from 1 up in which calibration holds it out, or 0 for never. No more folds are
     /// used once they hold `enough` documents, of two classes or more.
     pub(crate) fn for_calibration(&self, seed: u64, enough: usize) -> Vec<u16> {
-        let bytes: u64 = self.facts.iter().map(|facts| u64::from(facts.bytes)).sum();
+        let bytes: u64 = self.metadata.iter().map(|metadata| u64::from(metadata.bytes)).sum();
         let mut folds = self.usable_folds(FOLDS.max(bytes.div_ceil(FOLD_BYTES) as usize), seed);
         let suffice = |&used: &usize| self.are_enough(folds.iter().take(used).flatten(), enough);
         let used = (1..FOLDS).find(suffice).unwrap_or(FOLDS);
@@ -80,12 +80,12 @@ impl Groups<'_> {
     /// Folds of which none takes all of a class. Those of many groups come first, as they are the better samples.
     fn usable_folds(&self, count: usize, seed: u64) -> Vec<Vec<Group<'_>>> {
         // A group of over a quarter would set the weights by itself, and for models much smaller than the final ones.
-        let total = self.facts.len();
+        let total = self.metadata.len();
         let (large, mut groups): (Vec<_>, Vec<_>) = self.iter().partition(|group| 4 * group.len() > total);
         if !self.are_enough(groups.iter(), SUFFICIENT_DOCUMENTS.min(total / 10)) {
             groups.extend(large);
         }
-        let class_sizes = self.facts.iter().counts_by(|facts| facts.class);
+        let class_sizes = self.metadata.iter().counts_by(|metadata| metadata.class);
         let mut folds = self.deal(groups.into_iter(), count, seed);
         for fold in &mut folds {
             let held = fold.iter().copied().flatten().counts_by(|&document| self.class(document));
@@ -103,7 +103,7 @@ impl Groups<'_> {
     }
 
     fn number(&self, folds: &[Vec<Group>]) -> Vec<u16> {
-        let mut numbers = vec![0; self.facts.len()];
+        let mut numbers = vec![0; self.metadata.len()];
         for (groups, number) in folds.iter().zip(1..) {
             for &document in groups.iter().copied().flatten() {
                 numbers[document as usize] = number;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::folds::{FOLDS, HoldOut};
 use super::groups::Groups;
-use crate::classify::dataset::{Dataset, Facts};
+use crate::classify::dataset::{Dataset, Metadata};
 
 /// Fewer documents say nothing about a genre.
 const MIN_DOCUMENTS: usize = 20;
@@ -28,19 +28,19 @@ struct Extent {
 
 impl Extent {
     /// The extent of each of `count` sets, given each document with its set.
-    fn of_each<'a>(count: usize, documents: impl Iterator<Item = (usize, &'a Facts)>) -> Vec<Self> {
+    fn of_each<'a>(count: usize, documents: impl Iterator<Item = (usize, &'a Metadata)>) -> Vec<Self> {
         let mut extents = vec![Self::default(); count];
-        for (set, facts) in documents {
+        for (set, metadata) in documents {
             let extent = &mut extents[set];
             extent.documents += 1;
-            extent.bytes += u64::from(facts.bytes);
-            extent.has_several_classes |= *extent.first_class.get_or_insert(facts.class) != facts.class;
+            extent.bytes += u64::from(metadata.bytes);
+            extent.has_several_classes |= *extent.first_class.get_or_insert(metadata.class) != metadata.class;
         }
         extents
     }
 
     fn of_genres(data: &Dataset) -> Vec<Self> {
-        Self::of_each(data.genres.len(), data.facts.iter().map(|facts| (facts.genre.into(), facts)))
+        Self::of_each(data.genres.len(), data.metadata.iter().map(|metadata| (metadata.genre.into(), metadata)))
     }
 
     fn is_informative(&self, min_bytes: f64) -> bool {
@@ -62,7 +62,7 @@ pub(crate) fn merged(data: &Dataset) -> Vec<u16> {
 /// Folds that are whole genres, if the genres make good ones. Documents with no genre always train.
 pub(crate) fn hold_out(data: &Dataset, groups: &Groups) -> Option<HoldOut> {
     let fold_of_genre = deal(data);
-    let mut folds = data.facts.iter().map(|facts| fold_of_genre[usize::from(facts.genre)]).collect_vec();
+    let mut folds = data.metadata.iter().map(|metadata| fold_of_genre[usize::from(metadata.genre)]).collect_vec();
     // A document whose author or text also occurs outside its fold would be recognised.
     let mut scored = vec![false; folds.len()];
     for group in groups.iter().filter(|group| group.iter().map(|&document| folds[document as usize]).all_equal()) {
@@ -71,10 +71,10 @@ pub(crate) fn hold_out(data: &Dataset, groups: &Groups) -> Option<HoldOut> {
         }
     }
 
-    let total: f64 = data.facts.iter().map(|facts| f64::from(facts.bytes)).sum();
+    let total: f64 = data.metadata.iter().map(|metadata| f64::from(metadata.bytes)).sum();
     let candidates = (0..folds.len()).filter(|&document| scored[document]);
     let extents =
-        Extent::of_each(FOLDS + 1, candidates.map(|document| (folds[document].into(), &data.facts[document])));
+        Extent::of_each(FOLDS + 1, candidates.map(|document| (folds[document].into(), &data.metadata[document])));
     let used = (1..=FOLDS).filter(|&fold| extents[fold].is_informative(MIN_FOLD_SHARE * total)).collect_vec();
     for (fold, is_scored) in folds.iter_mut().zip(&mut scored) {
         if !used.contains(&usize::from(*fold)) {
@@ -110,8 +110,8 @@ fn deal(data: &Dataset) -> Vec<u16> {
 /// Whether every fold leaves enough of every class to learn it from.
 fn leaves_enough(data: &Dataset, folds: &[u16]) -> bool {
     let mut classes = vec![[0.0; FOLDS + 1]; data.labels.len()];
-    for (facts, &fold) in data.facts.iter().zip(folds) {
-        classes[usize::from(facts.class)][usize::from(fold)] += f64::from(facts.bytes.max(1));
+    for (metadata, &fold) in data.metadata.iter().zip(folds) {
+        classes[usize::from(metadata.class)][usize::from(fold)] += f64::from(metadata.bytes.max(1));
     }
     classes.iter().all(|by_fold| {
         let limit = MAX_FOLD_SHARE * by_fold.iter().sum::<f64>();

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::classify::dataset::{Dataset, Facts};
+use crate::classify::dataset::{Dataset, Metadata};
 
 /// Authors who share a text are joined only up to this share of a class. One greeting would join them all.
 const MAX_JOINED_SHARE: f64 = 0.1;
@@ -18,7 +18,7 @@ pub(crate) type Group<'a> = &'a [u32];
 /// Duplicates are always in one group. So are an author's documents, but for those that [`bound_to_author`] frees,
 /// and texts that too many authors share.
 pub(crate) struct Groups<'a> {
-    pub(crate) facts: &'a [Facts],
+    pub(crate) metadata: &'a [Metadata],
     /// For each document, whether it is in its author's group.
     with_author: Vec<bool>,
     /// How many documents have an author who is a placeholder or stands for their label.
@@ -31,16 +31,21 @@ pub(crate) struct Groups<'a> {
 
 impl<'a> Groups<'a> {
     pub fn new(data: &'a Dataset) -> Self {
-        let facts = &data.facts[..];
+        let metadata = &data.metadata[..];
         let mut with_author = bound_to_author(data);
-        let freed = facts.iter().zip(&with_author).filter(|&(facts, &is_bound)| facts.author != 0 && !is_bound).count();
+        let freed = metadata
+            .iter()
+            .zip(&with_author)
+            .filter(|&(metadata, &is_bound)| metadata.author != 0 && !is_bound)
+            .count();
 
         let mut sets = DisjointSets::new(data);
-        for documents in repeats(facts, |document| with_author[document].then_some(facts[document].author)) {
+        for documents in repeats(metadata, |document| with_author[document].then_some(metadata[document].author)) {
             sets.join(&documents);
         }
         // An empty text is nobody's duplicate.
-        let mut texts = repeats(facts, |document| (facts[document].bytes > 0).then_some(facts[document].fingerprint));
+        let mut texts =
+            repeats(metadata, |document| (metadata[document].bytes > 0).then_some(metadata[document].fingerprint));
         // The rarer a text, the more it says that those who share it belong together.
         texts.sort_by_key(Vec::len);
         let mut common_texts = Vec::new();
@@ -56,22 +61,23 @@ impl<'a> Groups<'a> {
         }
 
         // Sets are numbered by their roots, so the numbers past the last document are free for the common texts.
-        let mut numbers = (0..facts.len() as u32).map(|document| sets.find(document)).collect_vec();
-        for (copies, number) in common_texts.iter().zip(facts.len() as u32..) {
+        let mut numbers = (0..metadata.len() as u32).map(|document| sets.find(document)).collect_vec();
+        for (copies, number) in common_texts.iter().zip(metadata.len() as u32..) {
             for &copy in copies {
                 numbers[copy as usize] = number;
                 with_author[copy as usize] = false;
             }
         }
-        let mut members = (0..facts.len() as u32).collect_vec();
-        members
-            .sort_unstable_by_key(|&document| (numbers[document as usize], facts[document as usize].class, document));
-        Self { facts, with_author, freed, numbers, members }
+        let mut members = (0..metadata.len() as u32).collect_vec();
+        members.sort_unstable_by_key(|&document| {
+            (numbers[document as usize], metadata[document as usize].class, document)
+        });
+        Self { metadata, with_author, freed, numbers, members }
     }
 
     /// The author with whose other documents this one stays, if any.
     pub fn author(&self, document: usize) -> Option<u64> {
-        self.with_author[document].then_some(self.facts[document].author)
+        self.with_author[document].then_some(self.metadata[document].author)
     }
 
     /// How many documents have an author who is a placeholder or stands for their label, and so binds nothing.
@@ -84,12 +90,12 @@ impl<'a> Groups<'a> {
     }
 
     pub(crate) fn class(&self, document: u32) -> u16 {
-        self.facts[document as usize].class
+        self.metadata[document as usize].class
     }
 
     /// A fold for each document.
     pub fn assign(&self, folds: usize, seed: u64) -> Vec<usize> {
-        let mut fold_of = vec![0; self.facts.len()];
+        let mut fold_of = vec![0; self.metadata.len()];
         for (fold, groups) in self.deal(self.iter(), folds, seed).into_iter().enumerate() {
             for &document in groups.into_iter().flatten() {
                 fold_of[document as usize] = fold;
@@ -134,7 +140,8 @@ impl<'a> Groups<'a> {
     fn turn<'g>(&self, group: Group<'g>, seed: u64) -> Turn<'g> {
         let by_class = group.chunk_by(|&a, &b| self.class(a) == self.class(b));
         let commonest = by_class.max_by_key(|documents| documents.len()).expect("no group is empty");
-        let hash = |&document: &u32| xxh3_64_with_seed(&self.facts[document as usize].fingerprint.to_le_bytes(), seed);
+        let hash =
+            |&document: &u32| xxh3_64_with_seed(&self.metadata[document as usize].fingerprint.to_le_bytes(), seed);
         Turn {
             is_pure: commonest.len() == group.len(),
             class: self.class(commonest[0]),
@@ -165,10 +172,10 @@ struct Turn<'a> {
 fn bound_to_author(data: &Dataset) -> Vec<bool> {
     let class_sizes = data.class_sizes();
     let classes = class_sizes.iter().filter(|&&size| size > 0).count() as u64;
-    let total = data.facts.len() as u64;
+    let total = data.metadata.len() as u64;
     let mut written: HashMap<(u64, u16), u64> = HashMap::default();
-    for facts in data.facts.iter().filter(|facts| facts.author != 0) {
-        *written.entry((facts.author, facts.class)).or_default() += 1;
+    for metadata in data.metadata.iter().filter(|metadata| metadata.author != 0) {
+        *written.entry((metadata.author, metadata.class)).or_default() += 1;
     }
     // By author: documents, and classes of which they are over a third.
     let mut reach: HashMap<u64, (u64, u64)> = HashMap::default();
@@ -177,23 +184,26 @@ fn bound_to_author(data: &Dataset) -> Vec<bool> {
         *documents += count;
         *large_parts += u64::from(3 * count > class_sizes[usize::from(class)]);
     }
-    let is_placeholder = |facts: &Facts| {
-        let (documents, large_parts) = reach[&facts.author];
+    let is_placeholder = |metadata: &Metadata| {
+        let (documents, large_parts) = reach[&metadata.author];
         3 * documents > total && 2 * large_parts > classes
     };
-    let is_the_label = |facts: &Facts| {
-        let size = class_sizes[usize::from(facts.class)];
-        let by_others = size - written[&(facts.author, facts.class)];
+    let is_the_label = |metadata: &Metadata| {
+        let size = class_sizes[usize::from(metadata.class)];
+        let by_others = size - written[&(metadata.author, metadata.class)];
         // One prolific author can dwarf the rest of a class that is still as large as the other classes.
         let usual_size = (total - size) / (classes - 1).max(1);
         10 * by_others < size.min(usual_size)
     };
-    data.facts.iter().map(|facts| facts.author != 0 && !is_placeholder(facts) && !is_the_label(facts)).collect()
+    data.metadata
+        .iter()
+        .map(|metadata| metadata.author != 0 && !is_placeholder(metadata) && !is_the_label(metadata))
+        .collect()
 }
 
 /// The documents of each key that several have, in the order of the keys.
-fn repeats(facts: &[Facts], key: impl Fn(usize) -> Option<u64>) -> Vec<Vec<u32>> {
-    let mut keyed = (0..facts.len()).filter_map(|document| Some((key(document)?, document as u32))).collect_vec();
+fn repeats(metadata: &[Metadata], key: impl Fn(usize) -> Option<u64>) -> Vec<Vec<u32>> {
+    let mut keyed = (0..metadata.len()).filter_map(|document| Some((key(document)?, document as u32))).collect_vec();
     keyed.sort_unstable();
     let runs = keyed.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1);
     runs.map(|run| run.iter().map(|&(_, document)| document).collect()).collect()
@@ -210,8 +220,12 @@ impl DisjointSets {
     fn new(data: &Dataset) -> Self {
         let class_sizes = data.class_sizes();
         Self {
-            parents: (0..data.facts.len() as u32).collect(),
-            shares: data.facts.iter().map(|facts| 1.0 / class_sizes[usize::from(facts.class)] as f64).collect(),
+            parents: (0..data.metadata.len() as u32).collect(),
+            shares: data
+                .metadata
+                .iter()
+                .map(|metadata| 1.0 / class_sizes[usize::from(metadata.class)] as f64)
+                .collect(),
         }
     }
 

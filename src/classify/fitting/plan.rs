@@ -10,12 +10,12 @@ use serde::Deserialize;
 use super::folds::{FOLDS, HoldOut};
 use super::genres;
 use super::groups::Groups;
-use super::stacking::{Rule, to_votes, worthwhile};
+use super::stacking::{Rule, influential_members, to_votes};
 use super::training::Training;
 use crate::classify::Prior;
-use crate::classify::classifier::{Classifier, Description, HeldOutAccuracy, KIND};
+use crate::classify::classifier::{Classifier, ClassifierManifest, HeldOutAccuracy, KIND};
 use crate::classify::dataset::Dataset;
-use crate::classify::members::Lesson;
+use crate::classify::members::FitContext;
 use crate::classify::members::kinds::MemberPlan;
 use crate::classify::members::recipe::RecipePlan;
 use crate::error::{Context, Error, Result, ensure};
@@ -80,7 +80,7 @@ impl Plan {
             ))
         );
         ensure!(
-            data.facts.iter().any(|facts| facts.bytes > 0),
+            data.metadata.iter().any(|metadata| metadata.bytes > 0),
             Error::other("every training document is empty; is --text the right column?")
         );
         let mut resources = Resources::with_normaliser(&self.resources, &training.files, &data.scratch.limits())?;
@@ -110,15 +110,16 @@ impl Plan {
         let mut members = self.members.iter().zip(0..).filter(|(plan, _)| plan.suits(classes)).collect_vec();
         let hold_out = self.hold_out(data, members.len(), training.seed);
         let (truth, held_folds): (Vec<_>, Vec<_>) =
-            hold_out.documents().into_iter().map(|index| (data.facts[index].class, hold_out.folds[index])).unzip();
+            hold_out.documents().into_iter().map(|index| (data.metadata[index].class, hold_out.folds[index])).unzip();
 
         let genres = genres::merged(data);
-        let lesson = Lesson { data, hold_out: &hold_out, genres: &genres, training, resources, seed: training.seed };
-        let seeded = |number| Lesson { seed: training.seed.wrapping_add(number), ..lesson };
+        let context =
+            FitContext { data, hold_out: &hold_out, genres: &genres, training, resources, seed: training.seed };
+        let seeded = |number| FitContext { seed: training.seed.wrapping_add(number), ..context };
         let mut learners: Vec<_> = members.iter().map(|&(plan, number)| plan.prepare(seeded(number))).try_collect()?;
-        parallel::run_all(learners.iter().filter_map(|learner| learner.head_start()).collect())?;
+        parallel::run_all(learners.iter().filter_map(|learner| learner.background_job()).collect())?;
         let used_folds = held_folds.iter().copied().dedup().collect_vec();
-        let mut evidence: Vec<_> = learners.iter().map(|learner| learner.cross_all(&used_folds)).try_collect()?;
+        let mut evidence: Vec<_> = learners.iter().map(|learner| learner.held_out_scores(&used_folds)).try_collect()?;
         if self.combine == Rule::Vote {
             for scores in &mut evidence {
                 to_votes(scores, classes);
@@ -130,7 +131,7 @@ impl Plan {
         let trend = if hold_out.is_sample { size_trend(data, truth.len()) } else { vec![0.0; classes] };
         let mut calibration = self.combine.fit(&evidence, &truth, shifts, &trend);
         if self.drop_below > 0.0 {
-            let kept = worthwhile(&calibration, &evidence, self.drop_below.min(1.0));
+            let kept = influential_members(&calibration, &evidence, self.drop_below.min(1.0));
             members = only(members, &kept);
             learners = only(learners, &kept);
             evidence = only(evidence, &kept);
@@ -138,7 +139,7 @@ impl Plan {
         }
 
         let file = ModelWriter::new(output, &data.scratch)?;
-        let mut description = Description {
+        let mut manifest = ClassifierManifest {
             recipe: self.name.clone(),
             labels: data.labels.clone(),
             documents: data.class_sizes(),
@@ -151,12 +152,12 @@ impl Plan {
             members: Vec::new(),
         };
         if !truth.is_empty() {
-            let accuracy = description.calibration.accuracy(&description.start(Prior::Training), &evidence, &truth);
-            description.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
+            let accuracy = manifest.calibration.accuracy(&manifest.start(Prior::Training), &evidence, &truth);
+            manifest.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
         }
         drop(evidence);
-        description.members = learners.into_iter().map(|learner| learner.fit(&file)).try_collect()?;
-        Classifier::from_file(file.finish(KIND, &description)?)
+        manifest.members = learners.into_iter().map(|learner| learner.fit(&file)).try_collect()?;
+        Classifier::from_file(file.finish(KIND, &manifest)?)
     }
 
     /// What to calibrate so many members on.
@@ -184,7 +185,7 @@ impl Plan {
 
     /// Fails if this build of gramlet cannot fit the plan, whatever the data.
     pub(crate) fn check(&self) -> Result<()> {
-        let fits = self.most_fits();
+        let fits = self.max_fits();
         ensure!(
             fits <= MAX_FITS,
             Error::other(format_args!(
@@ -200,9 +201,9 @@ impl Plan {
     }
 
     /// A member is fitted on everything and for each fold, so each level of nesting multiplies the work.
-    fn most_fits(&self) -> u64 {
+    fn max_fits(&self) -> u64 {
         let own = |member: &MemberPlan| match member {
-            MemberPlan::Recipe(RecipePlan { plan: Some(plan), .. }) => plan.most_fits(),
+            MemberPlan::Recipe(RecipePlan { plan: Some(plan), .. }) => plan.max_fits(),
             _ => 1,
         };
         let rounds = if self.combine == Rule::Sum { 1 } else { 1 + FOLDS as u64 };
@@ -311,12 +312,12 @@ impl Plan {
 /// so many documents moves the biases as far against their prior as all the documents would have.
 fn size_trend(data: &Dataset, sampled: usize) -> Vec<f64> {
     let mut bytes = vec![0.0_f64; data.labels.len()];
-    for facts in &data.facts {
-        bytes[usize::from(facts.class)] += f64::from(facts.bytes);
+    for metadata in &data.metadata {
+        bytes[usize::from(metadata.class)] += f64::from(metadata.bytes);
     }
     let mean = bytes.iter().map(|bytes| bytes.ln_1p()).sum::<f64>() / bytes.len() as f64;
     let trend = bytes.iter().map(|bytes| bytes.ln_1p() - mean).collect_vec();
-    let share = sampled as f64 / data.facts.len().min(ENOUGH_PER_CLASS * trend.len()) as f64;
+    let share = sampled as f64 / data.metadata.len().min(ENOUGH_PER_CLASS * trend.len()) as f64;
     let norm = (share * trend.iter().map(|size| size * size).sum::<f64>()).sqrt().max(1.0);
     trend.iter().map(|size| size / norm).collect()
 }

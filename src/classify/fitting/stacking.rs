@@ -72,7 +72,7 @@ impl Rule {
 }
 
 /// Which members are worth their cost: those with at least this share of the strongest one's say.
-pub(crate) fn worthwhile(calibration: &Calibration, evidence: &[Vec<f32>], least_share: f64) -> Vec<bool> {
+pub(crate) fn influential_members(calibration: &Calibration, evidence: &[Vec<f32>], least_share: f64) -> Vec<bool> {
     let spread = |scores: &[f32]| f64::from(scores[argmax(scores)] - scores.iter().sum::<f32>() / scores.len() as f32);
     let say = |(scores, weight): (&Vec<f32>, &f64)| {
         weight.abs() * scores.chunks(calibration.biases.len()).map(spread).sum::<f64>()

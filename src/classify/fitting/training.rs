@@ -43,6 +43,6 @@ impl Training {
     }
 
     pub(crate) fn unlabelled_documents(&self) -> usize {
-        self.unlabelled.iter().map(|data| data.facts.len()).sum()
+        self.unlabelled.iter().map(|data| data.metadata.len()).sum()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Judge;
+use super::MemberScorer;
 use crate::corpus::Batch;
 use crate::text::Spans;
 
@@ -36,9 +36,9 @@ pub(crate) fn add_weighted(row: &mut [f64], weight: f64, scores: &[impl Into<f64
 pub(crate) struct Undivided(pub Vec<f32>);
 
 impl Undivided {
-    pub fn new(judge: &mut (impl Judge + ?Sized), spans: &Spans) -> Self {
+    pub fn new(scorer: &mut (impl MemberScorer + ?Sized), spans: &Spans) -> Self {
         let mut scores = Vec::new();
-        judge.evidence(&Batch::of_text(spans.text.as_bytes()), &mut scores, None);
+        scorer.scores(&Batch::of_text(spans.text.as_bytes()), &mut scores, None);
         Self(scores)
     }
 }

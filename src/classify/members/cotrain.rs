@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::vector::{VectorModel, VectorPlan, WithResources, examples};
-use super::{Judge, Learner, Lesson, Member, SavedMember};
+use super::{FitContext, Learner, Member, MemberScorer, SavedMember};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::features::{Counted, Space};
@@ -27,21 +27,21 @@ pub(crate) struct CotrainPlan {
     rounds: u16,
 }
 
-struct Prepared<'a> {
+struct CotrainLearner<'a> {
     plan: &'a CotrainPlan,
-    lesson: Lesson<'a>,
+    context: FitContext<'a>,
     /// For each learner, the labelled documents and then the unlabelled ones.
     counted: Vec<Counted>,
 }
 
 impl CotrainPlan {
-    pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+    pub fn prepare<'a>(&'a self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
         let count = |plan: &VectorPlan| {
-            Counted::new(&plan.features, lesson.training.lowercase, lesson.resources, || {
-                lesson.training.all_text(lesson.data)
+            Counted::new(&plan.features, context.training.lowercase, context.resources, || {
+                context.training.all_text(context.data)
             })
         };
-        Ok(Box::new(Prepared { plan: self, lesson, counted: self.learners.iter().map(count).try_collect()? }))
+        Ok(Box::new(CotrainLearner { plan: self, context, counted: self.learners.iter().map(count).try_collect()? }))
     }
 }
 
@@ -49,7 +49,7 @@ impl CotrainPlan {
 type Labelled = BTreeMap<usize, u16>;
 
 /// One learner, as it stands after a round.
-struct Pupil {
+struct CotrainModel {
     space: Space,
     matrix: Matrix,
     fitted: Fitted,
@@ -69,13 +69,13 @@ fn more_confident([first, second]: [Vec<f64>; 2]) -> impl Iterator<Item = f32> {
     winner.into_iter().map(|probability| probability.max(1e-30).ln() as f32)
 }
 
-impl Prepared<'_> {
-    fn teach(&self, learner: usize, labelled: &Labelled) -> Pupil {
+impl CotrainLearner<'_> {
+    fn fit_learner(&self, learner: usize, labelled: &Labelled) -> CotrainModel {
         // Classes are cut to the size of the middle one, which for two is the smaller.
         let mut classes =
             labelled.iter().map(|(&row, &class)| (class, row)).into_group_map().into_iter().sorted().collect_vec();
         let size = classes.iter().map(|(_, rows)| rows.len()).sorted().nth((classes.len() - 1) / 2).unwrap_or(0);
-        let mut random = fastrand::Rng::with_seed(self.lesson.seed);
+        let mut random = fastrand::Rng::with_seed(self.context.seed);
         for (_, rows) in classes.iter_mut() {
             shuffle(rows, &mut random);
         }
@@ -87,8 +87,8 @@ impl Prepared<'_> {
 
         let (space, matrix) = self.counted[learner].weigh(&balanced.iter().map(|&(row, _)| row).collect_vec());
         let algorithm = &self.plan.learners[learner].learner;
-        let examples = examples(&self.lesson, &matrix, balanced.into_iter());
-        let fitted = algorithm.fit(&examples, self.lesson.seed, false);
+        let examples = examples(&self.context, &matrix, balanced.into_iter());
+        let fitted = algorithm.fit(&examples, self.context.seed, false);
         let calibrate = || {
             Calibration::fit(
                 &[fitted.score_all(&examples.rows, examples.classes)],
@@ -99,38 +99,38 @@ impl Prepared<'_> {
             .weights[0]
         };
         let scale = if algorithm.gives_probabilities() { 1.0 } else { calibrate() };
-        Pupil { space, matrix, fitted, scale }
+        CotrainModel { space, matrix, fitted, scale }
     }
 
-    fn opinions(&self, pupil: &Pupil, rows: &[usize]) -> Vec<Vec<f64>> {
-        let classes = self.lesson.data.labels.len();
-        let scores = pupil.fitted.score_all(&rows.iter().map(|&row| pupil.matrix.row(row)).collect_vec(), classes);
-        scores.chunks(classes).map(|scores| probabilities(scores, pupil.scale)).collect()
+    fn predict(&self, model: &CotrainModel, rows: &[usize]) -> Vec<Vec<f64>> {
+        let classes = self.context.data.labels.len();
+        let scores = model.fitted.score_all(&rows.iter().map(|&row| model.matrix.row(row)).collect_vec(), classes);
+        scores.chunks(classes).map(|scores| probabilities(scores, model.scale)).collect()
     }
 
     /// Also returns, for each round, how many documents each learner was handed.
-    fn run(&self, training: Vec<usize>) -> ([Pupil; 2], Vec<[usize; 2]>) {
-        let facts = &self.lesson.data.facts;
+    fn run(&self, training: Vec<usize>) -> ([CotrainModel; 2], Vec<[usize; 2]>) {
+        let metadata = &self.context.data.metadata;
         let mut seeds = training;
-        let mut pool = Vec::from_iter(facts.len()..facts.len() + self.lesson.training.unlabelled_documents());
+        let mut pool = Vec::from_iter(metadata.len()..metadata.len() + self.context.training.unlabelled_documents());
         if pool.is_empty() {
             // With no unlabelled text, every other document of each class has its label hidden.
-            shuffle(&mut seeds, &mut fastrand::Rng::with_seed(self.lesson.seed));
-            let mut keeps_label = vec![false; self.lesson.data.labels.len()];
+            shuffle(&mut seeds, &mut fastrand::Rng::with_seed(self.context.seed));
+            let mut keeps_label = vec![false; self.context.data.labels.len()];
             (seeds, pool) = seeds.into_iter().partition(|&row| {
-                let keeps_label = &mut keeps_label[usize::from(facts[row].class)];
+                let keeps_label = &mut keeps_label[usize::from(metadata[row].class)];
                 *keeps_label = !*keeps_label;
                 *keeps_label
             });
         }
-        let seeds: Labelled = seeds.into_iter().map(|row| (row, facts[row].class)).collect();
+        let seeds: Labelled = seeds.into_iter().map(|row| (row, metadata[row].class)).collect();
         let mut sets = [seeds.clone(), seeds];
         let mut seen = HashSet::new();
         let mut moves = Vec::new();
-        let mut pupils = [0, 1].map(|learner| self.teach(learner, &sets[learner]));
+        let mut models = [0, 1].map(|learner| self.fit_learner(learner, &sets[learner]));
         while moves.len() < self.plan.rounds.into() && seen.insert(sets.clone()) {
             let handed = [0, 1].map(|learner| {
-                let opinions = pool.iter().zip(self.opinions(&pupils[1 - learner], &pool));
+                let opinions = pool.iter().zip(self.predict(&models[1 - learner], &pool));
                 let sure = opinions
                     .filter(|(_, opinion)| opinion[argmax(opinion)] > self.plan.threshold)
                     .map(|(&row, opinion)| (row, argmax(&opinion) as u16));
@@ -138,26 +138,26 @@ impl Prepared<'_> {
             });
             moves.push(handed);
             if handed != [0, 0] {
-                pupils = [0, 1].map(|learner| self.teach(learner, &sets[learner]));
+                models = [0, 1].map(|learner| self.fit_learner(learner, &sets[learner]));
             }
         }
-        (pupils, moves)
+        (models, moves)
     }
 }
 
-impl Learner for Prepared<'_> {
-    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        let (training, held_out) = self.lesson.divide(Some(fold));
-        let [first, second] = self.run(training).0.map(|pupil| self.opinions(&pupil, &held_out));
+impl Learner for CotrainLearner<'_> {
+    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+        let (training, held_out) = self.context.divide(Some(fold));
+        let [first, second] = self.run(training).0.map(|model| self.predict(&model, &held_out));
         Ok(first.into_iter().zip(second).flat_map(|pair| more_confident(pair.into())).collect())
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
-        let (pupils, moves) = self.run(self.lesson.divide(None).0);
-        let model = |(pupil, plan): (Pupil, &VectorPlan)| {
-            (plan.model(pupil.space, pupil.fitted, self.lesson.data.labels.len()), pupil.scale)
+        let (models, moves) = self.run(self.context.divide(None).0);
+        let model = |(model, plan): (CotrainModel, &VectorPlan)| {
+            (plan.model(model.space, model.fitted, self.context.data.labels.len()), model.scale)
         };
-        let learners = pupils.into_iter().zip(&self.plan.learners).map(model).collect_array().expect("there are two");
+        let learners = models.into_iter().zip(&self.plan.learners).map(model).collect_array().expect("there are two");
         file.value(&Cotrained { learners, moves }).map(SavedMember::Cotrain)
     }
 }
@@ -180,18 +180,18 @@ impl Member for WithResources<Cotrained> {
         (1..).zip(&self.0.moves).map(round).collect()
     }
 
-    fn judge(&self) -> Box<dyn Judge + '_> {
-        Box::new(Pair(self.0.learners.each_ref().map(|(model, scale)| (model.judge(&self.1), *scale))))
+    fn scorer(&self) -> Box<dyn MemberScorer + '_> {
+        Box::new(Pair(self.0.learners.each_ref().map(|(model, scale)| (model.scorer(&self.1), *scale))))
     }
 }
 
 struct Pair<J>([(J, f64); 2]);
 
-impl<J: Judge> Judge for Pair<J> {
-    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, _details: Option<&mut Vec<f64>>) {
-        let opinions = self.0.each_mut().map(|(judge, scale)| {
+impl<J: MemberScorer> MemberScorer for Pair<J> {
+    fn scores(&mut self, batch: &Batch, scores: &mut Vec<f32>, _details: Option<&mut Vec<f64>>) {
+        let opinions = self.0.each_mut().map(|(scorer, scale)| {
             let mut scores = Vec::new();
-            judge.evidence(batch, &mut scores, None);
+            scorer.scores(batch, &mut scores, None);
             (scores, *scale)
         });
         for document in 0..batch.len() {

@@ -9,7 +9,7 @@ use super::lm::{LanguageModels, LmPlan};
 use super::neural::{self, NeuralPlan};
 use super::recipe::{Nested, RecipePlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
-use super::{Learner, Lesson, Member, SavedMember};
+use super::{FitContext, Learner, Member, SavedMember};
 use crate::error::Result;
 use crate::resources::{Needs, Resources};
 use crate::store::ModelFile;
@@ -27,13 +27,13 @@ pub(crate) enum MemberPlan {
 
 impl MemberPlan {
     /// Does the work that all folds share.
-    pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+    pub fn prepare<'a>(&'a self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
         match self {
-            Self::Lm(plan) => plan.prepare(lesson),
-            Self::Vector(plan) => plan.prepare(lesson),
-            Self::Cotrain(plan) => plan.prepare(lesson),
-            Self::Neural(plan) => neural::prepare(plan, lesson),
-            Self::Recipe(plan) => plan.prepare(lesson),
+            Self::Lm(plan) => plan.prepare(context),
+            Self::Vector(plan) => plan.prepare(context),
+            Self::Cotrain(plan) => plan.prepare(context),
+            Self::Neural(plan) => neural::prepare(plan, context),
+            Self::Recipe(plan) => plan.prepare(context),
         }
     }
 
@@ -60,7 +60,7 @@ impl MemberPlan {
 }
 
 impl SavedMember {
-    /// Checks whatever a judge takes on trust.
+    /// Checks whatever a scorer takes on trust.
     pub fn open(&self, file: &ModelFile, resources: &Arc<Resources>, classes: usize) -> Result<Box<dyn Member>> {
         let resources = resources.clone();
         Ok(match self {

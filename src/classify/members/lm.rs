@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::attribution::{Attribution, add_weighted};
-use super::{Clue, Judge, Learner, Lesson, MAX_SCORES, Member, SavedMember, SavedModels};
+use super::{FitContext, Learner, MAX_SCORES, Member, MemberScorer, SavedMember, SavedModels, WeightedNgram};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::lm::{
@@ -35,21 +35,21 @@ pub(crate) struct LmPlan {
     separate: bool,
 }
 
-struct Prepared<'a> {
-    lesson: Lesson<'a>,
+struct LmLearner<'a> {
+    context: FitContext<'a>,
     view: View,
     estimator: MulticlassEstimator,
 }
 
 impl LmPlan {
-    pub fn prepare<'a>(&self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
-        let Lesson { data, hold_out, training, resources, .. } = lesson;
+    pub fn prepare<'a>(&self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
+        let FitContext { data, hold_out, training, resources, .. } = context;
         let preprocessing =
             Preprocessing { distinct: self.distinct, ..self.view.preprocessing(self.lowercase || training.lowercase) };
         let mut settings = Settings { order: self.order.get(), prune: self.prune.clone(), ..Settings::default() };
         settings.fallback_discounts = self.fallback_discounts.unwrap_or(settings.fallback_discounts);
         settings.validate()?;
-        let tag = |index: u64| Tag { class: data.facts[index as usize].class, fold: hold_out.folds[index as usize] };
+        let tag = |index: u64| Tag { class: data.metadata[index as usize].class, fold: hold_out.folds[index as usize] };
         let mut rewriter = Rewriter::new(self.view, resources);
         let batches = data
             .batches()
@@ -67,17 +67,17 @@ impl LmPlan {
             &settings,
             base,
         )?;
-        Ok(Box::new(Prepared { lesson, view: self.view, estimator }))
+        Ok(Box::new(LmLearner { context, view: self.view, estimator }))
     }
 }
 
-impl Learner for Prepared<'_> {
-    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        let Lesson { data, resources, .. } = self.lesson;
+impl Learner for LmLearner<'_> {
+    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+        let FitContext { data, resources, .. } = self.context;
         let file = ModelWriter::new(None, &data.scratch)?;
         let saved = SavedModels { view: self.view, models: self.estimator.write(&file, Some(fold))? };
         let member = LanguageModels::open(&saved, &file.finish("fold", &())?, resources.clone(), data.labels.len())?;
-        self.lesson.score_fold(fold, || member.judge())
+        self.context.score_fold(fold, || member.scorer())
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
@@ -115,11 +115,11 @@ impl Member for LanguageModels {
         std::iter::once("tokens".into()).chain(labels.iter().map(|label| format!("perplexity_{label}"))).collect()
     }
 
-    fn judge(&self) -> Box<dyn Judge + '_> {
-        Box::new(Comparison { rewriter: Rewriter::new(self.view, &self.resources), scorer: self.models.scorer() })
+    fn scorer(&self) -> Box<dyn MemberScorer + '_> {
+        Box::new(LmScorer { rewriter: Rewriter::new(self.view, &self.resources), scorer: self.models.scorer() })
     }
 
-    fn clues(&self, most: usize) -> Result<Vec<Vec<Clue>>> {
+    fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
         self.models.top_ngrams(most)
     }
 
@@ -128,7 +128,7 @@ impl Member for LanguageModels {
     }
 }
 
-struct Comparison<'a> {
+struct LmScorer<'a> {
     rewriter: Rewriter<'a>,
     scorer: MulticlassScorer<'a>,
 }
@@ -144,8 +144,8 @@ fn relative(totals: &[f64], scale: f64) -> impl Iterator<Item = f32> {
     totals.iter().map(move |total| ((total - best) * scale) as f32)
 }
 
-impl Judge for Comparison<'_> {
-    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
+impl MemberScorer for LmScorer<'_> {
+    fn scores(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
         let classes = self.scorer.classes();
         let ClassTotals { log10, shared, tokens } =
             self.scorer.score_all(self.rewriter.batch(batch).texts(), details.is_some());

@@ -25,12 +25,12 @@ use crate::resources::{Resources, View};
 use crate::store::{ModelWriter, Section};
 use crate::text::Spans;
 
-/// The most scores that a judge is asked for at a time.
+/// The most scores that a scorer is asked for at a time.
 pub(crate) const MAX_SCORES: usize = 1 << 17;
 
 /// What a member learns from.
 #[derive(Clone, Copy)]
-pub(crate) struct Lesson<'a> {
+pub(crate) struct FitContext<'a> {
     pub data: &'a Dataset,
     pub hold_out: &'a HoldOut,
     /// For each genre, the one that it counts as.
@@ -41,7 +41,7 @@ pub(crate) struct Lesson<'a> {
     pub seed: u64,
 }
 
-impl Lesson<'_> {
+impl FitContext<'_> {
     /// The indices of the documents outside a fold, and of those in it that are scored.
     pub fn divide(&self, held_out: Option<u16>) -> (Vec<usize>, Vec<usize>) {
         let HoldOut { folds, scored, .. } = self.hold_out;
@@ -51,13 +51,13 @@ impl Lesson<'_> {
         (others, inside)
     }
 
-    /// The evidence for a fold's scored documents. `judge` makes one for each thread.
-    pub fn score_fold<'j>(&self, fold: u16, judge: impl FnMut() -> Box<dyn Judge + 'j>) -> Result<Vec<f32>> {
+    /// The evidence for a fold's scored documents. `scorer` makes one for each thread.
+    pub fn score_fold<'j>(&self, fold: u16, scorer: impl FnMut() -> Box<dyn MemberScorer + 'j>) -> Result<Vec<f32>> {
         let HoldOut { folds, scored, .. } = self.hold_out;
         let documents = self.data.select(|document, _| scored[document] && folds[document] == fold);
-        parallel::concat(in_small_batches(documents.batches(), self.data.labels.len()), judge, |judge, batch| {
+        parallel::concat(in_small_batches(documents.batches(), self.data.labels.len()), scorer, |scorer, batch| {
             let mut scores = Vec::new();
-            judge.evidence(&batch, &mut scores, None);
+            scorer.scores(&batch, &mut scores, None);
             Ok(scores)
         })
     }
@@ -72,16 +72,16 @@ pub(crate) type Job<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
 
 pub(crate) trait Learner {
     /// Long work that cannot keep all threads busy, and so runs beside that of other members.
-    fn head_start(&self) -> Option<Job<'_>> {
+    fn background_job(&self) -> Option<Job<'_>> {
         None
     }
 
     /// The evidence for a fold's scored documents, in their order, from a fit on all the others.
-    fn cross(&self, fold: u16) -> Result<Vec<f32>>;
+    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>>;
 
     /// The same for several folds, end to end.
-    fn cross_all(&self, folds: &[u16]) -> Result<Vec<f32>> {
-        folds.iter().map(|&fold| self.cross(fold)).flatten_ok().collect()
+    fn held_out_scores(&self, folds: &[u16]) -> Result<Vec<f32>> {
+        folds.iter().map(|&fold| self.fold_scores(fold)).flatten_ok().collect()
     }
 
     /// Fits on all documents, and writes the result into `file`.
@@ -107,7 +107,7 @@ pub(crate) struct SavedModels {
 }
 
 /// An n-gram that speaks for a class, and how strongly on its member's own scale.
-pub(crate) type Clue = (String, f32);
+pub(crate) type WeightedNgram = (String, f32);
 
 pub(crate) trait Member: Send + Sync {
     /// A short name, such as `char5`.
@@ -116,15 +116,15 @@ pub(crate) trait Member: Send + Sync {
     /// Names and values for `info`.
     fn describe(&self) -> Vec<(String, String)>;
 
-    /// The names of the figures that a judge adds to its details for each document.
+    /// The names of the figures that a scorer adds to its details for each document.
     fn detail_names(&self, _labels: &[String]) -> Vec<String> {
         Vec::new()
     }
 
-    fn judge(&self) -> Box<dyn Judge + '_>;
+    fn scorer(&self) -> Box<dyn MemberScorer + '_>;
 
     /// By class, at most so many n-grams, strongest first. Empty if the member has none to show.
-    fn clues(&self, _most: usize) -> Result<Vec<Vec<Clue>>> {
+    fn top_ngrams(&self, _most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
         Ok(Vec::new())
     }
 
@@ -135,10 +135,10 @@ pub(crate) trait Member: Send + Sync {
 }
 
 /// One thread's means of scoring with a member.
-pub(crate) trait Judge: Send {
+pub(crate) trait MemberScorer: Send {
     /// Appends a score per class for each document, higher for likelier, on the scale of a
     /// natural logarithm. A document's scores never depend on the other documents.
-    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, details: Option<&mut Vec<f64>>);
+    fn scores(&mut self, batch: &Batch, scores: &mut Vec<f32>, details: Option<&mut Vec<f64>>);
 
     /// Takes one document's evidence apart.
     fn explain<'a>(&'a mut self, spans: &'a Spans) -> Box<dyn Attribution + 'a> {

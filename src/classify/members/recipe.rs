@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::attribution::Attribution;
-use super::{Clue, Judge, Learner, Lesson, Member, SavedMember};
+use super::{FitContext, Learner, Member, MemberScorer, SavedMember, WeightedNgram};
 use crate::classify::{Classifier, Plan, Predictor, Prior, Training};
 use crate::corpus::Batch;
 use crate::error::{Context, Result};
@@ -28,12 +28,12 @@ impl From<String> for RecipePlan {
     }
 }
 
-struct Prepared<'a>(&'a Plan, Lesson<'a>, Training);
+struct RecipeLearner<'a>(&'a Plan, FitContext<'a>, Training);
 
 impl RecipePlan {
-    pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+    pub fn prepare<'a>(&'a self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
         let plan = self.plan.as_ref().with_context(|| format!("the recipe {:?} has not been loaded", self.name))?;
-        Ok(Box::new(Prepared(plan, lesson, Training { seed: lesson.seed, ..lesson.training.clone() })))
+        Ok(Box::new(RecipeLearner(plan, context, Training { seed: context.seed, ..context.training.clone() })))
     }
 }
 
@@ -41,11 +41,11 @@ fn log(probability: f64) -> f32 {
     (probability.ln() as f32).max(IMPOSSIBLE)
 }
 
-impl Learner for Prepared<'_> {
-    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        let Self(plan, lesson @ Lesson { data, hold_out, .. }, training) = self;
+impl Learner for RecipeLearner<'_> {
+    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+        let Self(plan, context @ FitContext { data, hold_out, .. }, training) = self;
         let classifier = plan.fit(&data.select(|index, _| hold_out.folds[index] != fold), training, None)?;
-        let scores = lesson.score_fold(fold, || Box::new(classifier.predictor(Prior::Even)))?;
+        let scores = context.score_fold(fold, || Box::new(classifier.predictor(Prior::Even)))?;
         let known: HashMap<_, usize> = classifier.labels().iter().zip(0..).collect();
         let places: Vec<_> = data.labels.iter().map(|label| known.get(label)).collect();
         let mut evidence = Vec::new();
@@ -81,21 +81,21 @@ impl Member for Nested {
         self.0.detail_names()
     }
 
-    fn judge(&self) -> Box<dyn Judge + '_> {
+    fn scorer(&self) -> Box<dyn MemberScorer + '_> {
         Box::new(self.0.predictor(Prior::Even))
     }
 
-    fn clues(&self, most: usize) -> Result<Vec<Vec<Clue>>> {
+    fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
         let mut best = crate::learn::Best::new(self.0.labels().len(), most);
-        for telling in self.0.telling_ngrams(most)? {
+        for telling in self.0.top_features(most)? {
             best.offer(telling.class, telling.strength, || Some(telling.ngram));
         }
         Ok(best.finish())
     }
 }
 
-impl Judge for Predictor<'_> {
-    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
+impl MemberScorer for Predictor<'_> {
+    fn scores(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
         self.with_details = details.is_some();
         for prediction in self.predict_batch(batch) {
             scores.extend(prediction.probabilities.into_iter().map(log));

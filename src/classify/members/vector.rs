@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::attribution::{Attribution, Undivided, add_weighted, stretches};
-use super::{Clue, Judge, Learner, Lesson, Member, SavedMember};
+use super::{FitContext, Learner, Member, MemberScorer, SavedMember, WeightedNgram};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::features::{Counted, Extractor, FeaturePlan, Space};
@@ -36,10 +36,10 @@ impl VectorPlan {
         }
     }
 
-    pub fn prepare<'a>(&'a self, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+    pub fn prepare<'a>(&'a self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
         let counted =
-            Counted::new(&self.features, lesson.training.lowercase, lesson.resources, || lesson.data.batches())?;
-        Ok(Box::new(Prepared { plan: self, lesson, counted }))
+            Counted::new(&self.features, context.training.lowercase, context.resources, || context.data.batches())?;
+        Ok(Box::new(VectorLearner { plan: self, context, counted }))
     }
 
     pub fn model(&self, space: Space, fitted: Fitted, classes: usize) -> VectorModel {
@@ -55,50 +55,51 @@ impl VectorPlan {
 
 /// Rows of `matrix`, each with a class. Those past the labelled documents have no genre of their own.
 pub(crate) fn examples<'a>(
-    lesson: &Lesson,
+    context: &FitContext,
     matrix: &'a Matrix,
     labelled: impl Iterator<Item = (usize, u16)>,
 ) -> Examples<'a> {
-    let genre =
-        |row: usize| lesson.data.facts.get(row).map_or(u16::MAX, |facts| lesson.genres[usize::from(facts.genre)]);
+    let genre = |row: usize| {
+        context.data.metadata.get(row).map_or(u16::MAX, |metadata| context.genres[usize::from(metadata.genre)])
+    };
     let (rows, truth, genres) = labelled.map(|(row, class)| (matrix.row(row), class, genre(row))).multiunzip();
-    Examples { rows, truth, genres, columns: matrix.columns, classes: lesson.data.labels.len() }
+    Examples { rows, truth, genres, columns: matrix.columns, classes: context.data.labels.len() }
 }
 
-struct Prepared<'a> {
+struct VectorLearner<'a> {
     plan: &'a VectorPlan,
-    lesson: Lesson<'a>,
+    context: FitContext<'a>,
     counted: Counted,
 }
 
-impl Prepared<'_> {
+impl VectorLearner<'_> {
     fn fit_on(&self, training: &[usize]) -> (Space, Matrix, Fitted) {
         let (space, matrix) = self.counted.weigh(training);
-        let labelled = training.iter().map(|&row| (row, self.lesson.data.facts[row].class));
+        let labelled = training.iter().map(|&row| (row, self.context.data.metadata[row].class));
         let fitted = self.plan.learner.fit(
-            &examples(&self.lesson, &matrix, labelled),
-            self.lesson.seed,
+            &examples(&self.context, &matrix, labelled),
+            self.context.seed,
             training.len() < matrix.rows(),
         );
         (space, matrix, fitted)
     }
 }
 
-impl Learner for Prepared<'_> {
-    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        let (training, held_out) = self.lesson.divide(Some(fold));
+impl Learner for VectorLearner<'_> {
+    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+        let (training, held_out) = self.context.divide(Some(fold));
         let (_, matrix, fitted) = self.fit_on(&training);
-        Ok(fitted.score_all(&held_out.iter().map(|&row| matrix.row(row)).collect_vec(), self.lesson.data.labels.len()))
+        Ok(fitted.score_all(&held_out.iter().map(|&row| matrix.row(row)).collect_vec(), self.context.data.labels.len()))
     }
 
     /// Most learners keep only one thread busy.
-    fn cross_all(&self, folds: &[u16]) -> Result<Vec<f32>> {
-        Ok(folds.par_iter().map(|&fold| self.cross(fold)).collect::<Result<Vec<_>>>()?.concat())
+    fn held_out_scores(&self, folds: &[u16]) -> Result<Vec<f32>> {
+        Ok(folds.par_iter().map(|&fold| self.fold_scores(fold)).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
-        let (space, _, fitted) = self.fit_on(&self.lesson.divide(None).0);
-        file.value(&self.plan.model(space, fitted, self.lesson.data.labels.len())).map(SavedMember::Vector)
+        let (space, _, fitted) = self.fit_on(&self.context.divide(None).0);
+        file.value(&self.plan.model(space, fitted, self.context.data.labels.len())).map(SavedMember::Vector)
     }
 }
 
@@ -115,8 +116,8 @@ pub(crate) struct VectorModel {
 pub(crate) struct WithResources<T>(pub T, pub Arc<Resources>);
 
 impl VectorModel {
-    pub fn judge<'a>(&'a self, resources: &'a Resources) -> impl Judge {
-        VectorJudge { model: self, extractor: self.space.extractor(resources), buffer: Vec::new() }
+    pub fn scorer<'a>(&'a self, resources: &'a Resources) -> impl MemberScorer {
+        VectorScorer { model: self, extractor: self.space.extractor(resources), buffer: Vec::new() }
     }
 }
 
@@ -133,12 +134,12 @@ impl Member for WithResources<VectorModel> {
         self.0.space.list_names(&self.1).map(|list| format!("count_{list}")).collect()
     }
 
-    fn judge(&self) -> Box<dyn Judge + '_> {
-        Box::new(self.0.judge(&self.1))
+    fn scorer(&self) -> Box<dyn MemberScorer + '_> {
+        Box::new(self.0.scorer(&self.1))
     }
 
     /// A feature speaks for a class by how far its weight there is above its mean weight.
-    fn clues(&self, most: usize) -> Result<Vec<Vec<Clue>>> {
+    fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
         let Self(VectorModel { fitted: Fitted::Linear(linear), space, classes, .. }, resources) = self else {
             return Ok(Vec::new());
         };
@@ -158,14 +159,14 @@ impl Member for WithResources<VectorModel> {
     }
 }
 
-struct VectorJudge<'a> {
+struct VectorScorer<'a> {
     model: &'a VectorModel,
     extractor: Extractor<'a>,
     buffer: Vec<f32>,
 }
 
-impl Judge for VectorJudge<'_> {
-    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
+impl MemberScorer for VectorScorer<'_> {
+    fn scores(&mut self, batch: &Batch, scores: &mut Vec<f32>, mut details: Option<&mut Vec<f64>>) {
         for text in batch.texts() {
             let start = scores.len();
             scores.resize(start + self.model.classes, 0.0);

@@ -18,7 +18,7 @@ const MAX_MATRIX_CLASSES: usize = 20;
 /// With more columns, their names stand upright.
 const MAX_LEVEL_HEADINGS: usize = 6;
 /// With more classes, telling n-grams are shown for those with the lowest F1.
-const MAX_TELLING_CLASSES: usize = 40;
+const MAX_FEATURE_CLASSES: usize = 40;
 
 /// Writes the page, which records `command` as the way to make it again. Mistakes and telling n-grams show if the
 /// findings have insights.
@@ -188,11 +188,11 @@ fn detail(outcome: &Outcome) -> Result<Markup> {
     let classes = outcome.labels.iter().zip(outcome.per_class()).filter(|(_, class)| class.documents > 0);
     let hardest = classes
         .sorted_by(|a, b| a.1.f1().total_cmp(&b.1.f1()))
-        .take(MAX_TELLING_CLASSES)
+        .take(MAX_FEATURE_CLASSES)
         .map(|(label, _)| crate::text::label_key(label))
         .collect_vec();
     let telling =
-        outcome.telling.iter().filter(|(label, _)| hardest.contains(&crate::text::label_key(label))).collect_vec();
+        outcome.top_features.iter().filter(|(label, _)| hardest.contains(&crate::text::label_key(label))).collect_vec();
     Ok(html! {
         div.grid {
             div.wide[outcome.labels.len() > 3] { (confusion(outcome)) }
@@ -200,7 +200,7 @@ fn detail(outcome: &Outcome) -> Result<Markup> {
             div { h3 { "Accuracy by document length" } (charts::by_length(outcome)) }
         }
         @if !telling.is_empty() {
-            h3 { "Most telling n-grams" @if outcome.labels.len() > MAX_TELLING_CLASSES { ", for the " (MAX_TELLING_CLASSES) " hardest classes" } }
+            h3 { "Most telling n-grams" @if outcome.labels.len() > MAX_FEATURE_CLASSES { ", for the " (MAX_FEATURE_CLASSES) " hardest classes" } }
             div.scroll { table {
                 @for list in telling.chunk_by(|a, b| (&a.0, &a.1.member) == (&b.0, &b.1.member)) {
                     tr { th.name { (list[0].0) } td.name { (list[0].1.member) } td.wrap { @for (_, telling) in list { code { (telling.ngram) } " " } } }

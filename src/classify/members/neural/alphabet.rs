@@ -60,9 +60,9 @@ fn hashes(shape: &Shape, symbol: &str) -> impl Iterator<Item = u64> {
 
 /// The sorted hashes of the traits that have a row. Rows for the unknown of each kind come first.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Rows(Vec<u64>);
+pub struct EmbeddingRows(Vec<u64>);
 
-impl Rows {
+impl EmbeddingRows {
     pub fn learn<'a>(shape: &Shape, symbols: &Interner, documents: impl Iterator<Item = &'a [u32]>) -> Self {
         let mut by_symbol = vec![0; symbols.len()];
         let mut counts = HashMap::<u64, u64>::default();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::alphabet::{Reader, Rows};
-use crate::classify::members::{Judge, Member};
+use super::alphabet::{EmbeddingRows, Reader};
+use crate::classify::members::{Member, MemberScorer};
 use crate::corpus::Batch;
 use crate::error::{Context, Result};
 use crate::learn::neural::network::{Alphabet, Network, Shape};
@@ -13,7 +13,7 @@ use crate::learn::neural::training::Record;
 use crate::resources::{Resources, View};
 use crate::store::{ModelFile, Section};
 
-/// A judge forgets the symbols that it has met once they are this many.
+/// A scorer forgets the symbols that it has met once they are this many.
 const MAX_SYMBOLS: usize = 1 << 15;
 
 #[derive(Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Saved {
     pub lowercase: bool,
     pub shape: Shape,
     pub record: Record,
-    pub rows: Rows,
+    pub rows: EmbeddingRows,
     pub weights: Section,
     pub table: Section,
 }
@@ -44,8 +44,8 @@ pub fn open(file: &ModelFile, section: Section, resources: Arc<Resources>, class
 }
 
 impl Fitted {
-    fn new_judge(&self) -> NetworkJudge<'_> {
-        NetworkJudge {
+    fn new_scorer(&self) -> NetworkScorer<'_> {
+        NetworkScorer {
             member: self,
             table: self.file.unchecked(self.saved.table).expect("it was checked on opening"),
             reader: Reader::new(self.saved.view, self.saved.lowercase, &self.resources),
@@ -62,7 +62,7 @@ impl Member for Fitted {
 
     fn describe(&self) -> Vec<(String, String)> {
         let Saved { view, lowercase, shape, record, rows, .. } = &self.saved;
-        let facts = [
+        let entries = [
             ("view", view.name()),
             ("lowercase", lowercase.to_string()),
             ("embeddings", format!("{} x {}", rows.count(), shape.embedding)),
@@ -72,15 +72,15 @@ impl Member for Fitted {
             ("best_epoch", record.best_epoch.to_string()),
         ];
         let accuracy = record.accuracy.map(|accuracy| ("validation_accuracy", format!("{accuracy:.4}")));
-        facts.into_iter().chain(accuracy).map(|(name, value)| (name.into(), value)).collect()
+        entries.into_iter().chain(accuracy).map(|(name, value)| (name.into(), value)).collect()
     }
 
-    fn judge(&self) -> Box<dyn Judge + '_> {
-        Box::new(self.new_judge())
+    fn scorer(&self) -> Box<dyn MemberScorer + '_> {
+        Box::new(self.new_scorer())
     }
 }
 
-struct NetworkJudge<'a> {
+struct NetworkScorer<'a> {
     member: &'a Fitted,
     table: &'a [f32],
     reader: Reader<'a>,
@@ -89,11 +89,11 @@ struct NetworkJudge<'a> {
     known: usize,
 }
 
-impl Judge for NetworkJudge<'_> {
-    fn evidence(&mut self, batch: &Batch, scores: &mut Vec<f32>, _: Option<&mut Vec<f64>>) {
+impl MemberScorer for NetworkScorer<'_> {
+    fn scores(&mut self, batch: &Batch, scores: &mut Vec<f32>, _: Option<&mut Vec<f64>>) {
         let Fitted { saved, network, resources, .. } = self.member;
         if self.known > MAX_SYMBOLS {
-            *self = self.member.new_judge();
+            *self = self.member.new_scorer();
         }
         let documents = Vec::from_iter(batch.texts().map(|text| self.reader.read(text)));
         saved.rows.extend(&mut self.alphabet, &saved.shape, resources, self.reader.symbols(), self.known);

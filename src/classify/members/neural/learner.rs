@@ -6,20 +6,20 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::NeuralPlan;
-use super::alphabet::{Reader, Rows};
+use super::alphabet::{EmbeddingRows, Reader};
 use super::fitted::Saved;
 use crate::classify::Progress;
 use crate::classify::fitting::groups::Groups;
-use crate::classify::members::{Job, Learner, Lesson, SavedMember};
+use crate::classify::members::{FitContext, Job, Learner, SavedMember};
 use crate::error::Result;
 use crate::learn::neural::Architecture;
 use crate::learn::neural::network::{Alphabet, Shape};
 use crate::learn::neural::training::{Record, Trained, Trainer};
 use crate::store::ModelWriter;
 
-struct Prepared<'a> {
+struct NeuralLearner<'a> {
     plan: &'a NeuralPlan,
-    lesson: Lesson<'a>,
+    context: FitContext<'a>,
     shape: Shape,
     lowercase: bool,
     /// 1 for the documents that decide when training stops, and otherwise 0.
@@ -28,33 +28,33 @@ struct Prepared<'a> {
 }
 
 struct Outcome {
-    rows: Rows,
+    rows: EmbeddingRows,
     trained: Trained,
     record: Record,
     /// For the documents of the fold that was held out.
-    evidence: Vec<f32>,
+    scores: Vec<f32>,
 }
 
-pub fn prepare<'a>(plan: &'a NeuralPlan, lesson: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+pub fn prepare<'a>(plan: &'a NeuralPlan, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
     let [embedding, hidden] = plan.sizes();
     let has_bag = plan.network == Architecture::Textcat;
-    let frozen = if plan.frozen_vectors { lesson.resources.dimensions } else { 0 };
+    let frozen = if plan.frozen_vectors { context.resources.dimensions } else { 0 };
     let rows_per_symbol = if has_bag { 4 } else { usize::from(frozen == 0) };
-    let classes = lesson.data.labels.len();
-    Ok(Box::new(Prepared {
+    let classes = context.data.labels.len();
+    Ok(Box::new(NeuralLearner {
         plan,
-        lesson,
+        context,
         shape: Shape { architecture: plan.network, hidden, classes, embedding, rows_per_symbol, has_bag, frozen },
-        lowercase: plan.lowercase || lesson.training.lowercase,
-        validation: Groups::new(lesson.data).for_validation(lesson.training.seed),
+        lowercase: plan.lowercase || context.training.lowercase,
+        validation: Groups::new(context.data).for_validation(context.training.seed),
         main: OnceLock::new(),
     }))
 }
 
-impl Prepared<'_> {
+impl NeuralLearner<'_> {
     /// Without a fold, the evidence is for the validation documents.
     fn train(&self, fold: Option<u16>) -> Result<Outcome> {
-        let Lesson { data, resources, training, seed, .. } = self.lesson;
+        let FitContext { data, resources, training, seed, .. } = self.context;
         let shape = self.shape;
         let mut reader = Reader::new(self.plan.view(), self.lowercase, resources);
         let mut documents = Vec::new();
@@ -62,12 +62,12 @@ impl Prepared<'_> {
             documents.extend(batch?.texts().map(|text| reader.read(text)));
         }
         let examples = |indices: &[usize]| {
-            indices.iter().map(|&index| (&documents[index][..], data.facts[index].class)).collect_vec()
+            indices.iter().map(|&index| (&documents[index][..], data.metadata[index].class)).collect_vec()
         };
-        let (others, held_out) = self.lesson.divide(fold);
+        let (others, held_out) = self.context.divide(fold);
         let (validated, learned): (Vec<_>, Vec<_>) = others.into_iter().partition(|&index| self.validation[index] > 0);
 
-        let rows = Rows::learn(&shape, reader.symbols(), learned.iter().map(|&index| &documents[index][..]));
+        let rows = EmbeddingRows::learn(&shape, reader.symbols(), learned.iter().map(|&index| &documents[index][..]));
         let mut alphabet = Alphabet::default();
         rows.extend(&mut alphabet, &shape, resources, reader.symbols(), 0);
         let number = seed.wrapping_sub(training.seed) + 1;
@@ -83,9 +83,9 @@ impl Prepared<'_> {
             Trainer { shape, schedule: &self.plan.training, alphabet: &alphabet, table_rows: rows.count(), seed };
         let (trained, record) = trainer.train(&examples(&learned), &examples(&validated), report)?;
         let mut scored = if fold.is_some() { held_out } else { validated };
-        scored.retain(|&index| self.lesson.hold_out.scored[index]);
-        let evidence = trained.score_all(&alphabet, &scored.iter().map(|&index| &documents[index][..]).collect_vec());
-        Ok(Outcome { rows, trained, record, evidence })
+        scored.retain(|&index| self.context.hold_out.scored[index]);
+        let scores = trained.score_all(&alphabet, &scored.iter().map(|&index| &documents[index][..]).collect_vec());
+        Ok(Outcome { rows, trained, record, scores })
     }
 
     fn main(&self) -> Result<&Outcome> {
@@ -96,21 +96,21 @@ impl Prepared<'_> {
     }
 }
 
-impl Learner for Prepared<'_> {
-    fn head_start(&self) -> Option<Job<'_>> {
+impl Learner for NeuralLearner<'_> {
+    fn background_job(&self) -> Option<Job<'_>> {
         Some(Box::new(|| self.main().map(drop)))
     }
 
-    fn cross(&self, fold: u16) -> Result<Vec<f32>> {
-        Ok(if self.lesson.hold_out.folds == self.validation {
-            self.main()?.evidence.clone()
+    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+        Ok(if self.context.hold_out.folds == self.validation {
+            self.main()?.scores.clone()
         } else {
-            self.train(Some(fold))?.evidence
+            self.train(Some(fold))?.scores
         })
     }
 
-    fn cross_all(&self, folds: &[u16]) -> Result<Vec<f32>> {
-        Ok(folds.par_iter().map(|&fold| self.cross(fold)).collect::<Result<Vec<_>>>()?.concat())
+    fn held_out_scores(&self, folds: &[u16]) -> Result<Vec<f32>> {
+        Ok(folds.par_iter().map(|&fold| self.fold_scores(fold)).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {

@@ -81,12 +81,12 @@ mod absent {
     use std::sync::Arc;
 
     use super::{HOW_TO_GET_IT, NeuralPlan};
-    use crate::classify::members::{Learner, Lesson, Member};
+    use crate::classify::members::{FitContext, Learner, Member};
     use crate::error::{Error, Result};
     use crate::resources::Resources;
     use crate::store::{ModelFile, Section};
 
-    pub fn prepare<'a>(_: &'a NeuralPlan, _: Lesson<'a>) -> Result<Box<dyn Learner + 'a>> {
+    pub fn prepare<'a>(_: &'a NeuralPlan, _: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
         return Err(Error::settings(HOW_TO_GET_IT));
     }
 
