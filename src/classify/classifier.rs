@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::MAX_CLASSES;
 use super::fitting::stacking::Rule;
 use super::members::{Member, SavedMember, SavedModels};
-use crate::error::{Context, Error, Message, Result, ensure};
+use crate::error::{Error, Message, Result, ensure};
 use crate::learn::calibration::Calibration;
 use crate::lm::{Loader, SavedMulticlass};
 use crate::resources::{Resources, View};
@@ -90,11 +90,11 @@ impl Classifier {
         let models = models.iter().sorted_by_key(|(label, _)| label_key(label)).collect_vec();
         ensure!(
             (2..=MAX_CLASSES).contains(&models.len()),
-            Error::other(format_args!("a classifier needs from 2 to {MAX_CLASSES} models"))
+            Error::settings(format_args!("a classifier needs from 2 to {MAX_CLASSES} models"))
         );
         ensure!(
             models.iter().map(|(label, _)| label_key(label)).all_unique(),
-            Error::other("two models have the same label")
+            Error::settings("two models have the same label")
         );
         let scratch = Scratch::new(&loader.limits)?;
         let file = ModelWriter::new(output, &scratch)?;
@@ -122,18 +122,20 @@ impl Classifier {
     /// `member` is a name such as `word2`, and may be left out if there is only one.
     pub fn extract(&self, label: &str, member: Option<&str>, limits: &Limits, output: Output) -> Result<()> {
         let class = self.labels().iter().position(|known| label_key(known) == label_key(label));
-        let class = class.with_context(|| format!("there is no class {label:?}; `gramlet info` lists them"))?;
+        let class = class.ok_or_else(|| {
+            Error::settings(format_args!("there is no class {label:?}")).with_advice("`gramlet info` lists them")
+        })?;
         let members = self.member_names().into_iter().zip(self.members.iter());
-        let members = members.filter_map(|(name, member)| Some((name, member.language_models()?))).collect_vec();
-        let Ok((_, models)) =
-            members.iter().filter(|(name, _)| member.is_none_or(|wanted| wanted == name)).exactly_one()
-        else {
-            return Err(Error::other(format_args!(
-                "choose one of the classifier's language models with --member: {}",
-                members.iter().map(|(name, _)| name).join(", ")
-            )));
+        let candidates = members.filter_map(|(name, member)| Some((name, member.language_models()?))).collect_vec();
+        ensure!(!candidates.is_empty(), Error::settings("the classifier has no language model that can stand alone"));
+        let chosen = candidates.iter().filter(|(name, _)| member.is_none_or(|wanted| wanted == name));
+        let Ok((_, models)) = chosen.exactly_one() else {
+            let names = candidates.iter().map(|(name, _)| name).join(", ");
+            let error = Error::settings(format_args!("the classifier's language models are {names}"));
+            return Err(error.with_advice("choose one with `member`"));
         };
-        Loader { limits: limits.clone(), ..Loader::default() }.write_listing(models.extract(class)?, output)
+        let loader = Loader { limits: limits.clone(), ..Loader::default() };
+        loader.write_listing(models.extract(class)?, output)
     }
 
     /// The file behind the classifier, to verify or save.

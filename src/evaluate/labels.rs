@@ -56,7 +56,7 @@ impl<'a> Coverage<'a> {
         // With nothing to train on, training has the better message.
         ensure!(
             self.has_overlap || self.known.is_empty(),
-            Error::other(format_args!(
+            Error::input(format_args!(
                 "the documents have the labels {}, and the classifier knows none of them; it has {}",
                 list(&self.unknown),
                 list(&self.known)

@@ -96,11 +96,12 @@ impl Experiment {
                 self.data.metadata[..own].iter().filter(|metadata| genre_name(metadata.genre).is_empty()).count();
             ensure!(
                 nameless == 0,
-                Error::other(format_args!("{nameless} of the documents have no genre; name its column with --genre"))
+                Error::input(format_args!("{nameless} of the documents have no genre"))
+                    .with_advice("name its column with `genre`")
             );
             ensure!(
                 genres.len() > 1 || matches!(protocol, Protocol::InGenre(_)),
-                Error::other("all documents are of one genre, so none can be left out")
+                Error::input("all documents are of one genre, so none can be left out")
             );
         }
         let mut trials: Vec<_> = match protocol {
@@ -118,7 +119,7 @@ impl Experiment {
         let untested = trials.iter().find(|trial| trial.splits.iter().all(|(_, test)| test.metadata.is_empty()));
         ensure!(
             untested.is_none(),
-            Error::other(format_args!(
+            Error::input(format_args!(
                 "there are no test documents for {}",
                 untested.map_or("", |trial| &trial.target)
             ))
@@ -153,14 +154,14 @@ impl Experiment {
         let pool = self.data.select(|index, _| takes_part(index));
         ensure!(
             (2..=pool.metadata.len()).contains(&folds),
-            Error::other(format_args!("{} documents cannot make {folds} folds", pool.metadata.len()))
+            Error::input(format_args!("{} documents cannot make {folds} folds", pool.metadata.len()))
         );
         let groups = Groups::new(&pool);
         let dealt = groups.assign(folds, seed);
         let filled = dealt.iter().unique().count();
         ensure!(
             filled == folds,
-            Error::other(format_args!(
+            Error::input(format_args!(
                 "only {filled} of {folds} folds can be filled, as duplicates and an author's documents stay together"
             ))
         );

@@ -19,12 +19,12 @@ pub(super) struct Names {
     spellings: HashMap<String, (u32, u64)>,
     numbers: HashMap<String, u32>,
     column: ColumnType,
-    /// The place and spelling of the first name such as `NA`.
-    first_gap: Option<(String, String)>,
+    /// Whether there has been a name such as `NA`.
+    has_gap: bool,
 }
 
 impl Names {
-    pub fn number(&mut self, spelling: &str, place: impl FnOnce() -> String) -> u32 {
+    pub fn number(&mut self, spelling: &str) -> u32 {
         if let Some((number, count)) = self.spellings.get_mut(spelling) {
             *count += 1;
             return *number;
@@ -32,18 +32,20 @@ impl Names {
         let key = label_key(spelling);
         let value = Value::of(&key);
         self.column.add(value);
-        if value == Value::Gap {
-            self.first_gap.get_or_insert_with(|| (place(), spelling.into()));
-        }
+        self.has_gap |= value == Value::Gap;
         let next = self.numbers.len() as u32;
         let number = *self.numbers.entry(key).or_insert(next);
         self.spellings.insert(spelling.into(), (number, 1));
         number
     }
 
-    /// If the names are numbers, the place and spelling of the first that stands for a missing one.
-    pub fn first_missing(&self) -> Option<&(String, String)> {
-        self.first_gap.as_ref().filter(|_| self.column.is_numeric())
+    /// Whether there has been a name such as `NA`, which among numbers marks a missing value.
+    pub fn has_gap(&self) -> bool {
+        self.has_gap
+    }
+
+    pub fn are_numbers(&self) -> bool {
+        self.column.is_numeric()
     }
 
     /// The names in sorted order, each in its commonest spelling, and each number's place among them.
@@ -64,7 +66,8 @@ impl Names {
                 *counts.entry(spelling).or_default() += count;
             }
             let commonest = counts.into_iter().min_by_key(|&(_, count)| Reverse(count));
-            names.extend(commonest.map(|(spelling, _)| spelling.into_owned()));
+            let (commonest, _) = commonest.expect("a name has a spelling");
+            names.push(commonest.into_owned());
         }
         (names, places)
     }

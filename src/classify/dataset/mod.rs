@@ -1,18 +1,18 @@
 //! Labelled documents, read once and then gone through as often as training needs.
 
+mod builder;
 mod fingerprint;
 mod labels;
 
 use std::sync::Arc;
 
+use self::builder::DatasetBuilder;
 use self::fingerprint::Fingerprinter;
 pub use self::labels::MAX_CLASSES;
-use self::labels::{Authors, Names};
 use crate::corpus::{Batch, Batches, Document};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
 use crate::store::{Limits, Scratch, SpillBuffer, SpillWriter};
-use crate::text::{label_key, tidy_label};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -92,85 +92,22 @@ impl Dataset {
     }
 
     fn read_as(corpus: impl Batches, limits: &Limits, is_labelled: bool) -> Result<Self> {
-        let scratch = Scratch::new(limits)?;
-        let mut labels = Names::default();
-        let mut genres = Names::default();
-        let mut metadata = Vec::new();
-        let mut writer = ChunkWriter::new(&scratch);
-        let mut authors = Authors::default();
+        let mut builder = DatasetBuilder::new(limits, is_labelled)?;
         parallel::in_order(
             corpus,
             &mut parallel::per_thread(Fingerprinter::new),
             |fingerprinter, batch| {
-                Ok((batch.texts().map(|text| fingerprinter.fingerprint(text)).collect::<Vec<_>>(), batch))
+                let fingerprints: Vec<_> = batch.texts().map(|text| fingerprinter.fingerprint(text)).collect();
+                Ok((batch, fingerprints))
             },
-            |(fingerprints, batch)| {
+            |(batch, fingerprints)| {
                 for (document, (fingerprint, bytes)) in batch.documents().zip(fingerprints) {
-                    let place = || batch.place(&document);
-                    ensure!(
-                        !is_labelled || !tidy_label(document.label).is_empty(),
-                        Error::other(format_args!(
-                            "{}: the document has no label. Labels come from a column (--label), a __label__, a class folder, or LABEL=FILE",
-                            place()
-                        ))
-                    );
-                    let class = labels.number(if is_labelled { document.label } else { "" }, place);
-                    let genre = genres.number(document.genre, place);
-                    for (number, what) in [(class, "label"), (genre, "genre")] {
-                        ensure!(
-                            (number as usize) < MAX_CLASSES,
-                            Error::other(format_args!(
-                                "{}: there are over {MAX_CLASSES} {what}s, which is the limit; is --{what} the right column?",
-                                place()
-                            ))
-                        );
-                    }
-                    ensure!(
-                        metadata.len() < u32::MAX as usize,
-                        Error::other(format_args!(
-                            "{}: there are over {} documents, which is the limit",
-                            place(),
-                            u32::MAX
-                        ))
-                    );
-                    metadata.push(Metadata {
-                        class: class as u16,
-                        genre: genre as u16,
-                        bytes: bytes as u32,
-                        fingerprint,
-                        author: authors.hash(document.author),
-                        position: metadata.len() as u32,
-                    });
-                    writer.add(document.text, &batch.id(&document).to_string())?;
+                    builder.add(&batch, &document, fingerprint, bytes)?;
                 }
                 Ok(())
             },
         )?;
-        ensure!(!metadata.is_empty(), Error::other("there are no documents"));
-        if let Some((place, gap)) = labels.first_missing() {
-            return Err(Error::other(format_args!(
-                "{place}: the document has no label: among numbers, {gap:?} marks a missing value. Label or remove it"
-            )));
-        }
-        let (labels, classes) = labels.finish();
-        let (genres, genre_places) = genres.finish();
-        let keys: foldhash::HashSet<_> = labels.iter().map(|label| label_key(label)).collect();
-        if let Some(label) = labels
-            .iter()
-            .find(|label| label_key(label).strip_suffix(['.', ',', ';']).is_some_and(|stem| keys.contains(stem)))
-        {
-            return Err(Error::other(format_args!(
-                "the label {label:?} also occurs without its last character; spell it one way, or name the two classes apart"
-            )));
-        }
-        for metadata in &mut metadata {
-            (metadata.class, metadata.genre) =
-                (classes[usize::from(metadata.class)], genre_places[usize::from(metadata.genre)]);
-            if authors.is_missing(metadata.author) {
-                metadata.author = 0;
-            }
-        }
-        Ok(Self { labels, genres, metadata, chunks: writer.finish()?, scratch })
+        builder.finish()
     }
 
     /// The labels, sorted. Those that differ only in letter case or stray spaces are one, as are `1` and `1.0`.
@@ -270,7 +207,10 @@ impl Dataset {
                 position += 1;
             }
             let (text, id) = bytes.split_at(lengths[0] as usize);
-            batch.push(Document { text, id: str::from_utf8(id)?, line: index as u64, ..Document::default() });
+            let id = str::from_utf8(id).map_err(|_| {
+                Error::new(ErrorKind::Io(std::io::ErrorKind::InvalidData), "a temporary file was changed while in use")
+            })?;
+            batch.push(Document { text, id, line: index as u64, ..Document::default() });
         }
         Ok(batch)
     }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::classify::Prediction;
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::learn::{argmax, softmax};
 use crate::text::label_key;
 
@@ -17,46 +17,45 @@ impl FromStr for Shares {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let share = |part: &str| {
-            part.rsplit_once('=').and_then(|(label, share)| {
-                Some((label_key(label), share.trim().parse().ok().filter(|&share: &f64| share >= 0.0)?))
-            })
-        };
-        let shares: Vec<_> = if text == "even" {
-            Vec::new()
-        } else {
-            text.split(',')
-                .map(share)
-                .collect::<Option<_>>()
-                .with_context(|| "give even, or shares as in F=0.3,M=0.7")?
-        };
-        ensure!(
-            text == "even" || (shares.iter().map(|(_, share)| share).sum::<f64>() - 1.0).abs() < 0.02,
-            Error::other("the shares should add up to 1")
-        );
+        if text == "even" {
+            return Ok(Self(Vec::new()));
+        }
+        let shares: Option<Vec<_>> = text.split(',').map(parse_share).collect();
+        let shares = shares.ok_or_else(|| Error::settings("give even, or shares as in F=0.3,M=0.7"))?;
+        let total: f64 = shares.iter().map(|(_, share)| share).sum();
+        ensure!((total - 1.0).abs() < 0.02, Error::settings("the shares should add up to 1"));
         Ok(Self(shares))
     }
+}
+
+/// The label's key and its share, from text such as `F=0.3`.
+fn parse_share(text: &str) -> Option<(String, f64)> {
+    let (label, share) = text.rsplit_once('=')?;
+    let share: f64 = share.trim().parse().ok()?;
+    (share >= 0.0).then(|| (label_key(label), share))
 }
 
 impl Shares {
     /// The share of each of these labels. Every one must have been given, and no other.
     pub fn of(&self, labels: &[String]) -> Result<Vec<f64>> {
-        let find = |label: &String| {
-            self.0
-                .iter()
-                .find(|(key, _)| *key == label_key(label))
-                .map(|&(_, share)| share)
-                .or(self.0.is_empty().then_some(1.0))
-        };
-        let shares = labels
-            .iter()
-            .map(|label| find(label).with_context(|| format!("--expect-shares gives no share for {label:?}")))
-            .collect::<Result<Vec<_>>>()?;
+        if self.0.is_empty() {
+            return Ok(vec![1.0 / labels.len() as f64; labels.len()]);
+        }
+        const ADVICE: &str = "name each class once in `expect_shares`";
+        let mut shares = Vec::new();
+        for label in labels {
+            let key = label_key(label);
+            let Some(&(_, share)) = self.0.iter().find(|(given, _)| *given == key) else {
+                return Err(Error::settings(format_args!("there is no share for {label:?}")).with_advice(ADVICE));
+            };
+            shares.push(share);
+        }
         ensure!(
-            self.0.is_empty() || self.0.len() == labels.len(),
-            Error::other("--expect-shares names a class twice, or one that the classifier lacks")
+            self.0.len() == labels.len(),
+            Error::settings("the shares name a class twice, or one that the classifier lacks").with_advice(ADVICE)
         );
-        Ok(shares.iter().map(|share| share / shares.iter().sum::<f64>()).collect())
+        let total: f64 = shares.iter().sum();
+        Ok(shares.iter().map(|share| share / total).collect())
     }
 }
 

@@ -69,19 +69,19 @@ impl Plan {
         let mut training = Cow::Borrowed(training);
         ensure!(
             self.members.iter().any(|plan| plan.suits(data.labels.len())),
-            Error::other(format_args!("the recipe has no members for {} classes", data.labels.len()))
+            Error::settings(format_args!("the recipe has no members for {} classes", data.labels.len()))
         );
-        ensure!(!data.labels.is_empty(), Error::other("there are no documents to train on"));
+        ensure!(!data.labels.is_empty(), Error::input("there are no documents to train on"));
         ensure!(
             data.labels.len() > 1,
-            Error::other(format_args!(
+            Error::input(format_args!(
                 "every training document has the label {:?}, and a classifier needs two classes or more",
                 data.labels[0]
             ))
         );
         ensure!(
             data.metadata.iter().any(|metadata| metadata.bytes > 0),
-            Error::other("every training document is empty; is --text the right column?")
+            Error::input("every training document is empty").with_advice("is `text` the right column?")
         );
         let mut resources = Resources::with_normaliser(&self.resources, &training.files, &data.scratch.limits())?;
         if resources.normaliser().is_some() {
@@ -188,7 +188,7 @@ impl Plan {
         let fits = self.max_fits();
         ensure!(
             fits <= MAX_FITS,
-            Error::other(format_args!(
+            Error::settings(format_args!(
                 "the recipe {} would fit its members {fits} times, and the limit is {MAX_FITS}; nest fewer recipes",
                 self.name
             ))
@@ -273,7 +273,7 @@ impl Plan {
         let subsets = |count: usize| {
             ensure!(
                 count <= MAX_SEARCHED_FEATURES,
-                Error::other(format_args!(
+                Error::settings(format_args!(
                     "the recipe {} has {count} features, and a search takes at most {MAX_SEARCHED_FEATURES}",
                     self.name
                 ))

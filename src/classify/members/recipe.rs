@@ -7,7 +7,7 @@ use super::attribution::Attribution;
 use super::{FitContext, Learner, Member, MemberScorer, SavedMember, WeightedNgram};
 use crate::classify::{Classifier, Plan, Predictor, Prior, Training};
 use crate::corpus::Batch;
-use crate::error::{Context, Result};
+use crate::error::{Error, Result};
 use crate::store::{ModelFile, ModelWriter, Section};
 use crate::text::Spans;
 
@@ -32,7 +32,9 @@ struct RecipeLearner<'a>(&'a Plan, FitContext<'a>, Training);
 
 impl RecipePlan {
     pub fn prepare<'a>(&'a self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
-        let plan = self.plan.as_ref().with_context(|| format!("the recipe {:?} has not been loaded", self.name))?;
+        let Some(plan) = &self.plan else {
+            return Err(Error::settings(format_args!("the recipe {:?} has not been loaded", self.name)));
+        };
         Ok(Box::new(RecipeLearner(plan, context, Training { seed: context.seed, ..context.training.clone() })))
     }
 }

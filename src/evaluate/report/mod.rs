@@ -179,7 +179,7 @@ fn mistake(mistake: &Mistake, labels: &[String]) -> Result<Markup> {
             " at " (percent(verdict.confidence)) "%"
             @if contrast.tokens() < *tokens { "; the most misleading " (contrast.tokens()) " of its " (tokens) " tokens" }
         }
-        (PreEscaped(String::from_utf8(text)?))
+        (PreEscaped(String::from_utf8_lossy(&text)))
     })
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::alphabet::{EmbeddingRows, Reader};
 use crate::classify::members::{Member, MemberScorer};
 use crate::corpus::Batch;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::learn::neural::network::{Alphabet, Network, Shape};
 use crate::learn::neural::training::Record;
 use crate::resources::{Resources, View};
@@ -39,7 +39,7 @@ pub fn open(file: &ModelFile, section: Section, resources: Arc<Resources>, class
     let fits = saved.shape.classes == classes
         && file.checked::<f32>(saved.table)?.len() == saved.rows.count() * saved.shape.embedding;
     let network = Network::from_values(saved.shape, file.checked(saved.weights)?).filter(|_| fits);
-    let network = network.with_context(|| file.damaged("a network has the wrong size"))?;
+    let network = network.ok_or_else(|| file.damaged("a network has the wrong size"))?;
     Ok(Box::new(Fitted { saved, network, file: file.clone(), resources }))
 }
 

@@ -87,10 +87,10 @@ mod absent {
     use crate::store::{ModelFile, Section};
 
     pub fn prepare<'a>(_: &'a NeuralPlan, _: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
-        return Err(Error::settings(HOW_TO_GET_IT));
+        Err(Error::settings(HOW_TO_GET_IT))
     }
 
     pub fn open(_: &ModelFile, _: Section, _: Arc<Resources>, _: usize) -> Result<Box<dyn Member>> {
-        return Err(Error::settings(HOW_TO_GET_IT));
+        Err(Error::settings(HOW_TO_GET_IT))
     }
 }

@@ -1,0 +1,110 @@
+//! Checks documents one by one, and gathers them into a dataset.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::labels::{Authors, MAX_CLASSES, Names};
+use super::{ChunkWriter, Dataset, Metadata};
+use crate::corpus::{Batch, Document};
+use crate::error::{Error, Result, ensure};
+use crate::store::{Limits, Scratch};
+use crate::text::{label_key, tidy_label};
+
+pub(super) struct DatasetBuilder {
+    is_labelled: bool,
+    labels: Names,
+    genres: Names,
+    authors: Authors,
+    /// Classes and genres are numbered as they come, until the end.
+    metadata: Vec<Metadata>,
+    writer: ChunkWriter,
+    scratch: Arc<Scratch>,
+    /// About the first label such as `NA`. Only the end shows whether the others are numbers.
+    missing_label: Option<Error>,
+}
+
+impl DatasetBuilder {
+    pub fn new(limits: &Limits, is_labelled: bool) -> Result<Self> {
+        let scratch = Scratch::new(limits)?;
+        Ok(Self {
+            is_labelled,
+            labels: Names::default(),
+            genres: Names::default(),
+            authors: Authors::default(),
+            metadata: Vec::new(),
+            writer: ChunkWriter::new(&scratch),
+            scratch,
+            missing_label: None,
+        })
+    }
+
+    /// `bytes` is the size of the text without its spaces.
+    pub fn add(&mut self, batch: &Batch, document: &Document, fingerprint: u64, bytes: usize) -> Result<()> {
+        const LABEL_SOURCES: &str = "labels come from a column (`label`), a __label__, a class folder, or LABEL=FILE";
+        ensure!(
+            !self.is_labelled || !tidy_label(document.label).is_empty(),
+            batch.fault(document, "the document has no label").with_advice(LABEL_SOURCES)
+        );
+        let label = if self.is_labelled { document.label } else { "" };
+        let class = self.labels.number(label);
+        if self.labels.has_gap() && self.missing_label.is_none() {
+            let message = format!("the document has no label: among numbers, {label:?} marks a missing value");
+            self.missing_label = Some(batch.fault(document, message).with_advice("label or remove it"));
+        }
+        let genre = self.genres.number(document.genre);
+        for (number, column) in [(class, "label"), (genre, "genre")] {
+            if number as usize >= MAX_CLASSES {
+                let message = format!("there are over {MAX_CLASSES} {column}s, which is the limit");
+                return Err(batch.fault(document, message).with_advice(format!("is `{column}` the right column?")));
+            }
+        }
+        ensure!(
+            self.metadata.len() < u32::MAX as usize,
+            batch.fault(document, format_args!("there are over {} documents, which is the limit", u32::MAX))
+        );
+        self.metadata.push(Metadata {
+            class: class as u16,
+            genre: genre as u16,
+            bytes: bytes as u32,
+            fingerprint,
+            author: self.authors.hash(document.author),
+            position: self.metadata.len() as u32,
+        });
+        self.writer.add(document.text, &batch.id(document).to_string())
+    }
+
+    pub fn finish(mut self) -> Result<Dataset> {
+        ensure!(!self.metadata.is_empty(), Error::input("there are no documents"));
+        if let Some(error) = self.missing_label
+            && self.labels.are_numbers()
+        {
+            return Err(error);
+        }
+        let (labels, label_places) = self.labels.finish();
+        let (genres, genre_places) = self.genres.finish();
+        check_punctuation(&labels)?;
+        for document in &mut self.metadata {
+            document.class = label_places[usize::from(document.class)];
+            document.genre = genre_places[usize::from(document.genre)];
+            if self.authors.is_missing(document.author) {
+                document.author = 0;
+            }
+        }
+        Ok(Dataset { labels, genres, metadata: self.metadata, chunks: self.writer.finish()?, scratch: self.scratch })
+    }
+}
+
+/// Refuses `pos.` beside `pos`, which may be one class or two.
+fn check_punctuation(labels: &[String]) -> Result<()> {
+    let keys: HashSet<_> = labels.iter().map(|label| label_key(label)).collect();
+    for label in labels {
+        if let Some(stem) = label_key(label).strip_suffix(['.', ',', ';'])
+            && keys.contains(stem)
+        {
+            let error = Error::input(format_args!("the label {label:?} also occurs without its last character"));
+            return Err(error.with_advice("spell it one way, or name the two classes apart"));
+        }
+    }
+    Ok(())
+}
