@@ -11,7 +11,7 @@ mod predictor;
 pub(crate) use classifier::KIND;
 pub use classifier::{Classifier, HeldOutAccuracy};
 pub use dataset::{Dataset, MAX_CLASSES};
-pub use deciding::{Pool, Shares, match_shares};
+pub use deciding::{CorpusRules, Decision, Pool, Shares, match_shares};
 pub use explanation::{Contrast, Explainer, Explanation, Span, TopFeature};
 pub(crate) use fitting::groups::Groups;
 pub use fitting::plan::Plan;

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use super::classifier::{Classifier, ClassifierManifest};
 use super::fitting::stacking::{Rule, to_votes};
 use super::members::attribution::{Undivided, WeightedSum};
-use super::members::{MemberScorer, in_small_batches};
-use crate::corpus::{Batch, Batches};
+use super::members::{MAX_SCORES, MemberScorer, in_small_batches};
+use crate::corpus::{Batch, Batches, Document};
 use crate::error::Result;
 use crate::learn::{argmax, softmax};
 use crate::parallel;
@@ -46,6 +46,27 @@ pub struct Prediction {
 }
 
 impl Prediction {
+    /// The one place where the best class is chosen. Of equals, the first wins.
+    pub(super) fn from_logits(mut logits: Vec<f64>, details: Vec<f64>) -> Self {
+        softmax(&mut logits);
+        Self { class: argmax(&logits), probabilities: logits, details }
+    }
+
+    /// The log probabilities, all finite.
+    pub(super) fn logits(&self) -> impl Iterator<Item = f64> {
+        self.probabilities.iter().map(|probability| probability.max(f64::MIN_POSITIVE).ln())
+    }
+
+    /// The probability of the predicted class.
+    pub fn confidence(&self) -> f64 {
+        self.probabilities[self.class]
+    }
+
+    /// The predicted class, or `None` to abstain if its probability is below `min_confidence`.
+    pub fn confident_class(&self, min_confidence: f64) -> Option<usize> {
+        if self.confidence() < min_confidence { None } else { Some(self.class) }
+    }
+
     /// The likeliest class after the predicted one.
     pub fn runner_up(&self) -> usize {
         let mut probabilities = self.probabilities.clone();
@@ -57,18 +78,25 @@ impl Prediction {
 /// One thread's means of classifying. It is fastest with many documents per call, and a
 /// document's verdict never depends on the others.
 pub struct Predictor<'a> {
-    classifier: &'a Classifier,
-    prior: Prior,
+    pub(super) classifier: &'a Classifier,
+    pub(super) prior: Prior,
     /// The logits before any evidence.
     start: Vec<f64>,
     pub(super) with_details: bool,
     normaliser: Option<Box<Normalise<'a>>>,
-    scorers: Vec<Hearing<'a>>,
+    members: Vec<MemberState<'a>>,
 }
 
 type Normalise<'a> = dyn FnMut(&Batch) -> Batch + Send + 'a;
-/// A member's scorer, with its scores and details for the batch in hand.
-type Hearing<'a> = (Box<dyn MemberScorer + 'a>, Vec<f32>, Vec<f64>);
+
+/// A member's scorer, with its results for the batch in hand.
+struct MemberState<'a> {
+    scorer: Box<dyn MemberScorer + 'a>,
+    /// By document, then class.
+    scores: Vec<f32>,
+    /// Equally many for each document.
+    details: Vec<f64>,
+}
 
 impl Prior {
     /// The prior that is in the classifier's probabilities: each class's log probability, up to a constant. It is
@@ -101,29 +129,53 @@ impl Classifier {
     pub fn predictor(&self, prior: Prior) -> Predictor<'_> {
         Predictor::new(self, prior)
     }
+
+    /// As [`Predictor::predict_corpus`], with a thread for each of `predictors`. With one, rayon is left alone.
+    pub(crate) fn predict_on<R: Send>(
+        &self,
+        mut predictors: Vec<Predictor>,
+        corpus: impl Batches,
+        digest: impl Fn(&Batch, Vec<Prediction>) -> Result<R> + Sync,
+        consume: impl FnMut(R) -> Result<()> + Send,
+    ) -> Result<()> {
+        let predict = |predictor: &mut Predictor, batch: Batch| {
+            let predictions = predictor.predict_batch(&batch);
+            self.file().check()?;
+            digest(&batch, predictions)
+        };
+        parallel::in_order(in_small_batches(corpus, self.labels().len()), &mut predictors, predict, consume)
+    }
 }
 
 impl<'a> Predictor<'a> {
     fn new(classifier: &'a Classifier, prior: Prior) -> Self {
+        let members = classifier.members.iter().map(|member| MemberState {
+            scorer: member.scorer(),
+            scores: Vec::new(),
+            details: Vec::new(),
+        });
         Self {
             classifier,
             prior,
             start: classifier.manifest.start(prior),
             with_details: false,
             normaliser: classifier.resources.normaliser().map(|normaliser| Box::new(normaliser) as _),
-            scorers: classifier.members.iter().map(|member| (member.scorer(), Vec::new(), Vec::new())).collect(),
+            members: members.collect(),
         }
     }
 
     pub(super) fn normalised<'b>(&mut self, batch: &'b Batch) -> Cow<'b, Batch> {
-        self.normaliser.as_mut().map_or(Cow::Borrowed(batch), |normalise| Cow::Owned(normalise(batch)))
+        match &mut self.normaliser {
+            Some(normalise) => Cow::Owned(normalise(batch)),
+            None => Cow::Borrowed(batch),
+        }
     }
 
     /// The logits of one document, taken apart.
     pub(super) fn attribute<'b>(&'b mut self, spans: &'b Spans) -> WeightedSum<'b> {
         let manifest = &self.classifier.manifest;
         let mut members = Vec::new();
-        for ((scorer, ..), &weight) in self.scorers.iter_mut().zip(&manifest.calibration.weights) {
+        for (MemberState { scorer, .. }, &weight) in self.members.iter_mut().zip(&manifest.calibration.weights) {
             let attribution = if manifest.rule == Rule::Vote {
                 let mut whole = Undivided::new(&mut **scorer, spans);
                 to_votes(&mut whole.0, self.start.len());
@@ -146,12 +198,30 @@ impl<'a> Predictor<'a> {
         self.predict_batch(&Batch::of_text(text.as_ref())).remove(0)
     }
 
+    /// Classifies each of several documents, on this thread. It is quicker than a call for each.
+    pub fn predict_all(&mut self, documents: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<Prediction> {
+        let max_documents = MAX_SCORES / self.start.len();
+        let mut predictions = Vec::new();
+        let mut documents = documents.into_iter().peekable();
+        while documents.peek().is_some() {
+            let mut batch = Batch::default();
+            while !batch.is_full()
+                && batch.len() < max_documents
+                && let Some(text) = documents.next()
+            {
+                batch.push(Document { text: text.as_ref(), ..Document::default() });
+            }
+            predictions.extend(self.predict_batch(&batch));
+        }
+        predictions
+    }
+
     /// Classifies each document of a batch.
     pub fn predict_batch(&mut self, batch: &Batch) -> Vec<Prediction> {
         let batch = &*self.normalised(batch);
         let classes = self.start.len();
         let manifest = &self.classifier.manifest;
-        for (scorer, scores, details) in &mut self.scorers {
+        for MemberState { scorer, scores, details } in &mut self.members {
             scores.clear();
             details.clear();
             scorer.scores(batch, scores, self.with_details.then_some(details));
@@ -160,14 +230,15 @@ impl<'a> Predictor<'a> {
             }
         }
         let predict = |document: usize| {
-            let mut probabilities = self.start.clone();
-            let evidence = self.scorers.iter().map(|(_, scores, _)| &scores[document * classes..][..classes]);
-            manifest.calibration.add(evidence, &mut probabilities);
-            softmax(&mut probabilities);
-            let details = self.scorers.iter().flat_map(|(.., details)| {
-                &details[details.len() / batch.len() * document..][..details.len() / batch.len()]
-            });
-            Prediction { class: argmax(&probabilities), probabilities, details: details.copied().collect() }
+            let mut logits = self.start.clone();
+            let scores = self.members.iter().map(|member| &member.scores[document * classes..][..classes]);
+            manifest.calibration.add(scores, &mut logits);
+            let mut details = Vec::new();
+            for member in &self.members {
+                let count = member.details.len() / batch.len();
+                details.extend(&member.details[document * count..][..count]);
+            }
+            Prediction::from_logits(logits, details)
         };
         (0..batch.len()).map(predict).collect()
     }
@@ -180,17 +251,10 @@ impl<'a> Predictor<'a> {
         digest: impl Fn(&Batch, Vec<Prediction>) -> Result<R> + Sync,
         consume: impl FnMut(R) -> Result<()> + Send,
     ) -> Result<()> {
-        let batches = in_small_batches(corpus, self.start.len());
-        let copy = || Self::new(self.classifier, self.prior).with_details(self.with_details);
-        parallel::in_order(
-            batches,
-            &mut parallel::per_thread(copy),
-            |predictor, batch| {
-                let predictions = predictor.predict_batch(&batch);
-                self.classifier.file().check()?;
-                digest(&batch, predictions)
-            },
-            consume,
-        )
+        self.classifier.predict_on(parallel::per_thread(|| self.for_another_thread()), corpus, digest, consume)
+    }
+
+    pub(super) fn for_another_thread(&self) -> Self {
+        Self::new(self.classifier, self.prior).with_details(self.with_details)
     }
 }

@@ -1,4 +1,3 @@
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -7,10 +6,8 @@ use anyhow::Result;
 use super::flags::{InputFlags, choice};
 use super::input::Reading;
 use super::rows::{Printer, Rows, Style, Table};
-use crate::classify::{Classifier, Pool, Prediction, Predictor, Prior, Shares, match_shares};
+use crate::classify::{Classifier, CorpusRules, Prediction, Prior, Shares};
 use crate::corpus::{Id, Options, write_cell};
-use crate::error::{Error, ensure};
-use crate::text::{label_key, tidy_label};
 
 /// Gives each document a label, and a probability for each class
 #[derive(clap::Args)]
@@ -61,12 +58,15 @@ impl Classify {
         let classifier = Classifier::open(&self.model)?;
         let labels = classifier.labels();
         let predictor = classifier.predictor(self.deciding.prior).with_details(self.details);
-        let shares = self.deciding.expect_shares.as_ref().map(|shares| shares.of(labels)).transpose()?;
-        let names = ["id".into(), "label".into()].into_iter().chain(labels.iter().map(|label| format!("p_{label}")));
-        let table =
-            Table::new(self.style, names.chain(if self.details { classifier.detail_names() } else { Vec::new() }));
+        let rules = CorpusRules { by_author: self.by_author, shares: self.deciding.expect_shares.clone() };
+        let mut columns = vec!["id".to_owned(), "label".to_owned()];
+        columns.extend(labels.iter().map(|label| format!("p_{label}")));
+        if self.details {
+            columns.extend(classifier.detail_names());
+        }
+        let table = Table::new(self.style, columns);
         let mut printer = if self.submission { Printer::default() } else { table.printer() };
-        if shares.is_none() && !self.by_author {
+        if rules.are_empty() {
             predictor.predict_corpus(
                 Reading::streaming(&self.inputs, &self.input.options())?,
                 |batch, predictions| {
@@ -80,60 +80,20 @@ impl Classify {
             )?;
             return Ok(printer.finish()?);
         }
-        let (ids, mut predictions) = self.gather(&predictor, &self.deciding.prior.logs(&classifier))?;
-        match_shares(&mut predictions, &shares.unwrap_or_default());
+        let corpus = Reading::new(&self.inputs, &Options { labelled: self.by_author, ..self.input.options() })?;
         let mut rows = table.rows();
-        for (id, prediction) in ids.iter().zip(&predictions) {
-            self.write(Id::Given(id), prediction, labels, &mut rows);
+        for decision in predictor.decide_corpus(corpus, &rules)? {
+            self.write(Id::Given(&decision.id), &decision.prediction, labels, &mut rows);
         }
         Ok(printer.print(&rows.bytes)?)
     }
 
-    /// A prediction for each document, or for each author in order of appearance.
-    fn gather(&self, predictor: &Predictor, log_prior: &[f64]) -> Result<(Vec<String>, Vec<Prediction>)> {
-        let mut ids = Vec::new();
-        let mut all = Vec::new();
-        let mut pools = Vec::<Pool>::new();
-        let mut places = HashMap::new();
-        predictor.predict_corpus(
-            Reading::new(&self.inputs, &Options { labelled: self.by_author, ..self.input.options() })?,
-            |batch, predictions| Ok((batch.clone(), predictions)),
-            |(batch, predictions)| {
-                for (document, prediction) in batch.documents().zip(predictions) {
-                    if !self.by_author {
-                        ids.push(batch.id(&document).to_string());
-                        all.push(prediction);
-                        continue;
-                    }
-                    let author = tidy_label(document.author);
-                    ensure!(
-                        !author.is_empty(),
-                        Error::input(format_args!("{}: the document has no author", batch.place(&document)))
-                            .with_advice("name its column with `author`")
-                    );
-                    let place = *places.entry(label_key(&author)).or_insert(pools.len());
-                    if place == pools.len() {
-                        ids.push(author.into_owned());
-                        pools.push(Pool::default());
-                    }
-                    pools[place].add(&prediction);
-                }
-                Ok(())
-            },
-        )?;
-        all.extend(pools.iter().map(|pool| pool.verdict(log_prior)));
-        Ok((ids, all))
-    }
-
     fn write(&self, id: Id, prediction: &Prediction, labels: &[String], rows: &mut Rows) {
-        let label = if prediction.probabilities[prediction.class] < self.min_confidence {
-            "?"
-        } else {
-            &labels[prediction.class]
-        };
+        let label = prediction.confident_class(self.min_confidence).map_or("?", |class| &labels[class]);
         if self.submission {
             write_cell(&format!("{id} {label}"), &mut rows.bytes);
-            return rows.bytes.push(b'\n');
+            rows.bytes.push(b'\n');
+            return;
         }
         rows.id(id).text(label);
         rows.class_probabilities(&prediction.probabilities);

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::classify::{Classifier, Contrast, Dataset, Prediction, Predictor, Prior, Shares, TopFeature, match_shares};
+use crate::classify::{Classifier, Contrast, CorpusRules, Dataset, Prediction, Predictor, Prior, Shares, TopFeature};
 use crate::error::Result;
 use crate::learn::argmax;
 use crate::text::label_key;
@@ -78,46 +78,52 @@ impl Outcome {
     pub fn of(classifier: &Classifier, test: &Dataset, testing: &Testing) -> Result<Self> {
         let mut labels = test.labels().to_vec();
         let known: HashMap<_, _> = labels.iter().map(|label| label_key(label)).zip(0..).collect();
-        let place = |label: &String| {
-            known.get(&label_key(label)).copied().unwrap_or_else(|| {
+        let mut places = Vec::new();
+        for label in classifier.labels() {
+            if let Some(&place) = known.get(&label_key(label)) {
+                places.push(place);
+            } else {
+                places.push(labels.len());
                 labels.push(label.clone());
-                labels.len() - 1
-            })
-        };
-        let places: Vec<_> = classifier.labels().iter().map(place).collect();
-        let shares = testing.shares.as_ref().map(|shares| shares.of(classifier.labels())).transpose()?;
-        let mut predictor = classifier.predictor(testing.prior);
-        let mut answers = Vec::new();
-        let mut held = Vec::new();
-        let answer = |prediction: &Prediction| (places[prediction.class], prediction.probabilities[prediction.class]);
-        predictor.predict_corpus(
-            test.batches(),
-            |_, predictions| Ok(predictions),
-            |predictions| {
-                if shares.is_some() {
-                    held.extend(predictions)
-                } else {
-                    answers.extend(predictions.iter().map(answer))
-                }
-                Ok(())
-            },
-        )?;
-        match_shares(&mut held, &shares.unwrap_or_default());
-        answers.extend(held.iter().map(answer));
+            }
+        }
+
         let majority = places[argmax(classifier.class_sizes())];
-        let verdicts = test.metadata.iter().zip(answers);
-        let verdicts = verdicts.map(|(metadata, (predicted, confidence))| Verdict {
-            truth: metadata.class.into(),
-            predicted,
-            confidence,
-            majority,
-            bytes: metadata.bytes,
-        });
-        let mut outcome = Self { labels, verdicts: verdicts.collect(), ..Self::default() };
+        let mut verdicts = Vec::with_capacity(test.metadata.len());
+        let mut record = |prediction: &Prediction| {
+            let document = &test.metadata[verdicts.len()];
+            verdicts.push(Verdict {
+                truth: document.class.into(),
+                predicted: places[prediction.class],
+                confidence: prediction.confidence(),
+                majority,
+                bytes: document.bytes,
+            });
+        };
+        let mut predictor = classifier.predictor(testing.prior);
+        let rules = CorpusRules { shares: testing.shares.clone(), ..CorpusRules::default() };
+        if rules.are_empty() {
+            predictor.predict_corpus(
+                test.batches(),
+                |_, predictions| Ok(predictions),
+                |predictions| {
+                    for prediction in &predictions {
+                        record(prediction);
+                    }
+                    Ok(())
+                },
+            )?;
+        } else {
+            for decision in predictor.decide_corpus(test.batches(), &rules)? {
+                record(&decision.prediction);
+            }
+        }
+
+        let mut outcome = Self { labels, verdicts, ..Self::default() };
         if testing.with_insights {
-            let telling = classifier.top_features(TOP_FEATURES)?.into_iter();
-            outcome.top_features =
-                telling.map(|telling| (classifier.labels()[telling.class].clone(), telling)).collect();
+            for feature in classifier.top_features(TOP_FEATURES)? {
+                outcome.top_features.push((classifier.labels()[feature.class].clone(), feature));
+            }
             outcome.mistakes = outcome.worst_mistakes(test, &mut predictor, &places)?;
         }
         Ok(outcome)
@@ -155,7 +161,8 @@ impl Outcome {
 
     /// Adds the outcome of another fold of the same documents.
     pub(super) fn pool(&mut self, other: Self) {
-        (self.labels, self.top_features) = (other.labels, other.top_features);
+        self.labels = other.labels;
+        self.top_features = other.top_features;
         self.verdicts.extend(other.verdicts);
         self.mistakes.extend(other.mistakes);
         self.mistakes.sort_by(|a, b| b.verdict.confidence.total_cmp(&a.verdict.confidence));
