@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use gramlet::classify::Dataset;
+
 use gramlet::corpus::{Corpus, Options};
 use gramlet::evaluate::{Experiment, Protocol};
 use gramlet::store::Limits;
@@ -152,7 +152,7 @@ fn authors_do_not_leak_through_a_shared_text_a_placeholder_or_their_number_of_do
     sandbox.write("d.tsv", table(&signed(3000, |index| index.saturating_sub(2390) / 10)));
     assert_eq!(figure(&sandbox, "lm", "calibration_documents"), 600.0);
     let corpus = Corpus::open([&sandbox.path("d.tsv")], Options { labelled: true, ..Options::default() }).unwrap();
-    let experiment = Experiment { data: Dataset::read(corpus, &Limits::default()).unwrap(), main: 3000, test: 0 };
+    let experiment = Experiment::read(corpus, std::iter::empty(), std::iter::empty(), &Limits::default()).unwrap();
     let trial = experiment.trials(Protocol::Folds(5), 0).unwrap().remove(0);
     let tested = trial.splits.iter().map(|(_, test)| test.class_sizes()[0]);
     assert_eq!(tested.max(), Some(2400), "the prolific author is tested in one fold");

@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
 import os
+import warnings
 from collections.abc import Sequence, Sized
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -66,32 +67,39 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name, given, values in zip(("labels", "genres", "authors"), (y, genres, authors), columns, strict=True):
             if given is not None and len(values) != len(texts):
                 raise ValueError(f"there are {len(texts)} texts and {len(values)} {name}")
-        data, classes = _native.Dataset(readable(texts), columns, self.threads), numpy.unique(labels)
+        data = _native.Dataset(readable(texts), columns, self.threads)
+        classes = numpy.unique(labels)
         if len(data.labels) != len(classes):
             merged = [name for name in _names(classes.tolist()) if name not in data.labels]
             raise ValueError(f"some labels differ only in letter case, spaces or a final .0; see {merged[:5]}")
         pool = None if unlabelled is None else _native.Dataset(readable(unlabelled), [[], [], []], self.threads)
         settings = SimpleNamespace(**self.get_params())
         settings.lexicon = [self.lexicon] if isinstance(self.lexicon, str | os.PathLike) else self.lexicon
-        return self._adopt(_native.Classifier.train(data, pool, settings), classes)
+        model = _native.Classifier.train(data, pool, settings)
+        if model.calibration_warning is not None:
+            warnings.warn(model.calibration_warning, stacklevel=2)
+        return self._adopt(model, classes)
 
     def _adopt(self, model: _native.Classifier, classes: NDArray[Any]) -> "Classifier":
-        self._model, self.classes_, self._columns = model, classes, model.classes(_names(classes.tolist()))
+        self._model = model
+        self.classes_ = classes
+        self._columns = model.classes(_names(classes.tolist()))
         return self
 
-    def _probabilities(self, texts: Texts) -> NDArray[numpy.float64]:
-        """In the model's own order of classes."""
+    def _predictions(self, texts: Texts) -> NDArray[numpy.float64]:
+        """A row for each text: its class, and then the probabilities, in the model's own order of classes."""
         check_is_fitted(self)
-        values = self._model.probabilities(readable(texts), self.prior, self.threads)
-        return numpy.frombuffer(values).reshape(-1, len(self.classes_))
+        values = self._model.predictions(readable(texts), self.prior, self.threads)
+        return numpy.frombuffer(values).reshape(-1, 1 + len(self.classes_))
 
     def predict_proba(self, X: Texts) -> NDArray[numpy.float64]:
         """A row for each text, with a probability for each of `classes_`."""
-        return self._probabilities(X)[:, self._columns]
+        probabilities = self._predictions(X)[:, 1:]
+        return probabilities[:, self._columns]
 
     def predict(self, X: Texts) -> NDArray[Any]:
         """The likeliest label of each text."""
-        best = self._probabilities(X).argmax(axis=1)
+        best = self._predictions(X)[:, 0].astype(int)
         labels: NDArray[Any] = self.classes_[numpy.argsort(self._columns)][best]
         return labels
 

@@ -36,9 +36,8 @@ def score(
     opened = Model(model, unit=unit, pieces=pieces, normalise=normalise)
     opened.score_batch([])  # A model that cannot take raw text fails here, and not in every task.
     # ARPA is converted once, so that executors can map it.
-    name, pieces_name = _ship(model, opened.save if opened._has_own_format() else None, unit, normalise, pieces), None
-    if pieces is not None:
-        pieces_name = _ship(pieces)
+    name = _ship(model, opened.save if opened._has_own_format() else None, unit, normalise, pieces)
+    pieces_name = None if pieces is None else _ship(pieces)
 
     def figures(texts: Any) -> dict[str, Any]:
         log10, tokens, oov = _model(name, unit, pieces_name, normalise)._figures(texts, None, 1)
@@ -53,16 +52,18 @@ def classify(column: Column | str, model: Path, *, prior: Literal["training", "e
 
     `model` is a file on the driver.
     """
-    _native.Classifier.open(model).probabilities([], prior, 1)  # Mistakes show here, and not in every task.
+    _native.Classifier.open(model).predictions([], prior, 1)  # Mistakes show here, and not in every task.
     name = _ship(model)
 
     def verdicts(texts: Any) -> dict[str, Any]:
         classifier = _classifier(name)
         labels = pyarrow.array(classifier.labels)
-        values = numpy.frombuffer(classifier.probabilities(readable(texts), prior, 1))
+        rows = numpy.frombuffer(classifier.predictions(readable(texts), prior, 1)).reshape(-1, 1 + len(labels))
+        best = rows[:, 0].astype(int)
+        values = rows[:, 1:].ravel()
         keys = labels.take(numpy.tile(numpy.arange(len(labels)), len(texts)))
         by_label = pyarrow.MapArray.from_arrays(numpy.arange(0, len(values) + 1, len(labels)), keys, values)
-        return {"label": labels.take(values.reshape(-1, len(labels)).argmax(axis=1)), "probabilities": by_label}
+        return {"label": labels.take(best), "probabilities": by_label}
 
     return _apply(verdicts, "label string, probabilities map<string, double>", column).alias("verdict")
 
@@ -83,10 +84,12 @@ _shipped: dict[tuple[object, ...], tuple[tempfile.TemporaryDirectory[str], str]]
 
 def _ship(path: Path, write: Callable[[str], None] | None = None, *variant: object) -> str:
     """Has each executor fetch a file once. Spark tells files apart by name alone, so each gets a new one."""
-    context, status = SparkSession.active().sparkContext, os.stat(path)
+    context = SparkSession.active().sparkContext
+    status = os.stat(path)
     key = (context.applicationId, os.path.realpath(path), status.st_ino, status.st_mtime_ns, *variant)
     if key not in _shipped:
-        folder, name = tempfile.TemporaryDirectory(), f"gramlet-{uuid.uuid4().hex}"
+        folder = tempfile.TemporaryDirectory()
+        name = f"gramlet-{uuid.uuid4().hex}"
         copy = os.path.join(folder.name, name)
         (write or functools.partial(shutil.copyfile, path))(copy)
         context.addFile(copy)

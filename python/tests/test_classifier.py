@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
 import pickle
+import warnings
 
 import numpy
 import pandas
@@ -26,6 +27,15 @@ def test_files_and_verdicts_are_the_command_line_s(models, tmp_path):
     assert loaded.predict(TESTS).tolist() == TRUTH
     assert loaded.predict_proba(TESTS) == pytest.approx(numpy.array(expected), abs=1e-5)
     assert loaded.predict_proba([]).shape == (0, 3)
+
+
+def test_fit_warns_only_if_it_cannot_calibrate():
+    with pytest.warns(UserWarning, match="not calibrated"):
+        fitted = gramlet.Classifier().fit(["red fox", "blue hen"], ["a", "b"])
+    assert fitted.predict(["blue hen", "red fox"]).tolist() == ["b", "a"]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        gramlet.Classifier().fit(TEXTS, LABELS)
 
 
 def test_in_scikit_learn_s_tools():

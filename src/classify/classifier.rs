@@ -168,6 +168,13 @@ impl Classifier {
         self.manifest.rule != Rule::Sum && self.manifest.calibrated_on == 0
     }
 
+    /// What to tell whoever trained the classifier, if it [lacks calibration](Self::lacks_calibration).
+    pub fn calibration_warning(&self) -> Option<Message> {
+        const WARNING: &str = "the probabilities are not calibrated: that takes two classes with documents to hold out, \
+            and duplicates and an author's documents are held out together";
+        self.lacks_calibration().then(|| Message::new(WARNING))
+    }
+
     /// The names of the figures in [`Prediction::details`](super::Prediction::details).
     pub fn detail_names(&self) -> Vec<String> {
         let members = self.members.iter().zip(self.member_names());

@@ -8,6 +8,7 @@ mod fitting;
 mod members;
 mod predictor;
 
+#[cfg(feature = "cli")]
 pub(crate) use classifier::KIND;
 pub use classifier::{Classifier, HeldOutAccuracy};
 pub use dataset::{Dataset, MAX_CLASSES};

@@ -89,11 +89,15 @@ impl Evaluate {
             Some(path) => vec![self.test_model(&Classifier::open(path)?)?],
             None => self.compare_recipes(recipes)?,
         };
-        report.map_or(Ok(()), |file| file.write_text(|mut out| write_report(&rows, &command_line(), &mut out)))?;
-        match (self.per_class, self.confusion) {
-            (true, _) => results::print_per_class(&rows, self.style),
-            (_, true) => results::print_confusion(&rows, self.style),
-            _ => results::print_summary(&rows, self.style),
+        if let Some(file) = report {
+            file.write_text(|mut out| write_report(&rows, &command_line(), &mut out))?;
+        }
+        if self.per_class {
+            results::print_per_class(&rows, self.style)
+        } else if self.confusion {
+            results::print_confusion(&rows, self.style)
+        } else {
+            results::print_summary(&rows, self.style)
         }
     }
 
@@ -124,34 +128,39 @@ impl Evaluate {
 
     fn protocols(&self) -> Result<Vec<Protocol>> {
         let folds = self.folds.map(usize::from);
-        let within = match (folds.is_some() || !self.test.is_empty(), self.in_genre) {
-            (false, true) => return Err(usage_error("--in-genre needs --test or --folds")),
-            (false, false) => None,
-            (true, true) => Some(Protocol::InGenre(folds)),
-            (true, false) => Some(folds.map_or(Protocol::Test, Protocol::Folds)),
-        };
-        Ok([within, self.cross_genre.then_some(Protocol::CrossGenre), self.matrix.then_some(Protocol::Matrix)]
-            .into_iter()
-            .flatten()
-            .collect())
+        let mut protocols = Vec::new();
+        if self.in_genre {
+            if folds.is_none() && self.test.is_empty() {
+                return Err(usage_error("--in-genre needs --test or --folds"));
+            }
+            protocols.push(Protocol::InGenre(folds));
+        } else if let Some(folds) = folds {
+            protocols.push(Protocol::Folds(folds));
+        } else if !self.test.is_empty() {
+            protocols.push(Protocol::Test);
+        }
+        if self.cross_genre {
+            protocols.push(Protocol::CrossGenre);
+        }
+        if self.matrix {
+            protocols.push(Protocol::Matrix);
+        }
+        Ok(protocols)
     }
 
     fn experiment(&self) -> Result<Experiment> {
-        let mut sizes = [0; 3];
-        let parts =
-            [(&self.inputs, self.test.is_empty()), (&self.test, true), (&self.extra, false)].into_iter().enumerate();
-        let parts = parts.filter(|(part, (inputs, _))| *part == 0 || !inputs.is_empty());
-        // Each part is opened when its turn comes, so that one line of progress shows at a time.
-        let batches = parts.flat_map(|(part, (inputs, is_tested))| {
-            let batches = self.read(inputs, is_tested).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
-            batches.map_ok(move |batch| (part, batch))
-        });
-        let counted = batches.map_ok(|(part, batch)| {
-            sizes[part] += batch.len();
-            batch
-        });
-        let data = Dataset::read(counted, &self.limits.limits())?;
-        Ok(Experiment { data, main: sizes[0], test: sizes[1] })
+        let main = self.read_lazily(Some(&self.inputs), self.test.is_empty());
+        let test = self.read_lazily((!self.test.is_empty()).then_some(&self.test), true);
+        let extra = self.read_lazily((!self.extra.is_empty()).then_some(&self.extra), false);
+        Ok(Experiment::read(main, test, extra, &self.limits.limits())?)
+    }
+
+    /// Opens the inputs when their turn comes, so that one line of progress shows at a time.
+    fn read_lazily(&self, inputs: Option<&[OsString]>, is_tested: bool) -> impl Batches {
+        inputs.into_iter().flat_map(move |inputs| match self.read(inputs, is_tested) {
+            Ok(corpus) => corpus,
+            Err(error) => Box::new(std::iter::once(Err(error))),
+        })
     }
 
     fn recipes(&self) -> Result<Vec<Recipe>> {
@@ -171,7 +180,9 @@ impl Evaluate {
         let experiment = self.experiment()?;
         let trials: Vec<_> =
             protocols.iter().map(|&protocol| experiment.trials(protocol, training.seed)).try_collect()?;
-        trials.iter().flatten().flat_map(|trial| &trial.warnings).unique().for_each(note);
+        for warning in trials.iter().flatten().flat_map(|trial| &trial.warnings).unique() {
+            note(warning);
+        }
         let progress = spinner("{spinner} {msg}, {elapsed}");
         let mut rows = Vec::new();
         for (plan, trial) in trials.iter().flat_map(|trials| plans.iter().cartesian_product(trials)) {

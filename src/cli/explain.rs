@@ -1,23 +1,20 @@
 use std::ffi::OsString;
-use std::io::{BufWriter, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use itertools::Itertools;
+
 use maud::html;
 
 use super::flags::{InputFlags, choice};
 use super::input::Reading;
 use super::output::Destination;
 use super::rows::{Printer, Style, Table};
-use crate::classify::{Classifier, Explainer, Prediction, Predictor, Prior};
-use crate::corpus::{Batch, Batches};
+use crate::classify::{Classifier, Explainer, Prediction, Prior};
+use crate::corpus::Batches;
 use crate::evaluate::html::{self, visible};
-use crate::parallel;
-use crate::store::Guard;
 
-/// The output of a job waits in memory for its turn, so a job is cut off at about this much.
-const JOB_BYTES: usize = 2 << 20;
+use crate::store::Guard;
 
 /// Shows which spans decided each document's label; with no documents, each class's most telling n-grams
 #[derive(clap::Args)]
@@ -54,9 +51,9 @@ impl Explain {
         let labels = classifier.labels();
         let corpus = Reading::streaming(&self.inputs, &self.input.options())?;
         // Documents that are piped in count as given. An empty or typed standard input does not.
-        let mut corpus = corpus
-            .take(if self.inputs.is_empty() && std::io::stdin().is_terminal() { 0 } else { usize::MAX })
-            .peekable();
+        let is_typed = self.inputs.is_empty() && std::io::stdin().is_terminal();
+        let max_batches = if is_typed { 0 } else { usize::MAX };
+        let mut corpus = corpus.take(max_batches).peekable();
         if self.inputs.is_empty() && self.html.is_none() && corpus.peek().is_none() {
             return self.list_top_features(&classifier);
         }
@@ -68,13 +65,11 @@ impl Explain {
                 Ok(out.write_all(html::PAGE_END.as_bytes())?)
             })?);
         }
-        let is_coloured = self.colour
-            || !self.style.json && std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let names = ["id", "label", "start", "end", "span"]
-            .map(String::from)
-            .into_iter()
-            .chain(labels.iter().map(|label| format!("score_{label}")));
-        let table = Table::new(self.style, names);
+        let shows_colour = std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        let is_coloured = self.colour || (shows_colour && !self.style.json);
+        let mut columns = Vec::from(["id", "label", "start", "end", "span"].map(String::from));
+        columns.extend(labels.iter().map(|label| format!("score_{label}")));
+        let table = Table::new(self.style, columns);
         let (form, printer) =
             if is_coloured { (Form::Colour, Printer::coloured()) } else { (Form::Rows(&table), table.printer()) };
         let mut out = Stdout(printer);
@@ -82,7 +77,6 @@ impl Explain {
         Ok(out.0.finish()?)
     }
 
-    /// Short documents are explained in parallel. A long one waits for its turn, and is then written as it is explained.
     fn explain_all(
         &self,
         classifier: &Classifier,
@@ -91,83 +85,25 @@ impl Explain {
         out: &mut (dyn Write + Send),
     ) -> crate::Result<()> {
         let labels = classifier.labels();
-        let max_text = JOB_BYTES / form.expansion(labels.len());
-        let write = |predictor: &mut Predictor, job: &Job, out: &mut dyn Write| {
-            job.documents.iter().try_for_each(|(id, text)| form.write(id, predictor.explainer(text), labels, out))
-        };
-        let mut own_predictor = classifier.predictor(self.prior);
-        parallel::in_order(
-            corpus.map_ok(|batch| Job::cut(&batch, max_text)).flatten_ok(),
-            &mut parallel::per_thread(|| classifier.predictor(self.prior)),
-            |predictor, job| {
-                if job.size > max_text {
-                    return Ok(Done::Postponed(job));
-                }
-                let mut bytes = Vec::new();
-                write(predictor, &job, &mut bytes)?;
-                Ok(Done::Written(bytes))
-            },
-            |done| match done {
-                Done::Written(bytes) => {
-                    classifier.file().check()?;
-                    Ok(out.write_all(&bytes)?)
-                }
-                Done::Postponed(job) => {
-                    let mut out = BufWriter::with_capacity(1 << 16, &mut *out);
-                    write(&mut own_predictor, &job, &mut out)?;
-                    classifier.file().check()?;
-                    Ok(out.flush()?)
-                }
-            },
-        )
+        let write = |id: &str, explainer: Explainer, out: &mut dyn Write| form.write(id, explainer, labels, out);
+        classifier.predictor(self.prior).explain_corpus(corpus, form.expansion(labels.len()), write, out)
     }
 
     fn list_top_features(&self, classifier: &Classifier) -> Result<()> {
         let table = Table::new(self.style, ["label", "member", "ngram", "strength"]);
-        let telling = classifier.top_features(self.top)?;
+        let features = classifier.top_features(self.top)?;
         anyhow::ensure!(
-            !telling.is_empty() || self.top == 0,
+            !features.is_empty() || self.top == 0,
             "this classifier has no n-grams to list; only language models and linear learners do"
         );
         let mut rows = table.rows();
-        for telling in telling {
-            rows.text(&classifier.labels()[telling.class])
-                .text(&telling.member)
-                .text(&telling.ngram)
-                .number(telling.strength.into());
+        for feature in features {
+            rows.text(&classifier.labels()[feature.class])
+                .text(&feature.member)
+                .text(&feature.ngram)
+                .number(feature.strength.into());
         }
         Ok(rows.print()?)
-    }
-}
-
-/// Some consecutive documents, each with its id.
-#[derive(Default)]
-struct Job {
-    documents: Vec<(String, Vec<u8>)>,
-    size: usize,
-}
-
-enum Done {
-    Written(Vec<u8>),
-    Postponed(Job),
-}
-
-impl Job {
-    /// Jobs of at most this size, but for a larger document, which is a job by itself.
-    fn cut(batch: &Batch, max_size: usize) -> Vec<Self> {
-        // Even an empty document has a row or a heading.
-        const OVERHEAD: usize = 8;
-        let mut jobs: Vec<Self> = Vec::new();
-        for document in batch.documents() {
-            let size = document.text.len() + OVERHEAD;
-            if jobs.last().is_none_or(|job| job.size + size > max_size) {
-                jobs.push(Self::default());
-            }
-            let job = jobs.last_mut().expect("there is a job");
-            job.documents.push((batch.id(&document).to_string(), document.text.into()));
-            job.size += size;
-        }
-        jobs
     }
 }
 
@@ -253,7 +189,9 @@ fn write_html(id: &str, explainer: Explainer, labels: &[String], out: &mut dyn W
 fn write_coloured(id: &str, explainer: Explainer, labels: &[String], out: &mut dyn Write) -> std::io::Result<()> {
     let paint = |text: &str, push: f64| {
         let shades = if push > 0.0 { [195, 153, 111] } else { [230, 223, 215] };
-        match shades.get(((push.abs() * 3.0 + 0.6) as usize).wrapping_sub(1)) {
+        // Level 0 is too faint to show.
+        let level = (push.abs() * 3.0 + 0.6) as usize;
+        match level.checked_sub(1).and_then(|index| shades.get(index)) {
             Some(shade) => format!("\x1B[38;5;16;48;5;{shade}m{}\x1B[0m", visible(text)),
             None => visible(text),
         }

@@ -13,12 +13,11 @@ use super::limits::LimitFlags;
 use super::models::Preparation;
 use super::output::Destination;
 use super::progress::epoch_bars;
-use super::{note, usage_error};
+use super::{note, usage_error, with_flags, wrong_usage};
 use crate::classify::{Classifier, Dataset, Plan, Training};
 use crate::corpus::{Input, Options};
 use crate::recipe::Recipe;
-use crate::store::Guard;
-use crate::store::{Limits, Output};
+use crate::store::{Guard, Limits, Output};
 
 /// With more classes, the summary names only the largest and the smallest.
 const MAX_LISTED_CLASSES: usize = 10;
@@ -80,22 +79,11 @@ impl TrainingFlags {
             on_progress: Some(Arc::new(epoch_bars())),
         };
         if !self.unlabelled.is_empty() {
-            training.unlabelled.push(Dataset::read_unlabelled(
-                Reading::new(&self.unlabelled, &Options { labelled: false, ..options.clone() })?,
-                limits,
-            )?);
+            let corpus = Reading::new(&self.unlabelled, &Options { labelled: false, ..options.clone() })?;
+            training.unlabelled.push(Dataset::read_unlabelled(corpus, limits)?);
         }
-        match plans[0]
-            .unused(&training)
-            .into_iter()
-            .find(|flag| plans.iter().all(|plan| plan.unused(&training).contains(flag)))
-        {
-            Some(flag) => Err(usage_error(format_args!(
-                "the recipe {} makes no use of {flag}; `gramlet recipes` lists others",
-                plans[0].name
-            ))),
-            None => Ok(training),
-        }
+        Plan::check_all_used(plans, &training).map_err(wrong_usage)?;
+        Ok(training)
     }
 }
 
@@ -107,7 +95,8 @@ impl Train {
         file.check_gram()?;
         if !self.from_models.is_empty() {
             return self.join_models(file);
-        } else if self.preparation.is_given() {
+        }
+        if self.preparation.is_given() {
             return Err(usage_error(
                 "--unit, --pieces and --normalise go with --from-models; otherwise the recipe says how text is prepared",
             ));
@@ -121,11 +110,8 @@ impl Train {
         for (round, moves) in rounds {
             note(format_args!("{}: {moves}", round.replace('_', " ")));
         }
-        if classifier.lacks_calibration() {
-            note(
-                "the probabilities are not calibrated: that takes two classes with documents to hold out, \
-                 and duplicates and an author's documents are held out together",
-            );
+        if let Some(warning) = classifier.calibration_warning() {
+            note(with_flags(&warning));
         }
         summarise(&classifier);
         Ok(())

@@ -4,6 +4,7 @@ mod labels;
 mod metrics;
 mod outcome;
 mod protocol;
+#[cfg(feature = "html")]
 mod report;
 mod results;
 mod significance;
@@ -11,8 +12,9 @@ mod significance;
 pub use metrics::{ClassFigures, Summary};
 pub use outcome::{Mistake, Outcome, Testing, Verdict};
 pub use protocol::{Experiment, Protocol, Trial};
+#[cfg(feature = "cli")]
 pub(crate) use report::html;
+#[cfg(feature = "html")]
 pub use report::write_report;
-pub use results::Finding;
-pub(crate) use results::{Line, summarise};
+pub use results::{Finding, SummaryRow, summarise};
 pub use significance::paired_p_value;

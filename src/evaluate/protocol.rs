@@ -6,7 +6,9 @@ use itertools::Itertools;
 use super::labels::Coverage;
 use super::{Finding, Outcome, Testing};
 use crate::classify::{Dataset, Groups, Plan, Training};
+use crate::corpus::{Batch, Batches};
 use crate::error::{Context, Error, Result, ensure};
+use crate::store::Limits;
 
 /// How documents are divided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +63,15 @@ pub struct Trial {
 }
 
 impl Experiment {
+    /// Reads the three sets of labelled documents in turn. For one that is not wanted, give [`std::iter::empty`].
+    pub fn read(main: impl Batches, test: impl Batches, extra: impl Batches, limits: &Limits) -> Result<Self> {
+        let mut main_count = 0;
+        let mut test_count = 0;
+        let corpus = counted(main, &mut main_count).chain(counted(test, &mut test_count)).chain(extra);
+        let data = Dataset::read(corpus, limits)?;
+        Ok(Self { data, main: main_count, test: test_count })
+    }
+
     /// The trials of a protocol. Those across genres use the main and test documents alike.
     pub fn trials(&self, protocol: Protocol, seed: u64) -> Result<Vec<Trial>> {
         let own = self.main + self.test;
@@ -198,11 +209,12 @@ impl Trial {
         let mut reads_test_text = false;
         for (train, test) in &self.splits {
             let mut training = training.clone();
-            training.unlabelled.extend((plan.adapts() && self.source != self.target).then(|| test.unlabelled()));
-            let uses_unlabelled = !plan.unused(&training).contains(&"--unlabelled");
+            if plan.adapts() && self.source != self.target {
+                training.unlabelled.push(test.unlabelled());
+            }
             // A few short texts occur everywhere, so only a real overlap counts.
-            reads_test_text |= uses_unlabelled
-                && training.unlabelled.iter().any(|text| 20 * duplicates(text, test) > test.metadata.len());
+            let overlaps = |text: &Dataset| 20 * duplicates(text, test) > test.metadata.len();
+            reads_test_text |= plan.uses_unlabelled(&training.files) && training.unlabelled.iter().any(overlaps);
             let classifier = plan
                 .fit(train, &training, None)
                 .with_context(|| format!("cannot train {} to test on {}", plan.name, self.target))?;
@@ -221,6 +233,11 @@ impl Trial {
             outcome,
         })
     }
+}
+
+/// Adds the documents to `count` as they pass.
+fn counted(corpus: impl Batches, count: &mut usize) -> impl Batches {
+    corpus.inspect(|batch| *count += batch.as_ref().map_or(0, Batch::len))
 }
 
 /// An empty text is nobody's duplicate.

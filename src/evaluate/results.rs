@@ -46,7 +46,7 @@ impl Finding {
 /// A row of the summary: a [`Finding`], or with the target `mean`, the mean over genres.
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "the fields are those of a finding")]
-pub struct Line<'a> {
+pub struct SummaryRow<'a> {
     pub recipe: &'a str,
     pub protocol: &'a str,
     pub source: &'a str,
@@ -59,7 +59,7 @@ pub struct Line<'a> {
 }
 
 /// Findings must be grouped by protocol, and within that by recipe.
-pub fn summarise(findings: &[Finding]) -> Vec<Line<'_>> {
+pub fn summarise(findings: &[Finding]) -> Vec<SummaryRow<'_>> {
     let mut lines = Vec::new();
     for protocol in findings.chunk_by(|a, b| a.protocol == b.protocol) {
         let trials = 1 + protocol[1..]
@@ -67,7 +67,7 @@ pub fn summarise(findings: &[Finding]) -> Vec<Line<'_>> {
             .take_while(|other| (&other.source, &other.target) != (&protocol[0].source, &protocol[0].target))
             .count();
         for (index, recipe) in protocol.chunks(trials).enumerate() {
-            let line = |range: std::ops::Range<usize>, source, target, summary| Line {
+            let line = |range: std::ops::Range<usize>, source, target, summary| SummaryRow {
                 recipe: &recipe[0].recipe,
                 protocol: recipe[0].protocol,
                 source,

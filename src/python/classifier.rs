@@ -8,13 +8,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 
 use super::texts::Texts;
-use super::{choice, exception, job};
-use crate::classify::{self, Predictor, Training};
-use crate::corpus::Batch;
-use crate::parallel;
+use super::{choice, exception, job, with_keywords};
+use crate::classify::{self, Plan, Prediction, Training};
+
 use crate::recipe::Recipe;
 use crate::resources::Files;
-use crate::store::{Limits, ModelFile, Output};
+use crate::store::{Limits, Output};
 use crate::text::label_key;
 
 #[pyclass(frozen, module = "gramlet._native")]
@@ -57,7 +56,7 @@ struct Settings {
 impl Classifier {
     #[new]
     fn new(bytes: &[u8]) -> PyResult<Self> {
-        ModelFile::from_bytes(bytes).and_then(classify::Classifier::from_file).map(Self).map_err(exception)
+        classify::Classifier::from_bytes(bytes).map(Self).map_err(exception)
     }
 
     fn __getnewargs__<'py>(&self, python: Python<'py>) -> (Bound<'py, PyBytes>,) {
@@ -77,9 +76,7 @@ impl Classifier {
         let files = Files { vectors, clusters, lexicon, pairs };
         let data = data.0.clone();
         let training = Training { lowercase, seed, unlabelled, files, on_progress: None };
-        if let Some(flag) = plan.unused(&training).first() {
-            return Err(PyValueError::new_err(format!("the recipe {} makes no use of {}", plan.name, &flag[2..])));
-        }
+        Plan::check_all_used(std::slice::from_ref(&plan), &training).map_err(exception)?;
         job::run(python, threads, move || plan.fit(&data, &training, None)).map(Self)
     }
 
@@ -97,6 +94,11 @@ impl Classifier {
         self.0.labels()
     }
 
+    #[getter]
+    fn calibration_warning(&self) -> Option<String> {
+        self.0.calibration_warning().as_ref().map(with_keywords)
+    }
+
     /// The class of each label, however it is spelled.
     fn classes(&self, labels: Vec<String>) -> PyResult<Vec<usize>> {
         let known = self.0.labels();
@@ -110,8 +112,8 @@ impl Classifier {
         labels.iter().map(class).collect()
     }
 
-    /// By text, then by class.
-    fn probabilities<'py>(
+    /// For each text, its class and then the probability of each class.
+    fn predictions<'py>(
         &self,
         texts: &Bound<'py, PyAny>,
         prior: &str,
@@ -119,16 +121,23 @@ impl Classifier {
     ) -> PyResult<Bound<'py, PyByteArray>> {
         let prior = choice("prior", prior)?;
         job::figures(texts, threads, &self.0, move |classifier, corpus, workers| {
-            let predict = |predictor: &mut Predictor, batch: Batch| {
-                Ok(predictor
-                    .predict_batch(&batch)
-                    .into_iter()
-                    .flat_map(|prediction| prediction.probabilities)
-                    .collect())
+            let predictors = (0..workers).map(|_| classifier.predictor(prior)).collect();
+            let mut figures = Vec::new();
+            let append = |part: Vec<f64>| {
+                figures.extend(part);
+                Ok(())
             };
-            let probabilities = parallel::concat_on(workers, corpus, || classifier.predictor(prior), predict)?;
-            classifier.file().check()?;
-            Ok(probabilities)
+            classifier.predict_on(predictors, corpus, |_, predictions| Ok(flatten(predictions)), append)?;
+            Ok(figures)
         })
     }
+}
+
+fn flatten(predictions: Vec<Prediction>) -> Vec<f64> {
+    let mut figures = Vec::new();
+    for prediction in predictions {
+        figures.push(prediction.class as f64);
+        figures.extend(prediction.probabilities);
+    }
+    figures
 }

@@ -86,6 +86,28 @@ impl Dataset {
         Self::read_as(corpus, limits, true)
     }
 
+    /// Takes pairs of a text and its label.
+    ///
+    /// ```
+    /// use gramlet::classify::Dataset;
+    /// use gramlet::store::Limits;
+    ///
+    /// let data = Dataset::from_pairs([("goedemorgen", "nl"), ("guten Morgen", "de")], &Limits::default())?;
+    /// assert_eq!(data.labels(), ["de", "nl"]);
+    /// # Ok::<(), gramlet::Error>(())
+    /// ```
+    pub fn from_pairs<T: AsRef<[u8]>, L: AsRef<str>>(
+        pairs: impl IntoIterator<Item = (T, L), IntoIter: Send>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let corpus = Batch::from_items(pairs, |(text, label)| Document {
+            text: text.as_ref(),
+            label: label.as_ref(),
+            ..Document::default()
+        });
+        Self::read(corpus, limits)
+    }
+
     /// Reads documents and ignores their labels, for [`Training::unlabelled`](crate::classify::Training::unlabelled).
     pub fn read_unlabelled(corpus: impl Batches, limits: &Limits) -> Result<Self> {
         Self::read_as(corpus, limits, false)

@@ -1,5 +1,7 @@
 //! Why a document got its label.
 
+mod corpus;
+
 use std::convert::Infallible;
 use std::ops::Range;
 

@@ -20,7 +20,7 @@ use crate::classify::members::kinds::MemberPlan;
 use crate::classify::members::recipe::RecipePlan;
 use crate::error::{Context, Error, Result, ensure};
 use crate::parallel;
-use crate::resources::{Needs, ResourcePlan, Resources};
+use crate::resources::{Files, Needs, ResourcePlan, Resources};
 use crate::store::{ModelWriter, Output};
 
 /// Stacking takes no more folds once it has this many documents.
@@ -228,25 +228,46 @@ impl Plan {
         self.any(&|plan| plan.members.iter().any(|member| matches!(member, MemberPlan::Cotrain(_))))
     }
 
-    /// The flags for things that `training` has and this plan would not use.
+    /// The settings that `training` has and this plan would not use, by the names of their fields: `vectors`,
+    /// `clusters`, `lexicon`, `pairs` and `unlabelled`.
     pub fn unused(&self, training: &Training) -> Vec<&'static str> {
         let files = &training.files;
-        let needs = |wanted: fn(Needs) -> bool| self.any(&|plan| wanted(plan.own_needs()));
-        let uses_vectors = needs(|needs| needs.vectors) || needs(|needs| needs.clusters) && files.clusters.is_none();
-        [
-            ("--vectors", files.vectors.is_some(), uses_vectors),
-            ("--clusters", files.clusters.is_some(), needs(|needs| needs.clusters)),
-            ("--lexicon", !files.lexicon.is_empty(), needs(|needs| needs.lexicon)),
-            ("--pairs", files.pairs.is_some(), needs(|needs| needs.normaliser)),
-            (
-                "--unlabelled",
-                !training.unlabelled.is_empty(),
-                self.adapts() || needs(|needs| needs.ranks) || uses_vectors && files.vectors.is_none(),
-            ),
-        ]
-        .into_iter()
-        .filter_map(|(flag, is_given, is_used)| (is_given && !is_used).then_some(flag))
-        .collect()
+        let settings = [
+            ("vectors", files.vectors.is_some(), self.uses_vectors(files)),
+            ("clusters", files.clusters.is_some(), self.needs(|needs| needs.clusters)),
+            ("lexicon", !files.lexicon.is_empty(), self.needs(|needs| needs.lexicon)),
+            ("pairs", files.pairs.is_some(), self.needs(|needs| needs.normaliser)),
+            ("unlabelled", !training.unlabelled.is_empty(), self.uses_unlabelled(files)),
+        ];
+        settings.into_iter().filter(|&(_, is_given, is_used)| is_given && !is_used).map(|(name, ..)| name).collect()
+    }
+
+    /// Fails if `training` has a setting that is [unused](Self::unused) by every one of the plans.
+    pub fn check_all_used(plans: &[Self], training: &Training) -> Result<()> {
+        let Some((first, others)) = plans.split_first() else { return Ok(()) };
+        for setting in first.unused(training) {
+            if others.iter().all(|plan| plan.unused(training).contains(&setting)) {
+                let thing = if setting == "unlabelled" { "unlabelled text" } else { setting };
+                let error = Error::settings(format_args!("the recipe {} makes no use of {thing}", first.name));
+                return Err(error.with_advice(format!("leave out `{setting}`, or see `gramlet recipes` for others")));
+            }
+        }
+        Ok(())
+    }
+
+    fn needs(&self, wanted: fn(Needs) -> bool) -> bool {
+        self.any(&|plan| wanted(plan.own_needs()))
+    }
+
+    /// Clusters are made from vectors, unless a file has them.
+    fn uses_vectors(&self, files: &Files) -> bool {
+        self.needs(|needs| needs.vectors) || (self.needs(|needs| needs.clusters) && files.clusters.is_none())
+    }
+
+    /// Whether the plan would learn anything from unlabelled text.
+    pub(crate) fn uses_unlabelled(&self, files: &Files) -> bool {
+        let learns_vectors = self.uses_vectors(files) && files.vectors.is_none();
+        self.adapts() || self.needs(|needs| needs.ranks) || learns_vectors
     }
 
     /// The files of its own treebank.

@@ -9,7 +9,7 @@ use std::io::Write;
 use itertools::Itertools;
 use maud::{Markup, PreEscaped, html};
 
-use super::{Finding, Line, Mistake, Outcome, summarise};
+use super::{Finding, Mistake, Outcome, SummaryRow, summarise};
 use crate::error::Result;
 use html::shade;
 
@@ -50,7 +50,7 @@ fn trial(source: &str, target: &str) -> String {
     if source.is_empty() || source == target { target.into() } else { format!("{source} → {target}") }
 }
 
-fn comparison(lines: &[Line]) -> Markup {
+fn comparison(lines: &[SummaryRow]) -> Markup {
     let axis = lines.iter().fold((1.0_f64, 0.0_f64), |(low, high), line| {
         (low.min(line.summary.interval.0), high.max(line.summary.interval.1))
     });
