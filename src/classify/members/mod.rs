@@ -11,6 +11,7 @@ pub(super) mod vector;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::attribution::{Attribution, Undivided};
@@ -70,7 +71,8 @@ pub(crate) fn in_small_batches(corpus: impl Batches, classes: usize) -> impl Bat
 
 pub(crate) type Job<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
 
-pub(crate) trait Learner {
+/// A member in training. It holds the work that all folds share.
+pub(crate) trait Learner: Sync {
     /// Long work that cannot keep all threads busy, and so runs beside that of other members.
     fn background_job(&self) -> Option<Job<'_>> {
         None
@@ -79,9 +81,19 @@ pub(crate) trait Learner {
     /// The evidence for a fold's scored documents, in their order, from a fit on all the others.
     fn fold_scores(&self, fold: u16) -> Result<Vec<f32>>;
 
-    /// The same for several folds, end to end.
+    /// Whether folds should be fitted side by side, because one fit keeps only one thread busy.
+    fn has_parallel_folds(&self) -> bool {
+        false
+    }
+
+    /// The scores of several folds, end to end.
     fn held_out_scores(&self, folds: &[u16]) -> Result<Vec<f32>> {
-        folds.iter().map(|&fold| self.fold_scores(fold)).flatten_ok().collect()
+        if self.has_parallel_folds() {
+            let by_fold: Result<Vec<_>> = folds.par_iter().map(|&fold| self.fold_scores(fold)).collect();
+            Ok(by_fold?.concat())
+        } else {
+            folds.iter().map(|&fold| self.fold_scores(fold)).flatten_ok().collect()
+        }
     }
 
     /// Fits on all documents, and writes the result into `file`.
@@ -109,6 +121,7 @@ pub(crate) struct SavedModels {
 /// An n-gram that speaks for a class, and how strongly on its member's own scale.
 pub(crate) type WeightedNgram = (String, f32);
 
+/// A fitted member.
 pub(crate) trait Member: Send + Sync {
     /// A short name, such as `char5`.
     fn name(&self) -> String;

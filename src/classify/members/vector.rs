@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::attribution::{Attribution, Undivided, add_weighted, stretches};
@@ -93,8 +92,8 @@ impl Learner for VectorLearner<'_> {
     }
 
     /// Most learners keep only one thread busy.
-    fn held_out_scores(&self, folds: &[u16]) -> Result<Vec<f32>> {
-        Ok(folds.par_iter().map(|&fold| self.fold_scores(fold)).collect::<Result<Vec<_>>>()?.concat())
+    fn has_parallel_folds(&self) -> bool {
+        true
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {

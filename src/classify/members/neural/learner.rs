@@ -3,7 +3,6 @@
 use std::sync::OnceLock;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::NeuralPlan;
 use super::alphabet::{EmbeddingRows, Reader};
@@ -109,8 +108,8 @@ impl Learner for NeuralLearner<'_> {
         })
     }
 
-    fn held_out_scores(&self, folds: &[u16]) -> Result<Vec<f32>> {
-        Ok(folds.par_iter().map(|&fold| self.fold_scores(fold)).collect::<Result<Vec<_>>>()?.concat())
+    fn has_parallel_folds(&self) -> bool {
+        true
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
