@@ -18,6 +18,7 @@ use crate::text::{Unit, label_key, tidy_label};
 
 pub(crate) const KIND: &str = "classifier";
 
+/// The classifier's part of its file's manifest.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ClassifierManifest {
     pub recipe: String,
@@ -71,10 +72,11 @@ impl Classifier {
     pub fn from_file(file: ModelFile) -> Result<Self> {
         let manifest: ClassifierManifest = file.description(KIND)?;
         let ClassifierManifest { labels, documents, members, calibration, .. } = &manifest;
-        let sound = labels.len() > 1
-            && [documents.len(), calibration.biases.len()] == [labels.len(); 2]
+        let is_sound = labels.len() > 1
+            && documents.len() == labels.len()
+            && calibration.biases.len() == labels.len()
             && calibration.weights.len() == members.len();
-        ensure!(sound, file.damaged("its classes and members do not add up"));
+        ensure!(is_sound, file.damaged("its classes and members do not add up"));
         let resources = Arc::new(file.value(manifest.resources)?);
         let members = members.iter().map(|member| member.open(&file, &resources, labels.len())).try_collect()?;
         Ok(Self { file, resources, members, manifest })
@@ -98,8 +100,8 @@ impl Classifier {
         );
         let scratch = Scratch::new(&loader.limits)?;
         let file = ModelWriter::new(output, &scratch)?;
-        let (joined, warnings) =
-            SavedMulticlass::join(&models.iter().map(|(_, path)| &**path).collect_vec(), loader, &file, &scratch)?;
+        let paths = models.iter().map(|(_, path)| path.as_path()).collect_vec();
+        let (joined, warnings) = SavedMulticlass::join(&paths, loader, &file, &scratch)?;
         let manifest = ClassifierManifest {
             recipe: "from-models".into(),
             labels: models.iter().map(|(label, _)| tidy_label(label).into_owned()).collect(),
@@ -177,21 +179,20 @@ impl Classifier {
 
     /// The names of the figures in [`Prediction::details`](super::Prediction::details).
     pub fn detail_names(&self) -> Vec<String> {
-        let members = self.members.iter().zip(self.member_names());
-        members
-            .flat_map(|(member, name)| {
-                member.detail_names(self.labels()).into_iter().map(move |detail| format!("{name}_{detail}"))
-            })
-            .collect()
+        let mut names = Vec::new();
+        for (member, name) in self.members.iter().zip(self.member_names()) {
+            names.extend(member.detail_names(self.labels()).iter().map(|detail| format!("{name}_{detail}")));
+        }
+        names
     }
 
     /// Names and values that describe the classes and members.
     pub fn describe(&self) -> Vec<(String, String)> {
         let ClassifierManifest { recipe, labels, documents, calibration, calibrated_on, .. } = &self.manifest;
         let mut entries = vec![("recipe".into(), recipe.clone()), ("classes".into(), labels.len().to_string())];
-        entries.extend(
-            labels.iter().zip(documents).map(|(label, count)| (format!("documents_{label}"), count.to_string())),
-        );
+        for (label, count) in labels.iter().zip(documents) {
+            entries.push((format!("documents_{label}"), count.to_string()));
+        }
         entries.push(("calibration_documents".into(), calibrated_on.to_string()));
         if let Some(HeldOutAccuracy { accuracy, across_genres }) = self.held_out_accuracy() {
             entries.push(("held_out".into(), if across_genres { "genres" } else { "folds" }.into()));
@@ -208,12 +209,14 @@ impl Classifier {
 
     /// A name that repeats gets a number.
     pub(super) fn member_names(&self) -> Vec<String> {
-        let names = self.members.iter().map(|member| member.name()).collect_vec();
-        let numbered =
-            |(index, name): (usize, &String)| match names[..index].iter().filter(|&other| other == name).count() {
-                0 => name.clone(),
-                earlier => format!("{name}.{}", earlier + 1),
-            };
-        names.iter().enumerate().map(numbered).collect()
+        let mut counts = foldhash::HashMap::<String, usize>::default();
+        let mut names = Vec::new();
+        for member in self.members.iter() {
+            let name = member.name();
+            let count = counts.entry(name.clone()).or_default();
+            *count += 1;
+            names.push(if *count == 1 { name } else { format!("{name}.{count}") });
+        }
+        names
     }
 }

@@ -117,8 +117,9 @@ impl ClassifierManifest {
     pub fn start(&self, prior: Prior) -> Vec<f64> {
         // Only stacking sets the prior apart. Under the other rules it is what the members make it.
         let factor = match prior {
-            Prior::Training => f64::from(self.rule == Rule::Stack),
-            Prior::Even => -f64::from(self.includes_prior),
+            Prior::Training if self.rule == Rule::Stack => 1.0,
+            Prior::Even if self.includes_prior => -1.0,
+            _ => 0.0,
         };
         self.calibration.biases.iter().zip(self.log_sizes()).map(|(bias, log_size)| bias + factor * log_size).collect()
     }
@@ -178,7 +179,7 @@ impl<'a> Predictor<'a> {
         for (MemberState { scorer, .. }, &weight) in self.members.iter_mut().zip(&manifest.calibration.weights) {
             let attribution = if manifest.rule == Rule::Vote {
                 let mut whole = Undivided::new(&mut **scorer, spans);
-                to_votes(&mut whole.0, self.start.len());
+                to_votes(&mut whole.scores, self.start.len());
                 Box::new(whole)
             } else {
                 scorer.explain(spans)

@@ -43,13 +43,10 @@ pub fn print_per_class(results: &[Finding], style: Style) -> Result<()> {
     let table = Table::new(style, KEYS.into_iter().chain(["label", "documents", "precision", "recall", "f1"]));
     let mut rows = table.rows();
     for row in results {
-        for (label, class) in row
-            .outcome
-            .labels
-            .iter()
-            .zip(row.outcome.per_class())
-            .filter(|(_, class)| class.documents + class.predicted > 0)
-        {
+        for (label, class) in row.outcome.labels.iter().zip(row.outcome.per_class()) {
+            if class.documents + class.predicted == 0 {
+                continue;
+            }
             row.write_keys(&mut rows)
                 .text(label)
                 .count(class.documents)

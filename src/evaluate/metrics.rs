@@ -129,8 +129,8 @@ impl Outcome {
     pub fn calibration_bins(&self) -> Vec<(usize, f64, f64)> {
         let mut bins = [(0, 0.0, 0); CALIBRATION_BINS];
         for verdict in &self.verdicts {
-            let (count, confidence, right) =
-                &mut bins[((verdict.confidence * CALIBRATION_BINS as f64) as usize).min(CALIBRATION_BINS - 1)];
+            let bin = (verdict.confidence * CALIBRATION_BINS as f64) as usize;
+            let (count, confidence, right) = &mut bins[bin.min(CALIBRATION_BINS - 1)];
             *count += 1;
             *confidence += verdict.confidence;
             *right += usize::from(verdict.is_right());

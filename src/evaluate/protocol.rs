@@ -74,67 +74,26 @@ impl Experiment {
 
     /// The trials of a protocol. Those across genres use the main and test documents alike.
     pub fn trials(&self, protocol: Protocol, seed: u64) -> Result<Vec<Trial>> {
-        let own = self.main + self.test;
-        let genre_name = |genre: u16| self.data.genres[usize::from(genre)].clone();
-        let within = |genre: Option<u16>, folds: Option<usize>| {
-            let name = genre.map_or("all".into(), genre_name);
-            let is_in = |index: usize| genre.is_none_or(|genre| self.data.metadata[index].genre == genre);
-            let is_main = |index: usize| index < self.main && is_in(index);
-            let mut warnings = Vec::new();
-            let splits = match folds {
-                None => vec![self.split(is_main, |index| index >= self.main && is_in(index))],
-                Some(folds) => self.folds(folds, seed, is_main, &mut warnings)?,
-            };
-            Ok::<_, Error>(Trial { protocol, source: name.clone(), target: name, splits, warnings })
-        };
-        let across = |source: Option<u16>, target: u16| {
-            let genre = |index: usize| self.data.metadata[index].genre;
-            let trains = |index| genre(index) != target && source.is_none_or(|source| genre(index) == source);
-            let (mut train, test) = self.split(trains, |index| genre(index) == target);
-            // Not even extra documents may show the target genre.
-            train = train.select(|_, metadata| metadata.genre != target);
-            Trial {
-                protocol,
-                source: source.map_or("others".into(), genre_name),
-                target: genre_name(target),
-                splits: vec![(train, test)],
-                warnings: Vec::new(),
+        let mut trials: Vec<_> = match protocol {
+            Protocol::Test => vec![self.within(protocol, None, None, seed)?],
+            Protocol::Folds(folds) => vec![self.within(protocol, None, Some(folds), seed)?],
+            Protocol::InGenre(folds) => {
+                let genres = self.genres(protocol)?;
+                genres.into_iter().map(|genre| self.within(protocol, Some(genre), folds, seed)).try_collect()?
+            }
+            Protocol::CrossGenre => {
+                self.genres(protocol)?.into_iter().map(|target| self.across(protocol, None, target)).collect()
+            }
+            Protocol::Matrix => {
+                let genres = self.genres(protocol)?;
+                let pairs = genres.iter().cartesian_product(&genres).filter(|(source, target)| source != target);
+                pairs.map(|(&source, &target)| self.across(protocol, Some(source), target)).collect()
             }
         };
-        let genres = self.data.metadata[..own].iter().map(|metadata| metadata.genre).unique().sorted().collect_vec();
-        if !matches!(protocol, Protocol::Test | Protocol::Folds(_)) {
-            let nameless =
-                self.data.metadata[..own].iter().filter(|metadata| genre_name(metadata.genre).is_empty()).count();
-            ensure!(
-                nameless == 0,
-                Error::input(format_args!("{nameless} of the documents have no genre"))
-                    .with_advice("name its column with `genre`")
-            );
-            ensure!(
-                genres.len() > 1 || matches!(protocol, Protocol::InGenre(_)),
-                Error::input("all documents are of one genre, so none can be left out")
-            );
+        for trial in &trials {
+            let is_tested = trial.splits.iter().any(|(_, test)| !test.metadata.is_empty());
+            ensure!(is_tested, Error::input(format_args!("there are no test documents for {}", trial.target)));
         }
-        let mut trials: Vec<_> = match protocol {
-            Protocol::Test => vec![within(None, None)?],
-            Protocol::Folds(folds) => vec![within(None, Some(folds))?],
-            Protocol::InGenre(folds) => genres.iter().map(|&genre| within(Some(genre), folds)).try_collect()?,
-            Protocol::CrossGenre => genres.iter().map(|&target| across(None, target)).collect(),
-            Protocol::Matrix => genres
-                .iter()
-                .cartesian_product(&genres)
-                .filter(|(a, b)| a != b)
-                .map(|(&source, &target)| across(Some(source), target))
-                .collect(),
-        };
-        let untested = trials.iter().find(|trial| trial.splits.iter().all(|(_, test)| test.metadata.is_empty()));
-        ensure!(
-            untested.is_none(),
-            Error::input(format_args!(
-                "there are no test documents for {}",
-                untested.map_or("", |trial| &trial.target)
-            ))
-        );
         Coverage::of_splits(trials.iter().flat_map(|trial| &trial.splits)).check()?;
         for trial in &mut trials {
             let coverage = Coverage::of_splits(&trial.splits);
@@ -142,9 +101,61 @@ impl Experiment {
             if coverage.unknown_labels() > 1 {
                 coverage.check().with_context(|| format!("cannot test on {}", trial.target))?;
             }
-            trial.warnings.extend(coverage.warning());
+            if let Some(warning) = coverage.warning() {
+                trial.warnings.push(warning);
+            }
         }
         Ok(trials)
+    }
+
+    /// The genres of the main and test documents, if they suit a protocol that goes by genre.
+    fn genres(&self, protocol: Protocol) -> Result<Vec<u16>> {
+        let documents = &self.data.metadata[..self.main + self.test];
+        let nameless = documents.iter().filter(|document| self.genre_name(document.genre).is_empty()).count();
+        ensure!(
+            nameless == 0,
+            Error::input(format_args!("{nameless} of the documents have no genre"))
+                .with_advice("name its column with `genre`")
+        );
+        let genres = documents.iter().map(|document| document.genre).unique().sorted().collect_vec();
+        ensure!(
+            genres.len() > 1 || matches!(protocol, Protocol::InGenre(_)),
+            Error::input("all documents are of one genre, so none can be left out")
+        );
+        Ok(genres)
+    }
+
+    fn genre_name(&self, genre: u16) -> &str {
+        &self.data.genres[usize::from(genre)]
+    }
+
+    /// Trains and tests on one genre, or on all. Without folds, it tests on the test documents.
+    fn within(&self, protocol: Protocol, genre: Option<u16>, folds: Option<usize>, seed: u64) -> Result<Trial> {
+        let name = genre.map_or("all", |genre| self.genre_name(genre));
+        let is_in_genre = |index: usize| genre.is_none_or(|genre| self.data.metadata[index].genre == genre);
+        let is_main = |index: usize| index < self.main && is_in_genre(index);
+        let mut warnings = Vec::new();
+        let splits = match folds {
+            None => vec![self.split(is_main, |index| index >= self.main && is_in_genre(index))],
+            Some(folds) => self.folds(folds, seed, is_main, &mut warnings)?,
+        };
+        Ok(Trial { protocol, source: name.into(), target: name.into(), splits, warnings })
+    }
+
+    /// Tests on one genre, after training on another or on all others.
+    fn across(&self, protocol: Protocol, source: Option<u16>, target: u16) -> Trial {
+        let genre = |index: usize| self.data.metadata[index].genre;
+        let trains = |index| genre(index) != target && source.is_none_or(|source| genre(index) == source);
+        let (train, test) = self.split(trains, |index| genre(index) == target);
+        // Not even extra documents may show the target genre.
+        let train = train.select(|_, document| document.genre != target);
+        Trial {
+            protocol,
+            source: source.map_or("others", |source| self.genre_name(source)).into(),
+            target: self.genre_name(target).into(),
+            splits: vec![(train, test)],
+            warnings: Vec::new(),
+        }
     }
 
     fn split(&self, trains: impl Fn(usize) -> bool, tests: impl Fn(usize) -> bool) -> (Dataset, Dataset) {
@@ -221,13 +232,12 @@ impl Trial {
             outcome.pool(Outcome::of(&classifier, test, testing)?);
         }
         let seen_in_training = Some(self.splits.iter().map(|(train, test)| duplicates(train, test)).sum());
-        let source = self.source.clone();
-        let target = self.target.clone();
+
         Ok(Finding {
             recipe: plan.name.clone(),
             protocol: self.protocol.name(),
-            source,
-            target,
+            source: self.source.clone(),
+            target: self.target.clone(),
             seen_in_training,
             reads_test_text,
             outcome,

@@ -45,51 +45,65 @@ impl Finding {
 
 /// A row of the summary: a [`Finding`], or with the target `mean`, the mean over genres.
 #[derive(Clone, Debug)]
-#[allow(missing_docs, reason = "the fields are those of a finding")]
 pub struct SummaryRow<'a> {
+    /// The recipe's name.
     pub recipe: &'a str,
+    /// The protocol's name.
     pub protocol: &'a str,
+    /// What was trained on; empty for a mean.
     pub source: &'a str,
+    /// What was tested on.
     pub target: &'a str,
+    /// How many test documents have a duplicate in the training data, if that is at hand.
     pub seen_in_training: Option<usize>,
+    /// Whether the recipe learned from the text of the test documents.
     pub reads_test_text: bool,
+    /// The figures.
     pub summary: Summary,
     /// From the paired test against the first recipe.
     pub p_value: Option<f64>,
 }
 
-/// Findings must be grouped by protocol, and within that by recipe.
+/// A row for each finding, and for each mean over genres. Findings must be grouped by protocol, and within that by
+/// recipe, each with the same trials.
 pub fn summarise(findings: &[Finding]) -> Vec<SummaryRow<'_>> {
-    let mut lines = Vec::new();
+    let mut rows = Vec::new();
     for protocol in findings.chunk_by(|a, b| a.protocol == b.protocol) {
-        let trials = 1 + protocol[1..]
-            .iter()
-            .take_while(|other| (&other.source, &other.target) != (&protocol[0].source, &protocol[0].target))
-            .count();
+        let first = &protocol[0];
+        let is_other_trial = |other: &&Finding| other.source != first.source || other.target != first.target;
+        let trials = 1 + protocol[1..].iter().take_while(is_other_trial).count();
         for (index, recipe) in protocol.chunks(trials).enumerate() {
-            let line = |range: std::ops::Range<usize>, source, target, summary| SummaryRow {
-                recipe: &recipe[0].recipe,
-                protocol: recipe[0].protocol,
-                source,
-                target,
-                seen_in_training: recipe[range.clone()].iter().map(|finding| finding.seen_in_training).sum(),
-                reads_test_text: recipe[range.clone()].iter().any(|finding| finding.reads_test_text),
-                summary,
-                p_value: (index > 0).then(|| p_value(&recipe[range.clone()], &protocol[range])),
-            };
+            let baseline = (index > 0).then_some(&protocol[..trials]);
             let summaries: Vec<_> = recipe.iter().map(|finding| finding.outcome.summary()).collect();
-            lines.extend(
-                recipe.iter().zip(&summaries).enumerate().map(|(trial, (finding, &summary))| {
-                    line(trial..trial + 1, &finding.source, &finding.target, summary)
-                }),
-            );
+            for (trial, &summary) in summaries.iter().enumerate() {
+                let baseline = baseline.map(|baseline| &baseline[trial..=trial]);
+                rows.push(SummaryRow::new(&recipe[trial..=trial], baseline, summary));
+            }
             // In a matrix each document is tested several times, so a mean would have no honest interval.
-            if trials > 1 && recipe[0].protocol != "matrix" {
-                lines.push(line(0..trials, "", "mean", Summary::mean(&summaries)));
+            if trials > 1 && first.protocol != "matrix" {
+                let pooled = SummaryRow::new(recipe, baseline, Summary::mean(&summaries));
+                rows.push(SummaryRow { source: "", target: "mean", ..pooled });
             }
         }
     }
-    lines
+    rows
+}
+
+impl<'a> SummaryRow<'a> {
+    /// The row takes its names from the first finding. `baseline` is the first recipe's findings in the same trials.
+    fn new(findings: &'a [Finding], baseline: Option<&[Finding]>, summary: Summary) -> Self {
+        let first = &findings[0];
+        Self {
+            recipe: &first.recipe,
+            protocol: first.protocol,
+            source: &first.source,
+            target: &first.target,
+            seen_in_training: findings.iter().map(|finding| finding.seen_in_training).sum(),
+            reads_test_text: findings.iter().any(|finding| finding.reads_test_text),
+            summary,
+            p_value: baseline.map(|baseline| p_value(findings, baseline)),
+        }
+    }
 }
 
 /// Tests the difference in accuracy, or with several findings each, in mean accuracy.

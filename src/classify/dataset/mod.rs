@@ -4,6 +4,7 @@ mod builder;
 mod fingerprint;
 mod labels;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use self::builder::DatasetBuilder;
@@ -65,7 +66,8 @@ impl ChunkWriter {
     fn add(&mut self, text: &[u8], id: &str) -> Result<()> {
         if self.chunk.len() >= CHUNK_BYTES {
             let buffer = std::mem::replace(&mut self.chunk, SpillWriter::new(&self.scratch)).finish()?;
-            self.chunks.push(Chunk { first: std::mem::replace(&mut self.first, self.documents), buffer });
+            self.chunks.push(Chunk { first: self.first, buffer });
+            self.first = self.documents;
         }
         for part in [bytemuck::bytes_of(&[text.len() as u32, id.len() as u32]), text, id.as_bytes()] {
             self.chunk.extend(part);
@@ -148,13 +150,8 @@ impl Dataset {
 
     /// The documents that `keep` accepts, given their index. The text is shared, not copied.
     pub(crate) fn select(&self, keep: impl Fn(usize, &Metadata) -> bool) -> Self {
-        let metadata = self
-            .metadata
-            .iter()
-            .enumerate()
-            .filter(|(index, metadata)| keep(*index, metadata))
-            .map(|(_, &metadata)| metadata)
-            .collect();
+        let kept = self.metadata.iter().enumerate().filter(|&(index, document)| keep(index, document));
+        let metadata = kept.map(|(_, &document)| document).collect();
         Self {
             labels: self.labels.clone(),
             genres: self.genres.clone(),
@@ -189,10 +186,10 @@ impl Dataset {
     }
 
     /// Drops the labels that no document has, and numbers the rest anew.
-    pub(crate) fn without_empty_classes(&self) -> std::borrow::Cow<'_, Self> {
+    pub(crate) fn without_empty_classes(&self) -> Cow<'_, Self> {
         let sizes = self.class_sizes();
         if !sizes.contains(&0) {
-            return std::borrow::Cow::Borrowed(self);
+            return Cow::Borrowed(self);
         }
         let kept: Vec<_> = (0..sizes.len()).filter(|&class| sizes[class] > 0).collect();
         let mut data = self.clone();
@@ -200,15 +197,16 @@ impl Dataset {
         for metadata in data.metadata.iter_mut() {
             metadata.class = kept.partition_point(|&class| class < metadata.class.into()) as u16;
         }
-        std::borrow::Cow::Owned(data)
+        Cow::Owned(data)
     }
 
     /// The text and id of each document. A document's `line` is its index in this dataset.
     pub(crate) fn batches(&self) -> impl Batches {
         let read = |(number, chunk): (usize, &Chunk)| {
-            let end = self.chunks.get(number + 1).map_or(u32::MAX, |next| next.first);
-            let [start, end] = [chunk.first, end]
-                .map(|position| self.metadata.partition_point(|metadata| metadata.position < position));
+            let next_first = self.chunks.get(number + 1).map_or(u32::MAX, |next| next.first);
+            let index_at = |position| self.metadata.partition_point(|document| document.position < position);
+            let start = index_at(chunk.first);
+            let end = index_at(next_first);
             (start < end).then(|| self.read_chunk(chunk, start..end))
         };
         self.chunks.iter().enumerate().filter_map(read)

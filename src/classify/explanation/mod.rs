@@ -203,15 +203,12 @@ impl Classifier {
         let mut all = Vec::new();
         for (member, name) in self.members.iter().zip(self.member_names()) {
             for (class, ngrams) in member.top_ngrams(most)?.into_iter().enumerate() {
-                all.extend(ngrams.into_iter().map(|(ngram, strength)| TopFeature {
-                    class,
-                    member: name.clone(),
-                    ngram,
-                    strength,
-                }));
+                for (ngram, strength) in ngrams {
+                    all.push(TopFeature { class, member: name.clone(), ngram, strength });
+                }
             }
         }
-        all.sort_by_key(|telling| telling.class);
+        all.sort_by_key(|feature| feature.class);
         Ok(all)
     }
 }

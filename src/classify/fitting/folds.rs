@@ -65,8 +65,8 @@ impl Groups<'_> {
     pub(crate) fn for_calibration(&self, seed: u64, enough: usize) -> Vec<u16> {
         let bytes: u64 = self.metadata.iter().map(|metadata| u64::from(metadata.bytes)).sum();
         let mut folds = self.usable_folds(FOLDS.max(bytes.div_ceil(FOLD_BYTES) as usize), seed);
-        let suffice = |&used: &usize| self.are_enough(folds.iter().take(used).flatten(), enough);
-        let used = (1..FOLDS).find(suffice).unwrap_or(FOLDS);
+        let are_enough = |&used: &usize| self.are_enough(folds.iter().take(used).flatten(), enough);
+        let used = (1..FOLDS).find(are_enough).unwrap_or(FOLDS);
         folds.truncate(used);
         self.number(&folds)
     }

@@ -34,7 +34,8 @@ impl Extent {
             let extent = &mut extents[set];
             extent.documents += 1;
             extent.bytes += u64::from(metadata.bytes);
-            extent.has_several_classes |= *extent.first_class.get_or_insert(metadata.class) != metadata.class;
+            let first_class = *extent.first_class.get_or_insert(metadata.class);
+            extent.has_several_classes |= metadata.class != first_class;
         }
         extents
     }
@@ -85,12 +86,10 @@ pub(crate) fn hold_out(data: &Dataset, groups: &Groups) -> Option<HoldOut> {
 
     let scored_bytes: u64 = used.iter().map(|&fold| extents[fold].bytes).sum();
     let is_representative = used.len() > 1 && 2.0 * scored_bytes as f64 >= total;
-    (is_representative && leaves_enough(data, &folds)).then_some(HoldOut {
-        folds,
-        scored,
-        by_genre: true,
-        is_sample: false,
-    })
+    if !is_representative || !leaves_enough(data, &folds) {
+        return None;
+    }
+    Some(HoldOut { folds, scored, by_genre: true, is_sample: false })
 }
 
 /// A fold from 1 up for each genre with a name, largest first, where there is least text.

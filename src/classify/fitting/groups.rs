@@ -112,23 +112,23 @@ impl<'a> Groups<'a> {
         folds: usize,
         seed: u64,
     ) -> Vec<Vec<Group<'g>>> {
-        let mut turns = groups.map(|group| self.turn(group, seed)).collect_vec();
-        turns.sort_unstable();
+        let mut keys = groups.map(|group| self.dealing_key(group, seed)).collect_vec();
+        keys.sort_unstable();
         let mut dealt = vec![Vec::new(); folds];
         let mut totals = vec![0; folds];
         // By class and fold, the documents that came in groups of several classes.
         let mut mixed_in: HashMap<(u16, usize), usize> = HashMap::default();
-        for turns in turns.chunk_by(|a, b| (a.is_pure, a.class) == (b.is_pure, b.class)) {
-            let class = turns[0].class;
+        for keys in keys.chunk_by(|a, b| (a.is_pure, a.class) == (b.is_pure, b.class)) {
+            let class = keys[0].class;
             let start = |fold| Reverse((mixed_in.get(&(class, fold)).copied().unwrap_or(0), totals[fold], fold));
             let mut emptiest: BinaryHeap<_> = (0..folds).map(start).collect();
-            for turn in turns {
+            for key in keys {
                 let Reverse((filled, _, fold)) = &mut *emptiest.peek_mut().expect("there are folds");
-                *filled += turn.size.0;
-                totals[*fold] += turn.group.len();
-                dealt[*fold].push(turn.group);
-                if !turn.is_pure {
-                    for &document in turn.group {
+                *filled += key.size.0;
+                totals[*fold] += key.group.len();
+                dealt[*fold].push(key.group);
+                if !key.is_pure {
+                    for &document in key.group {
                         *mixed_in.entry((self.class(document), *fold)).or_default() += 1;
                     }
                 }
@@ -137,16 +137,16 @@ impl<'a> Groups<'a> {
         dealt
     }
 
-    fn turn<'g>(&self, group: Group<'g>, seed: u64) -> Turn<'g> {
+    fn dealing_key<'g>(&self, group: Group<'g>, seed: u64) -> DealingKey<'g> {
         let by_class = group.chunk_by(|&a, &b| self.class(a) == self.class(b));
         let commonest = by_class.max_by_key(|documents| documents.len()).expect("no group is empty");
         let hash =
             |&document: &u32| xxh3_64_with_seed(&self.metadata[document as usize].fingerprint.to_le_bytes(), seed);
-        Turn {
+        DealingKey {
             is_pure: commonest.len() == group.len(),
             class: self.class(commonest[0]),
             size: Reverse(commonest.len()),
-            lot: group.iter().map(hash).fold(u64::MAX, u64::min),
+            tie_breaker: group.iter().map(hash).fold(u64::MAX, u64::min),
             group,
         }
     }
@@ -154,12 +154,12 @@ impl<'a> Groups<'a> {
 
 /// A group's place in the order of dealing. Groups of one class come last, to even out what the others leave.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Turn<'a> {
+struct DealingKey<'a> {
     is_pure: bool,
     /// The commonest class, and the number of its documents.
     class: u16,
     size: Reverse<usize>,
-    lot: u64,
+    tie_breaker: u64,
     group: Group<'a>,
 }
 

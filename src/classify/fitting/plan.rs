@@ -17,7 +17,7 @@ use crate::classify::classifier::{Classifier, ClassifierManifest, HeldOutAccurac
 use crate::classify::dataset::Dataset;
 use crate::classify::members::FitContext;
 use crate::classify::members::kinds::MemberPlan;
-use crate::classify::members::recipe::RecipePlan;
+
 use crate::error::{Context, Error, Result, ensure};
 use crate::parallel;
 use crate::resources::{Files, Needs, ResourcePlan, Resources};
@@ -51,7 +51,7 @@ pub struct Plan {
     /// Whether the held-out folds are whole genres, where the data has several.
     #[serde(default)]
     hold_out_genres: bool,
-    /// A member with less than this share of the strongest one's say is dropped.
+    /// A member with less than this share of the strongest one's influence is dropped.
     #[serde(default)]
     drop_below: f64,
     #[serde(default)]
@@ -67,22 +67,7 @@ impl Plan {
         self.check()?;
         let mut data = data.without_empty_classes();
         let mut training = Cow::Borrowed(training);
-        ensure!(
-            self.members.iter().any(|plan| plan.suits(data.labels.len())),
-            Error::settings(format_args!("the recipe has no members for {} classes", data.labels.len()))
-        );
-        ensure!(!data.labels.is_empty(), Error::input("there are no documents to train on"));
-        ensure!(
-            data.labels.len() > 1,
-            Error::input(format_args!(
-                "every training document has the label {:?}, and a classifier needs two classes or more",
-                data.labels[0]
-            ))
-        );
-        ensure!(
-            data.metadata.iter().any(|metadata| metadata.bytes > 0),
-            Error::input("every training document is empty").with_advice("is `text` the right column?")
-        );
+        self.check_data(&data)?;
         let mut resources = Resources::with_normaliser(&self.resources, &training.files, &data.scratch.limits())?;
         if resources.normaliser().is_some() {
             for text in [data.to_mut()].into_iter().chain(&mut training.to_mut().unlabelled) {
@@ -99,6 +84,27 @@ impl Plan {
         self.fit_members(&data, &training, &Arc::new(resources), output)
     }
 
+    fn check_data(&self, data: &Dataset) -> Result<()> {
+        let classes = data.labels.len();
+        ensure!(
+            self.members.iter().any(|plan| plan.suits(classes)),
+            Error::settings(format_args!("the recipe has no members for {classes} classes"))
+        );
+        ensure!(classes > 0, Error::input("there are no documents to train on"));
+        ensure!(
+            classes > 1,
+            Error::input(format_args!(
+                "every training document has the label {:?}, and a classifier needs two classes or more",
+                data.labels[0]
+            ))
+        );
+        ensure!(
+            data.metadata.iter().any(|document| document.bytes > 0),
+            Error::input("every training document is empty").with_advice("is `text` the right column?")
+        );
+        Ok(())
+    }
+
     fn fit_members(
         &self,
         data: &Dataset,
@@ -109,8 +115,9 @@ impl Plan {
         let classes = data.labels.len();
         let mut members = self.members.iter().zip(0..).filter(|(plan, _)| plan.suits(classes)).collect_vec();
         let hold_out = self.hold_out(data, members.len(), training.seed);
-        let (truth, held_folds): (Vec<_>, Vec<_>) =
-            hold_out.documents().into_iter().map(|index| (data.metadata[index].class, hold_out.folds[index])).unzip();
+        let held_out = hold_out.documents();
+        let truth = held_out.iter().map(|&index| data.metadata[index].class).collect_vec();
+        let held_folds = held_out.into_iter().map(|index| hold_out.folds[index]).collect_vec();
 
         let genres = genres::merged(data);
         let context =
@@ -132,9 +139,9 @@ impl Plan {
         let mut calibration = self.combine.fit(&evidence, &truth, shifts, &trend);
         if self.drop_below > 0.0 {
             let kept = influential_members(&calibration, &evidence, self.drop_below.min(1.0));
-            members = only(members, &kept);
-            learners = only(learners, &kept);
-            evidence = only(evidence, &kept);
+            members = retain(members, &kept);
+            learners = retain(learners, &kept);
+            evidence = retain(evidence, &kept);
             calibration = self.combine.fit(&evidence, &truth, shifts, &trend);
         }
 
@@ -193,19 +200,19 @@ impl Plan {
                 self.name
             ))
         );
-        self.members.iter().try_for_each(|member| match member {
-            MemberPlan::Neural(plan) => plan.check().with_context(|| format!("cannot use the recipe {}", self.name)),
-            MemberPlan::Recipe(recipe) => recipe.plan.iter().try_for_each(|plan| plan.check()),
-            _ => Ok(()),
-        })
+        for member in &self.members {
+            if let MemberPlan::Neural(plan) = member {
+                plan.check().with_context(|| format!("cannot use the recipe {}", self.name))?;
+            } else if let Some(plan) = member.nested() {
+                plan.check()?;
+            }
+        }
+        Ok(())
     }
 
     /// A member is fitted on everything and for each fold, so each level of nesting multiplies the work.
     fn max_fits(&self) -> u64 {
-        let own = |member: &MemberPlan| match member {
-            MemberPlan::Recipe(RecipePlan { plan: Some(plan), .. }) => plan.max_fits(),
-            _ => 1,
-        };
+        let own = |member: &MemberPlan| member.nested().map_or(1, Self::max_fits);
         let rounds = if self.combine == Rule::Sum { 1 } else { 1 + FOLDS as u64 };
         rounds * self.members.iter().map(own).sum::<u64>()
     }
@@ -220,7 +227,7 @@ impl Plan {
 
     /// Whether `holds` is true of this plan or any inside it.
     fn any(&self, holds: &impl Fn(&Self) -> bool) -> bool {
-        holds(self) || self.members.iter().any(|member| matches!(member, MemberPlan::Recipe(recipe) if recipe.plan.as_ref().is_some_and(|plan| plan.any(holds))))
+        holds(self) || self.members.iter().filter_map(MemberPlan::nested).any(|plan| plan.any(holds))
     }
 
     /// Whether the plan co-trains, and so learns from the unlabelled text of the genre that it will meet.
@@ -291,41 +298,34 @@ impl Plan {
     /// The plan with each of its features alone, then with each pair, then with each triple. The
     /// features are those of its learner if it has only one, and otherwise its members.
     pub fn feature_subsets(&self) -> Result<Vec<Self>> {
-        let subsets = |count: usize| {
-            ensure!(
-                count <= MAX_SEARCHED_FEATURES,
-                Error::settings(format_args!(
-                    "the recipe {} has {count} features, and a search takes at most {MAX_SEARCHED_FEATURES}",
-                    self.name
-                ))
-            );
-            Ok((1..=3).flat_map(move |size| (0..count).combinations(size)))
-        };
-        let variant = |names: Vec<String>, members| Self {
-            name: format!("{}[{}]", self.name, names.join("+")),
-            members,
-            ..self.clone()
-        };
+        let variant =
+            |names: String, members| Self { name: format!("{}[{names}]", self.name), members, ..self.clone() };
+        let mut variants = Vec::new();
         if let [MemberPlan::Vector(whole)] = &self.members[..] {
-            let with = |chosen: Vec<usize>| {
-                let features = chosen.into_iter().map(|feature| whole.features[feature].clone()).collect_vec();
-                variant(
-                    features.iter().map(|feature| feature.name()).collect(),
-                    vec![MemberPlan::Vector(crate::classify::members::vector::VectorPlan {
-                        features,
-                        ..whole.clone()
-                    })],
-                )
-            };
-            return Ok(subsets(whole.features.len())?.map(with).collect());
+            for chosen in self.subsets(whole.features.len())? {
+                let features = chosen.iter().map(|&feature| whole.features[feature].clone()).collect_vec();
+                let names = features.iter().map(|feature| feature.name()).join("+");
+                variants.push(variant(names, vec![MemberPlan::Vector(VectorPlan { features, ..whole.clone() })]));
+            }
+        } else {
+            for chosen in self.subsets(self.members.len())? {
+                let names = chosen.iter().map(|member| format!("member{}", member + 1)).join("+");
+                variants.push(variant(names, chosen.iter().map(|&member| self.members[member].clone()).collect()));
+            }
         }
-        let with = |chosen: Vec<usize>| {
-            variant(
-                chosen.iter().map(|member| format!("member{}", member + 1)).collect(),
-                chosen.iter().map(|&member| self.members[member].clone()).collect(),
-            )
-        };
-        Ok(subsets(self.members.len())?.map(with).collect())
+        Ok(variants)
+    }
+
+    /// Every choice of one, two or three of so many features.
+    fn subsets(&self, count: usize) -> Result<Vec<Vec<usize>>> {
+        ensure!(
+            count <= MAX_SEARCHED_FEATURES,
+            Error::settings(format_args!(
+                "the recipe {} has {count} features, and a search takes at most {MAX_SEARCHED_FEATURES}",
+                self.name
+            ))
+        );
+        Ok((1..=3).flat_map(|size| (0..count).combinations(size)).collect())
     }
 }
 
@@ -344,6 +344,6 @@ fn size_trend(data: &Dataset, sampled: usize) -> Vec<f64> {
 }
 
 /// The items whose flag is set.
-fn only<T>(items: Vec<T>, kept: &[bool]) -> Vec<T> {
+fn retain<T>(items: Vec<T>, kept: &[bool]) -> Vec<T> {
     items.into_iter().zip(kept).filter_map(|(item, &is_kept)| is_kept.then_some(item)).collect()
 }

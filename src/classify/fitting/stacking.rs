@@ -34,49 +34,58 @@ impl Rule {
     /// which left-out genre it is in, if genres were left out. `trend` is by class, for stacking's biases.
     pub fn fit(self, evidence: &[Vec<f32>], truth: &[u16], shifts: Option<&[u16]>, trend: &[f64]) -> Calibration {
         let classes = trend.len();
-        let mut fixed = Calibration::neutral(evidence.len(), classes);
+        let mut calibration = Calibration::neutral(evidence.len(), classes);
         match self {
             Self::Stack => {
-                let mut fitted =
-                    Calibration::fit_with_trend(evidence, truth, Some(shifts.unwrap_or(&vec![0; truth.len()])), trend);
-                if shifts.is_none() {
-                    return fitted;
-                }
+                let Some(shifts) = shifts else {
+                    return Calibration::fit_with_trend(evidence, truth, Some(&vec![0; truth.len()]), trend);
+                };
+                calibration = Calibration::fit_with_trend(evidence, truth, Some(shifts), trend);
                 // Nobody knows a new genre's shift, so the weights are scaled for living with it.
-                fitted.biases.fill(0.0);
-                fixed = fitted;
+                calibration.biases.fill(0.0);
             }
-            Self::Sum => return fixed,
+            Self::Sum => return calibration,
             Self::Scale => {}
             Self::Vote => {
-                for (votes, weight) in evidence.iter().zip(&mut fixed.weights) {
-                    let right: f32 =
-                        votes.chunks(classes).zip(truth).map(|(votes, &class)| votes[usize::from(class)]).sum();
-                    *weight = if truth.is_empty() {
-                        1.0
-                    } else {
-                        f64::from(right) / truth.len() as f64 - 1.0 / classes as f64
-                    };
+                for (votes, weight) in evidence.iter().zip(&mut calibration.weights) {
+                    *weight = vote_weight(votes, truth, classes);
                 }
             }
         }
-        let sum = |index: usize| {
-            evidence.iter().zip(&fixed.weights).map(|(scores, &weight)| weight as f32 * scores[index]).sum()
-        };
-        let scale = Calibration::fit(&[(0..truth.len() * classes).map(sum).collect()], truth, None, classes).weights[0];
-        for weight in fixed.weights.iter_mut() {
+        let scale = fit_scale(evidence, &calibration.weights, truth, classes);
+        for weight in &mut calibration.weights {
             *weight *= scale;
         }
-        fixed
+        calibration
     }
 }
 
-/// Which members are worth their cost: those with at least this share of the strongest one's say.
+/// A member's held-out accuracy, less that of chance.
+fn vote_weight(votes: &[f32], truth: &[u16], classes: usize) -> f64 {
+    if truth.is_empty() {
+        return 1.0;
+    }
+    let right: f32 = votes.chunks(classes).zip(truth).map(|(votes, &class)| votes[usize::from(class)]).sum();
+    f64::from(right) / truth.len() as f64 - 1.0 / classes as f64
+}
+
+/// The one factor that best turns the members' weighted sum into logits.
+fn fit_scale(evidence: &[Vec<f32>], weights: &[f64], truth: &[u16], classes: usize) -> f64 {
+    let weighted_sum =
+        |index: usize| evidence.iter().zip(weights).map(|(scores, &weight)| weight as f32 * scores[index]).sum();
+    let sums = (0..truth.len() * classes).map(weighted_sum).collect();
+    Calibration::fit(&[sums], truth, None, classes).weights[0]
+}
+
+/// Which members are worth their cost: those with at least this share of the strongest one's influence. That is
+/// a member's weight times how far its best scores stand out.
 pub(crate) fn influential_members(calibration: &Calibration, evidence: &[Vec<f32>], least_share: f64) -> Vec<bool> {
+    let classes = calibration.biases.len();
     let spread = |scores: &[f32]| f64::from(scores[argmax(scores)] - scores.iter().sum::<f32>() / scores.len() as f32);
-    let say = |(scores, weight): (&Vec<f32>, &f64)| {
-        weight.abs() * scores.chunks(calibration.biases.len()).map(spread).sum::<f64>()
-    };
-    let says: Vec<_> = evidence.iter().zip(&calibration.weights).map(say).collect();
-    says.iter().map(|&say| say >= least_share * says[argmax(&says)]).collect()
+    let mut influences = Vec::new();
+    for (scores, weight) in evidence.iter().zip(&calibration.weights) {
+        influences.push(weight.abs() * scores.chunks(classes).map(spread).sum::<f64>());
+    }
+    let strongest = influences[argmax(&influences)];
+    influences.iter().map(|&influence| influence >= least_share * strongest).collect()
 }

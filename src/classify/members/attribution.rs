@@ -33,13 +33,15 @@ pub(crate) fn add_weighted(row: &mut [f64], weight: f64, scores: &[impl Into<f64
 }
 
 /// The evidence of a member for which it is no sum over tokens.
-pub(crate) struct Undivided(pub Vec<f32>);
+pub(crate) struct Undivided {
+    pub scores: Vec<f32>,
+}
 
 impl Undivided {
     pub fn new(scorer: &mut (impl MemberScorer + ?Sized), spans: &Spans) -> Self {
         let mut scores = Vec::new();
         scorer.scores(&Batch::of_text(spans.text.as_bytes()), &mut scores, None);
-        Self(scores)
+        Self { scores }
     }
 }
 
@@ -47,7 +49,7 @@ impl Attribution for Undivided {
     fn add_tokens(&mut self, _tokens: Range<usize>, _weight: f64, _rows: &mut [f64]) {}
 
     fn add_rest(&mut self, weight: f64, row: &mut [f64]) {
-        add_weighted(row, weight, &self.0);
+        add_weighted(row, weight, &self.scores);
     }
 }
 

@@ -72,33 +72,27 @@ fn more_confident([first, second]: [Vec<f64>; 2]) -> impl Iterator<Item = f32> {
 impl CotrainLearner<'_> {
     fn fit_learner(&self, learner: usize, labelled: &Labelled) -> CotrainModel {
         // Classes are cut to the size of the middle one, which for two is the smaller.
-        let mut classes =
-            labelled.iter().map(|(&row, &class)| (class, row)).into_group_map().into_iter().sorted().collect_vec();
+        let by_class = labelled.iter().map(|(&row, &class)| (class, row)).into_group_map();
+        let classes = by_class.into_iter().sorted().collect_vec();
         let size = classes.iter().map(|(_, rows)| rows.len()).sorted().nth((classes.len() - 1) / 2).unwrap_or(0);
         let mut random = fastrand::Rng::with_seed(self.context.seed);
-        for (_, rows) in classes.iter_mut() {
-            shuffle(rows, &mut random);
+        let mut balanced = Vec::new();
+        for (class, mut rows) in classes {
+            shuffle(&mut rows, &mut random);
+            balanced.extend(rows.into_iter().take(size).map(|row| (row, class)));
         }
-        let balanced = classes
-            .iter()
-            .flat_map(|(class, rows)| rows.iter().take(size).map(|&row| (row, *class)))
-            .sorted()
-            .collect_vec();
+        balanced.sort_unstable();
 
         let (space, matrix) = self.counted[learner].weigh(&balanced.iter().map(|&(row, _)| row).collect_vec());
         let algorithm = &self.plan.learners[learner].learner;
         let examples = examples(&self.context, &matrix, balanced.into_iter());
         let fitted = algorithm.fit(&examples, self.context.seed, false);
-        let calibrate = || {
-            Calibration::fit(
-                &[fitted.score_all(&examples.rows, examples.classes)],
-                &examples.truth,
-                None,
-                examples.classes,
-            )
-            .weights[0]
+        let scale = if algorithm.gives_probabilities() {
+            1.0
+        } else {
+            let scores = fitted.score_all(&examples.rows, examples.classes);
+            Calibration::fit(&[scores], &examples.truth, None, examples.classes).weights[0]
         };
-        let scale = if algorithm.gives_probabilities() { 1.0 } else { calibrate() };
         CotrainModel { space, matrix, fitted, scale }
     }
 
@@ -106,6 +100,19 @@ impl CotrainLearner<'_> {
         let classes = self.context.data.labels.len();
         let scores = model.fitted.score_all(&rows.iter().map(|&row| model.matrix.row(row)).collect_vec(), classes);
         scores.chunks(classes).map(|scores| probabilities(scores, model.scale)).collect()
+    }
+
+    /// Labels the documents of the pool that `teacher` is sure of. Returns how many labels are new or changed.
+    fn hand_over(&self, teacher: &CotrainModel, pool: &[usize], labelled: &mut Labelled) -> usize {
+        let mut changed = 0;
+        for (&row, probabilities) in pool.iter().zip(self.predict(teacher, pool)) {
+            let class = argmax(&probabilities);
+            if probabilities[class] > self.plan.threshold {
+                let earlier = labelled.insert(row, class as u16);
+                changed += usize::from(earlier != Some(class as u16));
+            }
+        }
+        changed
     }
 
     /// Also returns, for each round, how many documents each learner was handed.
@@ -129,13 +136,7 @@ impl CotrainLearner<'_> {
         let mut moves = Vec::new();
         let mut models = [0, 1].map(|learner| self.fit_learner(learner, &sets[learner]));
         while moves.len() < self.plan.rounds.into() && seen.insert(sets.clone()) {
-            let handed = [0, 1].map(|learner| {
-                let opinions = pool.iter().zip(self.predict(&models[1 - learner], &pool));
-                let sure = opinions
-                    .filter(|(_, opinion)| opinion[argmax(opinion)] > self.plan.threshold)
-                    .map(|(&row, opinion)| (row, argmax(&opinion) as u16));
-                sure.filter(|&(row, class)| sets[learner].insert(row, class) != Some(class)).count()
-            });
+            let handed = [0, 1].map(|learner| self.hand_over(&models[1 - learner], &pool, &mut sets[learner]));
             moves.push(handed);
             if handed != [0, 0] {
                 models = [0, 1].map(|learner| self.fit_learner(learner, &sets[learner]));
@@ -154,17 +155,19 @@ impl Learner for CotrainLearner<'_> {
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
         let (models, moves) = self.run(self.context.divide(None).0);
-        let model = |(model, plan): (CotrainModel, &VectorPlan)| {
-            (plan.model(model.space, model.fitted, self.context.data.labels.len()), model.scale)
-        };
-        let learners = models.into_iter().zip(&self.plan.learners).map(model).collect_array().expect("there are two");
+        let classes = self.context.data.labels.len();
+        let saved =
+            |(model, plan): (CotrainModel, &VectorPlan)| (plan.model(model.space, model.fitted, classes), model.scale);
+        let learners = models.into_iter().zip(&self.plan.learners).map(saved).collect_array().expect("there are two");
         file.value(&Cotrained { learners, moves }).map(SavedMember::Cotrain)
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Cotrained {
+    /// Each with the factor that turns its scores into logits.
     learners: [(VectorModel, f64); 2],
+    /// For each round, how many documents each learner was handed.
     moves: Vec<[usize; 2]>,
 }
 
@@ -177,30 +180,31 @@ impl Member for WithResources<Cotrained> {
         let round = |(round, [first, second]): (usize, &[usize; 2])| {
             (format!("round_{round}"), format!("{first} documents to the first learner, {second} to the second"))
         };
-        (1..).zip(&self.0.moves).map(round).collect()
+        (1..).zip(&self.model.moves).map(round).collect()
     }
 
     fn scorer(&self) -> Box<dyn MemberScorer + '_> {
-        Box::new(Pair(self.0.learners.each_ref().map(|(model, scale)| (model.scorer(&self.1), *scale))))
+        let learners = self.model.learners.each_ref().map(|(model, scale)| (model.scorer(&self.resources), *scale));
+        Box::new(CotrainScorer { learners })
     }
 }
 
-struct Pair<J>([(J, f64); 2]);
+struct CotrainScorer<S> {
+    learners: [(S, f64); 2],
+}
 
-impl<J: MemberScorer> MemberScorer for Pair<J> {
+impl<S: MemberScorer> MemberScorer for CotrainScorer<S> {
     fn scores(&mut self, batch: &Batch, scores: &mut Vec<f32>, _details: Option<&mut Vec<f64>>) {
-        let opinions = self.0.each_mut().map(|(scorer, scale)| {
+        let by_learner = self.learners.each_mut().map(|(scorer, scale)| {
             let mut scores = Vec::new();
             scorer.scores(batch, &mut scores, None);
             (scores, *scale)
         });
         for document in 0..batch.len() {
-            let classes = opinions[0].0.len() / batch.len();
-            scores.extend(more_confident(
-                opinions
-                    .each_ref()
-                    .map(|(scores, scale)| probabilities(&scores[document * classes..][..classes], *scale)),
-            ));
+            let classes = by_learner[0].0.len() / batch.len();
+            let own = document * classes..(document + 1) * classes;
+            let both = by_learner.each_ref().map(|(scores, scale)| probabilities(&scores[own.clone()], *scale));
+            scores.extend(more_confident(both));
         }
     }
 }

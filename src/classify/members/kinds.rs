@@ -10,6 +10,7 @@ use super::neural::{self, NeuralPlan};
 use super::recipe::{Nested, RecipePlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
 use super::{FitContext, Learner, Member, SavedMember};
+use crate::classify::Plan;
 use crate::error::Result;
 use crate::resources::{Needs, Resources};
 use crate::store::ModelFile;
@@ -37,20 +38,35 @@ impl MemberPlan {
         }
     }
 
-    /// The resources that the member takes from its classifier's resources.
+    /// Notes which of its classifier's resources the member uses.
     pub fn add_needs(&self, needs: &mut Needs) {
         match self {
             Self::Lm(plan) => plan.view.add_needs(needs),
             Self::Vector(plan) => plan.add_needs(needs),
-            Self::Cotrain(plan) => plan.learners.iter().for_each(|learner| learner.add_needs(needs)),
+            Self::Cotrain(plan) => {
+                for learner in &plan.learners {
+                    learner.add_needs(needs);
+                }
+            }
             Self::Neural(plan) => plan.add_needs(needs),
             Self::Recipe(_) => {}
         }
     }
 
+    /// The plan of a member that is a recipe, once that is loaded.
+    pub fn nested(&self) -> Option<&Plan> {
+        match self {
+            Self::Recipe(recipe) => recipe.plan.as_deref(),
+            _ => None,
+        }
+    }
+
     /// Whether the member takes part when there are so many classes.
     pub fn suits(&self, classes: usize) -> bool {
-        !matches!(self, Self::Vector(plan) if plan.most_classes.is_some_and(|most| classes > most))
+        match self {
+            Self::Vector(plan) => plan.max_classes.is_none_or(|max| classes <= max),
+            _ => true,
+        }
     }
 
     /// Whether its evidence already favours the larger classes.
@@ -65,8 +81,8 @@ impl SavedMember {
         let resources = resources.clone();
         Ok(match self {
             Self::Lm(saved) => Box::new(LanguageModels::open(saved, file, resources, classes)?),
-            Self::Vector(section) => Box::new(WithResources(file.value::<VectorModel>(*section)?, resources)),
-            Self::Cotrain(section) => Box::new(WithResources(file.value::<Cotrained>(*section)?, resources)),
+            Self::Vector(section) => Box::new(WithResources::<VectorModel> { model: file.value(*section)?, resources }),
+            Self::Cotrain(section) => Box::new(WithResources::<Cotrained> { model: file.value(*section)?, resources }),
             Self::Neural(section) => neural::open(file, *section, resources, classes)?,
             Self::Recipe(section) => Box::new(Nested::open(file, *section)?),
         })

@@ -47,9 +47,14 @@ impl LmPlan {
         let preprocessing =
             Preprocessing { distinct: self.distinct, ..self.view.preprocessing(self.lowercase || training.lowercase) };
         let mut settings = Settings { order: self.order.get(), prune: self.prune.clone(), ..Settings::default() };
-        settings.fallback_discounts = self.fallback_discounts.unwrap_or(settings.fallback_discounts);
+        if let Some(discounts) = self.fallback_discounts {
+            settings.fallback_discounts = discounts;
+        }
         settings.validate()?;
-        let tag = |index: u64| Tag { class: data.metadata[index as usize].class, fold: hold_out.folds[index as usize] };
+        let tag = |index: u64| {
+            let index = index as usize;
+            Tag { class: data.metadata[index].class, fold: hold_out.folds[index] }
+        };
         let mut rewriter = Rewriter::new(self.view, resources);
         let batches = data
             .batches()
@@ -61,12 +66,8 @@ impl LmPlan {
             View::Char => BaseKind::Pooled,
             _ => BaseKind::Uniform,
         };
-        let estimator = MulticlassEstimator::new(
-            Tokens::read(batches, &preprocessing, tag, &data.scratch)?,
-            &preprocessing,
-            &settings,
-            base,
-        )?;
+        let tokens = Tokens::read(batches, &preprocessing, tag, &data.scratch)?;
+        let estimator = MulticlassEstimator::new(tokens, &preprocessing, &settings, base)?;
         Ok(Box::new(LmLearner { context, view: self.view, estimator }))
     }
 }
@@ -167,7 +168,7 @@ impl MemberScorer for LmScorer<'_> {
         owners.resize(symbols.len(), spans.tokens.len());
         Box::new(BySymbol {
             owners,
-            nobody: spans.tokens.len(),
+            no_token: spans.tokens.len(),
             rest: vec![0.0; self.scorer.classes()],
             scorer: &mut self.scorer,
             symbols,
@@ -181,27 +182,27 @@ impl MemberScorer for LmScorer<'_> {
 struct BySymbol<'a, 'm> {
     scorer: &'a mut MulticlassScorer<'m>,
     symbols: Vec<u32>,
-    /// For each symbol, its token or `nobody`. The tokens come in order.
+    /// For each symbol, its token or `no_token`. The tokens come in order.
     owners: Vec<usize>,
-    nobody: usize,
+    no_token: usize,
     scale: f64,
     /// How many symbols have been scored.
     done: usize,
-    /// The sum for those that belong to nobody.
+    /// The sum for those that belong to no token.
     rest: Vec<f64>,
 }
 
 impl Attribution for BySymbol<'_, '_> {
     fn add_tokens(&mut self, tokens: Range<usize>, weight: f64, rows: &mut [f64]) {
         let classes = self.rest.len();
-        let is_due = |&&owner: &&usize| owner < tokens.end || owner == self.nobody;
+        let is_due = |&&owner: &&usize| owner < tokens.end || owner == self.no_token;
         let end = self.done + self.owners[self.done..].iter().take_while(is_due).count();
         // One token can be a whole page of characters.
         while self.done < end {
             let range = self.done..end.min(self.done + MAX_SCORES / classes);
             self.done = range.end;
             for (scores, &owner) in self.scorer.score_symbols(&self.symbols, range.clone()).zip(&self.owners[range]) {
-                if owner == self.nobody {
+                if owner == self.no_token {
                     add_weighted(&mut self.rest, self.scale, scores);
                 } else {
                     add_weighted(&mut rows[(owner - tokens.start) * classes..], weight * self.scale, scores);
@@ -212,7 +213,7 @@ impl Attribution for BySymbol<'_, '_> {
 
     fn add_rest(&mut self, weight: f64, row: &mut [f64]) {
         // A document with no tokens has no stretches, but its sentence marks are scored.
-        self.add_tokens(self.nobody..self.nobody, weight, &mut []);
+        self.add_tokens(self.no_token..self.no_token, weight, &mut []);
         add_weighted(row, weight, &self.rest);
     }
 }

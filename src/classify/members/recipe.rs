@@ -28,14 +28,20 @@ impl From<String> for RecipePlan {
     }
 }
 
-struct RecipeLearner<'a>(&'a Plan, FitContext<'a>, Training);
+struct RecipeLearner<'a> {
+    plan: &'a Plan,
+    context: FitContext<'a>,
+    /// With the member's own seed.
+    training: Training,
+}
 
 impl RecipePlan {
     pub fn prepare<'a>(&'a self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
         let Some(plan) = &self.plan else {
             return Err(Error::settings(format_args!("the recipe {:?} has not been loaded", self.name)));
         };
-        Ok(Box::new(RecipeLearner(plan, context, Training { seed: context.seed, ..context.training.clone() })))
+        let training = Training { seed: context.seed, ..context.training.clone() };
+        Ok(Box::new(RecipeLearner { plan, context, training }))
     }
 }
 
@@ -45,7 +51,8 @@ fn log(probability: f64) -> f32 {
 
 impl Learner for RecipeLearner<'_> {
     fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
-        let Self(plan, context @ FitContext { data, hold_out, .. }, training) = self;
+        let Self { plan, context, training } = self;
+        let FitContext { data, hold_out, .. } = context;
         let classifier = plan.fit(&data.select(|index, _| hold_out.folds[index] != fold), training, None)?;
         let scores = context.score_fold(fold, || Box::new(classifier.predictor(Prior::Even)))?;
         let known: HashMap<_, usize> = classifier.labels().iter().zip(0..).collect();
@@ -58,7 +65,8 @@ impl Learner for RecipeLearner<'_> {
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
-        file.section(self.0.fit(self.1.data, &self.2, None)?.file().as_bytes()).map(SavedMember::Recipe)
+        let classifier = self.plan.fit(self.context.data, &self.training, None)?;
+        file.section(classifier.file().as_bytes()).map(SavedMember::Recipe)
     }
 }
 
@@ -89,8 +97,8 @@ impl Member for Nested {
 
     fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
         let mut best = crate::learn::Best::new(self.0.labels().len(), most);
-        for telling in self.0.top_features(most)? {
-            best.offer(telling.class, telling.strength, || Some(telling.ngram));
+        for feature in self.0.top_features(most)? {
+            best.offer(feature.class, feature.strength, || Some(feature.ngram));
         }
         Ok(best.finish())
     }
@@ -101,7 +109,7 @@ impl MemberScorer for Predictor<'_> {
         self.with_details = details.is_some();
         for prediction in self.predict_batch(batch) {
             scores.extend(prediction.probabilities.into_iter().map(log));
-            for details in details.iter_mut() {
+            if let Some(details) = &mut details {
                 details.extend(&prediction.details);
             }
         }

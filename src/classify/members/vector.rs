@@ -25,7 +25,8 @@ pub(crate) struct VectorPlan {
     pub learner: Algorithm,
     pub features: Vec<FeaturePlan>,
     /// With more classes than this the member is left out, since its cost grows with them.
-    pub most_classes: Option<usize>,
+    #[serde(rename = "most-classes")]
+    pub max_classes: Option<usize>,
 }
 
 impl VectorPlan {
@@ -58,8 +59,9 @@ pub(crate) fn examples<'a>(
     matrix: &'a Matrix,
     labelled: impl Iterator<Item = (usize, u16)>,
 ) -> Examples<'a> {
-    let genre = |row: usize| {
-        context.data.metadata.get(row).map_or(u16::MAX, |metadata| context.genres[usize::from(metadata.genre)])
+    let genre = |row: usize| match context.data.metadata.get(row) {
+        Some(document) => context.genres[usize::from(document.genre)],
+        None => u16::MAX,
     };
     let (rows, truth, genres) = labelled.map(|(row, class)| (matrix.row(row), class, genre(row))).multiunzip();
     Examples { rows, truth, genres, columns: matrix.columns, classes: context.data.labels.len() }
@@ -75,11 +77,9 @@ impl VectorLearner<'_> {
     fn fit_on(&self, training: &[usize]) -> (Space, Matrix, Fitted) {
         let (space, matrix) = self.counted.weigh(training);
         let labelled = training.iter().map(|&row| (row, self.context.data.metadata[row].class));
-        let fitted = self.plan.learner.fit(
-            &examples(&self.context, &matrix, labelled),
-            self.context.seed,
-            training.len() < matrix.rows(),
-        );
+        let examples = examples(&self.context, &matrix, labelled);
+        let is_fold = training.len() < matrix.rows();
+        let fitted = self.plan.learner.fit(&examples, self.context.seed, is_fold);
         (space, matrix, fitted)
     }
 }
@@ -88,7 +88,8 @@ impl Learner for VectorLearner<'_> {
     fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
         let (training, held_out) = self.context.divide(Some(fold));
         let (_, matrix, fitted) = self.fit_on(&training);
-        Ok(fitted.score_all(&held_out.iter().map(|&row| matrix.row(row)).collect_vec(), self.context.data.labels.len()))
+        let rows = held_out.iter().map(|&row| matrix.row(row)).collect_vec();
+        Ok(fitted.score_all(&rows, self.context.data.labels.len()))
     }
 
     /// Most learners keep only one thread busy.
@@ -112,7 +113,10 @@ pub(crate) struct VectorModel {
 }
 
 /// A member's own data, with the resources of its classifier.
-pub(crate) struct WithResources<T>(pub T, pub Arc<Resources>);
+pub(crate) struct WithResources<T> {
+    pub model: T,
+    pub resources: Arc<Resources>,
+}
 
 impl VectorModel {
     pub fn scorer<'a>(&'a self, resources: &'a Resources) -> impl MemberScorer {
@@ -122,36 +126,37 @@ impl VectorModel {
 
 impl Member for WithResources<VectorModel> {
     fn name(&self) -> String {
-        self.0.learner.clone()
+        self.model.learner.clone()
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        vec![("features".into(), self.0.features.clone())]
+        vec![("features".into(), self.model.features.clone())]
     }
 
     fn detail_names(&self, _labels: &[String]) -> Vec<String> {
-        self.0.space.list_names(&self.1).map(|list| format!("count_{list}")).collect()
+        self.model.space.list_names(&self.resources).map(|list| format!("count_{list}")).collect()
     }
 
     fn scorer(&self) -> Box<dyn MemberScorer + '_> {
-        Box::new(self.0.scorer(&self.1))
+        Box::new(self.model.scorer(&self.resources))
     }
 
     /// A feature speaks for a class by how far its weight there is above its mean weight.
     fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
-        let Self(VectorModel { fitted: Fitted::Linear(linear), space, classes, .. }, resources) = self else {
+        let VectorModel { fitted: Fitted::Linear(linear), space, classes, .. } = &self.model else {
             return Ok(Vec::new());
         };
         let mut best = crate::learn::Best::new(*classes, most);
         let mut weights = vec![0.0; *classes];
-        for column in
-            (0..linear.weights.rows() as u32).filter(|&column| !linear.weights.row(column as usize).is_empty())
-        {
+        for column in 0..linear.weights.rows() as u32 {
+            if linear.weights.row(column as usize).is_empty() {
+                continue;
+            }
             weights.fill(0.0);
             linear.add(&[(column, 1.0)], &mut weights);
             let mean = weights.iter().sum::<f32>() / *classes as f32;
             for (class, weight) in weights.iter().enumerate() {
-                best.offer(class, weight - mean, || space.name(column, resources));
+                best.offer(class, weight - mean, || space.name(column, &self.resources));
             }
         }
         Ok(best.finish())
@@ -170,7 +175,7 @@ impl MemberScorer for VectorScorer<'_> {
             let start = scores.len();
             scores.resize(start + self.model.classes, 0.0);
             self.model.fitted.score(self.extractor.vector(text), &mut self.buffer, &mut scores[start..]);
-            for details in details.iter_mut() {
+            if let Some(details) = &mut details {
                 details.extend(self.extractor.list_counts().map(f64::from));
             }
         }
@@ -181,11 +186,11 @@ impl MemberScorer for VectorScorer<'_> {
             return Box::new(Undivided::new(self, spans));
         };
         let cells = self.extractor.vector(spans.text.as_bytes()).iter();
-        let mut columns: HashMap<_, _> = cells.map(|&(column, value)| (column, (value, 0.0))).collect();
+        let mut columns: HashMap<_, _> = cells.map(|&(column, value)| (column, Cell { value, shares: 0.0 })).collect();
         for tokens in stretches(spans, self.model.classes) {
             for trace in self.extractor.trace(&excerpt(spans, tokens)) {
-                if let Some((_, shares)) = columns.get_mut(&trace.column) {
-                    *shares += f64::from(trace.share);
+                if let Some(cell) = columns.get_mut(&trace.column) {
+                    cell.shares += f64::from(trace.share);
                 }
             }
         }
@@ -209,9 +214,15 @@ struct ByFeature<'a, 'm> {
     linear: &'a Linear,
     extractor: &'a mut Extractor<'m>,
     spans: &'a Spans,
-    /// For each column of the document's vector: its value, and the shares of all its tokens together.
-    columns: HashMap<u32, (f32, f64)>,
+    /// The document's vector.
+    columns: HashMap<u32, Cell>,
     rest: Vec<f64>,
+}
+
+struct Cell {
+    value: f32,
+    /// The shares of all the feature's tokens together.
+    shares: f64,
 }
 
 impl Attribution for ByFeature<'_, '_> {
@@ -222,7 +233,7 @@ impl Attribution for ByFeature<'_, '_> {
         let mut scores = vec![0.0; classes];
         for traces in traces.chunk_by(|a, b| a.column == b.column) {
             let column = traces[0].column;
-            let Some(&(value, shares)) = self.columns.get(&column).filter(|(_, shares)| *shares != 0.0) else {
+            let Some(&Cell { value, shares }) = self.columns.get(&column).filter(|cell| cell.shares != 0.0) else {
                 continue;
             };
             scores.fill(0.0);
@@ -240,8 +251,8 @@ impl Attribution for ByFeature<'_, '_> {
 
     fn add_rest(&mut self, weight: f64, row: &mut [f64]) {
         // An n-gram that occurs only across two stretches is traced to no token.
-        let untraced = self.columns.iter().filter(|(_, (_, shares))| *shares == 0.0);
-        let cells = untraced.map(|(&column, &(value, _))| (column, value)).sorted_by_key(|cell| cell.0).collect_vec();
+        let untraced = self.columns.iter().filter(|(_, cell)| cell.shares == 0.0);
+        let cells = untraced.map(|(&column, cell)| (column, cell.value)).sorted_by_key(|cell| cell.0).collect_vec();
         let mut scores = vec![0.0; self.rest.len()];
         self.linear.add(&cells, &mut scores);
         add_weighted(row, weight, &scores);

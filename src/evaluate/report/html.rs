@@ -73,15 +73,11 @@ pub(crate) fn write_contrast(
     out.write_all(b"<div class=\"text\" dir=\"auto\">")?;
     for (text, push) in contrast.pieces() {
         let class = if push > 0.0 { first } else { second };
-        let is_faint = push.abs() < FAINTEST_PUSH;
-        write(
-            &if is_faint {
-                html! { (text) }
-            } else {
-                coloured(text, class, push.abs(), class == second)
-            },
-            out,
-        )?;
+        if push.abs() < FAINTEST_PUSH {
+            write(&html! { (text) }, out)?;
+        } else {
+            write(&coloured(text, class, push.abs(), class == second), out)?;
+        }
     }
     out.write_all(b"</div>")
 }

@@ -11,6 +11,7 @@ use maud::{Markup, PreEscaped, html};
 
 use super::{Finding, Mistake, Outcome, SummaryRow, summarise};
 use crate::error::Result;
+use crate::text::label_key;
 use html::shade;
 
 /// With more classes a matrix is wider than the page, and each class's confusions are listed in its place.
@@ -19,6 +20,9 @@ const MAX_MATRIX_CLASSES: usize = 20;
 const MAX_LEVEL_HEADINGS: usize = 6;
 /// With more classes, telling n-grams are shown for those with the lowest F1.
 const MAX_FEATURE_CLASSES: usize = 40;
+
+const COMPARISON_COLUMNS: [&str; 8] =
+    ["Accuracy", "Interval", "", "Majority", "Macro F1", "p", "Documents", "In training"];
 
 /// Writes the page, which records `command` as the way to make it again. Mistakes and telling n-grams show if the
 /// findings have insights.
@@ -61,25 +65,43 @@ fn comparison(lines: &[SummaryRow]) -> Markup {
     html! {
         h2 { "Accuracy: " (lines[0].protocol) }
         p.note {
-            "Percentages, with 95% intervals drawn from " (percent(axis.0)) " to " (percent(axis.1)) "; a dashed line is the majority baseline. "
+            "Percentages, with 95% intervals drawn from " (percent(axis.0)) " to " (percent(axis.1))
+            "; a dashed line is the majority baseline. "
             "p is from a paired test against the first recipe."
-            @if lines.iter().any(|line| line.reads_test_text) { " * The recipe read the test text, without its labels." }
+            @if lines.iter().any(|line| line.reads_test_text) {
+                " * The recipe read the test text, without its labels."
+            }
         }
         div.scroll { table {
             thead { tr {
                 th.name { "Tested on" } th.name { "Recipe" }
-                @for name in ["Accuracy", "Interval", "", "Majority", "Macro F1", "p", "Documents", "In training"] { th { (name) } }
+                @for name in COMPARISON_COLUMNS { th { (name) } }
             } }
-            @for line in by_target {
-                tr.mean[line.target == "mean"] {
-                    td.name { (trial(line.source, line.target)) } td.name { (line.recipe) @if line.reads_test_text { "*" } }
-                    td { (percent(line.summary.accuracy)) } td { (percent(line.summary.interval.0)) "–" (percent(line.summary.interval.1)) }
-                    td { (charts::interval(&line.summary, axis)) } td { (percent(line.summary.majority)) } td { (percent(line.summary.macro_f1)) }
-                    td { @match line.p_value { Some(p) if p < 0.001 => "<0.001", Some(p) => (format!("{p:.3}")), None => {} } }
-                    td { (line.summary.documents) } td { @if let Some(count) = line.seen_in_training { (count) } }
-                }
-            }
+            @for line in by_target { (comparison_row(line, axis)) }
         } }
+    }
+}
+
+fn comparison_row(line: &SummaryRow, axis: (f64, f64)) -> Markup {
+    let summary = &line.summary;
+    let p_value = match line.p_value {
+        Some(p) if p < 0.001 => "<0.001".into(),
+        Some(p) => format!("{p:.3}"),
+        None => String::new(),
+    };
+    html! {
+        tr.mean[line.target == "mean"] {
+            td.name { (trial(line.source, line.target)) }
+            td.name { (line.recipe) @if line.reads_test_text { "*" } }
+            td { (percent(summary.accuracy)) }
+            td { (percent(summary.interval.0)) "–" (percent(summary.interval.1)) }
+            td { (charts::interval(summary, axis)) }
+            td { (percent(summary.majority)) }
+            td { (percent(summary.macro_f1)) }
+            td { (p_value) }
+            td { (summary.documents) }
+            td { @if let Some(count) = line.seen_in_training { (count) } }
+        }
     }
 }
 
@@ -96,7 +118,13 @@ fn shaded(
             @for (row, name) in rows.iter().enumerate() {
                 tr {
                     th.name { (name) }
-                    @for column in 0..columns.len() { @if let Some((text, strength)) = cell(row, column) { td.shaded style=(shade(strength)) { (text) } } @else { td {} } }
+                    @for column in 0..columns.len() {
+                        @if let Some((text, strength)) = cell(row, column) {
+                            td.shaded style=(shade(strength)) { (text) }
+                        } @else {
+                            td {}
+                        }
+                    }
                 }
             }
         } }
@@ -127,7 +155,11 @@ fn heat_maps(findings: &[Finding]) -> Markup {
     };
     html! {
         h2 { "Accuracy by source and target" }
-        div.grid { @for recipe in cells.iter().map(|(finding, _)| &finding.recipe).unique() { div { h3 { (recipe) } (map(recipe)) } } }
+        div.grid {
+            @for recipe in cells.iter().map(|(finding, _)| &finding.recipe).unique() {
+                div { h3 { (recipe) } (map(recipe)) }
+            }
+        }
     }
 }
 
@@ -177,7 +209,9 @@ fn mistake(mistake: &Mistake, labels: &[String]) -> Result<Markup> {
         div {
             code { (id) } "is " b { (labels[verdict.truth]) } ", labelled " b { (labels[verdict.predicted]) }
             " at " (percent(verdict.confidence)) "%"
-            @if contrast.tokens() < *tokens { "; the most misleading " (contrast.tokens()) " of its " (tokens) " tokens" }
+            @if contrast.tokens() < *tokens {
+                "; the most misleading " (contrast.tokens()) " of its " (tokens) " tokens"
+            }
         }
         (PreEscaped(String::from_utf8_lossy(&text)))
     })
@@ -189,21 +223,31 @@ fn detail(outcome: &Outcome) -> Result<Markup> {
     let hardest = classes
         .sorted_by(|a, b| a.1.f1().total_cmp(&b.1.f1()))
         .take(MAX_FEATURE_CLASSES)
-        .map(|(label, _)| crate::text::label_key(label))
+        .map(|(label, _)| label_key(label))
         .collect_vec();
-    let telling =
-        outcome.top_features.iter().filter(|(label, _)| hardest.contains(&crate::text::label_key(label))).collect_vec();
+    let features = outcome.top_features.iter().filter(|(label, _)| hardest.contains(&label_key(label))).collect_vec();
+    let calibration_error = format!("{:.3}", outcome.summary().calibration_error);
     Ok(html! {
         div.grid {
             div.wide[outcome.labels.len() > 3] { (confusion(outcome)) }
-            div { h3 { "Calibration (error " (format!("{:.3}", outcome.summary().calibration_error)) ")" } (charts::calibration(outcome)) }
+            div { h3 { "Calibration (error " (calibration_error) ")" } (charts::calibration(outcome)) }
             div { h3 { "Accuracy by document length" } (charts::by_length(outcome)) }
         }
-        @if !telling.is_empty() {
-            h3 { "Most telling n-grams" @if outcome.labels.len() > MAX_FEATURE_CLASSES { ", for the " (MAX_FEATURE_CLASSES) " hardest classes" } }
+        @if !features.is_empty() {
+            h3 {
+                "Most telling n-grams"
+                @if outcome.labels.len() > MAX_FEATURE_CLASSES {
+                    ", for the " (MAX_FEATURE_CLASSES) " hardest classes"
+                }
+            }
             div.scroll { table {
-                @for list in telling.chunk_by(|a, b| (&a.0, &a.1.member) == (&b.0, &b.1.member)) {
-                    tr { th.name { (list[0].0) } td.name { (list[0].1.member) } td.wrap { @for (_, telling) in list { code { (telling.ngram) } " " } } }
+                @for list in features.chunk_by(|(a, first), (b, second)| a == b && first.member == second.member) {
+                    @let (label, first) = list[0];
+                    tr {
+                        th.name { (label) }
+                        td.name { (first.member) }
+                        td.wrap { @for (_, feature) in list { code { (feature.ngram) } " " } }
+                    }
                 }
             } }
         }

@@ -97,9 +97,9 @@ impl EmbeddingRows {
             let row = |(kind, hash)| self.0.binary_search(&hash).map_or(kind, |place| TRAITS.len() + place) as u32;
             alphabet.rows.extend(hashes(shape, &symbol).enumerate().map(row));
             if shape.frozen > 0 {
-                let known =
-                    resources.vector(&word_key(&symbol)).unwrap_or_default().iter().map(|value| FROZEN_LENGTH * value);
-                alphabet.frozen.extend(known.chain(std::iter::repeat(0.0)).take(shape.frozen));
+                let vector = resources.vector(&word_key(&symbol)).unwrap_or_default();
+                let scaled = vector.iter().map(|value| FROZEN_LENGTH * value);
+                alphabet.frozen.extend(scaled.chain(std::iter::repeat(0.0)).take(shape.frozen));
             }
         }
     }

@@ -38,8 +38,10 @@ pub fn open(file: &ModelFile, section: Section, resources: Arc<Resources>, class
     let saved: Saved = file.value(section)?;
     let fits = saved.shape.classes == classes
         && file.checked::<f32>(saved.table)?.len() == saved.rows.count() * saved.shape.embedding;
-    let network = Network::from_values(saved.shape, file.checked(saved.weights)?).filter(|_| fits);
-    let network = network.ok_or_else(|| file.damaged("a network has the wrong size"))?;
+    let network = match Network::from_values(saved.shape, file.checked(saved.weights)?) {
+        Some(network) if fits => network,
+        _ => return Err(file.damaged("a network has the wrong size")),
+    };
     Ok(Box::new(Fitted { saved, network, file: file.clone(), resources }))
 }
 

@@ -23,10 +23,10 @@ struct NeuralLearner<'a> {
     lowercase: bool,
     /// 1 for the documents that decide when training stops, and otherwise 0.
     validation: Vec<u16>,
-    main: OnceLock<Outcome>,
+    main: OnceLock<TrainedNetwork>,
 }
 
-struct Outcome {
+struct TrainedNetwork {
     rows: EmbeddingRows,
     trained: Trained,
     record: Record,
@@ -52,7 +52,7 @@ pub fn prepare<'a>(plan: &'a NeuralPlan, context: FitContext<'a>) -> Result<Box<
 
 impl NeuralLearner<'_> {
     /// Without a fold, the evidence is for the validation documents.
-    fn train(&self, fold: Option<u16>) -> Result<Outcome> {
+    fn train(&self, fold: Option<u16>) -> Result<TrainedNetwork> {
         let FitContext { data, resources, training, seed, .. } = self.context;
         let shape = self.shape;
         let mut reader = Reader::new(self.plan.view(), self.lowercase, resources);
@@ -71,9 +71,12 @@ impl NeuralLearner<'_> {
         rows.extend(&mut alphabet, &shape, resources, reader.symbols(), 0);
         let number = seed.wrapping_sub(training.seed) + 1;
         let name = shape.architecture.name();
-        let task = format!("member {number} ({name}){}", fold.map_or(String::new(), |fold| format!(", fold {fold}")));
+        let task = match fold {
+            Some(fold) => format!("member {number} ({name}), fold {fold}"),
+            None => format!("member {number} ({name})"),
+        };
         let report = |epoch, done, total| {
-            for report in training.on_progress.iter() {
+            if let Some(report) = &training.on_progress {
                 report(Progress { task: &task, epoch, done, total });
             }
             crate::parallel::check_interrupt()
@@ -84,14 +87,14 @@ impl NeuralLearner<'_> {
         let mut scored = if fold.is_some() { held_out } else { validated };
         scored.retain(|&index| self.context.hold_out.scored[index]);
         let scores = trained.score_all(&alphabet, &scored.iter().map(|&index| &documents[index][..]).collect_vec());
-        Ok(Outcome { rows, trained, record, scores })
+        Ok(TrainedNetwork { rows, trained, record, scores })
     }
 
-    fn main(&self) -> Result<&Outcome> {
-        if let Some(outcome) = self.main.get() {
-            return Ok(outcome);
+    fn main(&self) -> Result<&TrainedNetwork> {
+        if let Some(network) = self.main.get() {
+            return Ok(network);
         }
-        self.train(None).map(|outcome| self.main.get_or_init(|| outcome))
+        self.train(None).map(|network| self.main.get_or_init(|| network))
     }
 }
 
@@ -113,7 +116,7 @@ impl Learner for NeuralLearner<'_> {
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
-        let Outcome { rows, trained, record, .. } = self.main()?;
+        let TrainedNetwork { rows, trained, record, .. } = self.main()?;
         let saved = Saved {
             view: self.plan.view(),
             lowercase: self.lowercase,

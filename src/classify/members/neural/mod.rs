@@ -53,8 +53,8 @@ impl NeuralPlan {
             Architecture::Textcat => (32, 64),
             _ => (300, 256),
         };
-        [(self.embedding, embedding), (self.hidden, hidden)]
-            .map(|(own, usual)| own.map_or(usual, |own| own.get().into()))
+        let or_usual = |own: Option<NonZeroU16>, usual| own.map_or(usual, |own| own.get().into());
+        [or_usual(self.embedding, embedding), or_usual(self.hidden, hidden)]
     }
 
     pub fn add_needs(&self, needs: &mut Needs) {
