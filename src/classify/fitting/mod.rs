@@ -1,5 +1,6 @@
 //! From a plan and labelled documents to a classifier: what is held out, and how the members are weighed on it.
 
+mod fit;
 pub(super) mod folds;
 mod genres;
 pub(super) mod groups;
