@@ -259,3 +259,32 @@ impl<'a> Predictor<'a> {
         Self::new(self.classifier, self.prior).with_details(self.with_details)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::classify::{Dataset, Training};
+    use crate::recipe::Recipe;
+    use crate::store::Limits;
+
+    #[test]
+    fn a_prediction_abstains_only_below_the_minimum() {
+        let tie = Prediction::from_logits(vec![0.0, 0.0], Vec::new());
+        assert_eq!(tie.confident_class(0.5), Some(0));
+        assert_eq!(tie.confident_class(0.51), None);
+    }
+
+    #[test]
+    fn many_texts_get_the_predictions_of_one_at_a_time() {
+        let data = Dataset::from_pairs([("red fox", "a"), ("blue hen", "b")], &Limits::default()).unwrap();
+        let classifier = Recipe::load("lm").unwrap().plan.fit(&data, &Training::default(), None).unwrap();
+        let mut predictor = classifier.predictor(Prior::Training);
+        // Enough for several batches.
+        let texts = ["red fox", "", "blue hen"].repeat(1500);
+        let singly: Vec<_> = texts[..3].iter().map(|text| predictor.predict(text)).collect();
+        assert_eq!([singly[0].class, singly[2].class], [0, 1]);
+        let all = predictor.predict_all(&texts);
+        assert_eq!(all.len(), texts.len());
+        assert!(all.chunks(3).all(|three| three == singly));
+    }
+}

@@ -102,3 +102,27 @@ impl Authors {
         self.column.is_numeric() && self.gaps.contains(&hash)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_name_take_the_commonest() {
+        let mut names = Names::default();
+        let numbers = ["pos", "Neg", "POS", " POS ", "Neg"].map(|spelling| names.number(spelling));
+        assert_eq!(numbers, [0, 1, 0, 0, 1]);
+        assert_eq!(names.finish(), (vec!["Neg".into(), "POS".into()], vec![1, 0]));
+    }
+
+    #[test]
+    fn na_is_a_missing_author_only_among_numbers() {
+        let mut authors = Authors::default();
+        assert_eq!(authors.hash(" "), 0);
+        let number = authors.hash("17");
+        let gap = authors.hash("NA");
+        assert!(authors.is_missing(gap) && !authors.is_missing(number));
+        authors.hash("ann");
+        assert!(!authors.is_missing(gap));
+    }
+}

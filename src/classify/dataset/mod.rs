@@ -235,3 +235,47 @@ impl Dataset {
         Ok(batch)
     }
 }
+
+#[cfg(test)]
+impl Dataset {
+    /// From each document's text, label and author.
+    pub(super) fn signed(rows: impl IntoIterator<Item = [String; 3], IntoIter: Send>) -> Self {
+        let corpus = Batch::from_items(rows, |[text, label, author]| Document {
+            text: text.as_bytes(),
+            label,
+            author,
+            ..Document::default()
+        });
+        Self::read(corpus, &Limits::default()).unwrap()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_labels(labels: &[&str]) -> Result<Dataset> {
+        Dataset::from_pairs(labels.iter().map(|label| ("text", label)), &Limits::default())
+    }
+
+    #[test]
+    fn a_selection_reads_its_own_texts_across_chunks() {
+        let text = |index: usize| format!("{index:0100}");
+        let data = Dataset::from_pairs((0..2000).map(|index| (text(index), "a")), &Limits::default()).unwrap();
+        assert!(data.chunks.len() > 2);
+        let mut texts = Vec::new();
+        for batch in data.select(|index, _| index % 300 == 7).batches() {
+            texts.extend(batch.unwrap().texts().map(|text| String::from_utf8_lossy(text).into_owned()));
+        }
+        assert_eq!(texts, Vec::from_iter((7..2000).step_by(300).map(text)));
+    }
+
+    #[test]
+    fn a_missing_label_is_a_fault_of_its_line() {
+        for labels in [["a", " ", "b"], ["0", "NA", "1"]] {
+            let error = with_labels(&labels).err().unwrap();
+            assert_eq!(error.kind(), &ErrorKind::Input { file: None, line: Some(2) });
+        }
+        assert_eq!(with_labels(&["EU", "NA", "NA"]).unwrap().class_sizes(), [1, 2]);
+    }
+}

@@ -50,3 +50,31 @@ impl AuthorPools {
         self.pools[place].1.add(prediction);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_prior_counts_once_and_evidence_grows_with_the_root() {
+        let log_prior = [0.0, 1.5];
+        let mut pool = Pool::default();
+        for _ in 0..4 {
+            pool.add(&Prediction::from_logits(vec![1.0, 1.5], Vec::new()));
+        }
+        let verdict = pool.verdict(&log_prior);
+        let log_odds = (verdict.probabilities[0] / verdict.probabilities[1]).ln();
+        assert_eq!(verdict.class, 0);
+        assert!((log_odds - (2.0 - 1.5)).abs() < 1e-6, "{log_odds}");
+    }
+
+    #[test]
+    fn an_author_has_one_pool_however_spelled() {
+        let mut authors = AuthorPools::default();
+        for name in [" Zoe", "ann", "ZOE"] {
+            authors.add(name, &Prediction::from_logits(vec![0.0; 2], Vec::new()));
+        }
+        let sizes: Vec<_> = authors.pools.iter().map(|(name, pool)| (name.as_str(), pool.documents)).collect();
+        assert_eq!(sizes, [("Zoe", 2), ("ann", 1)]);
+    }
+}

@@ -107,3 +107,34 @@ fn threshold(margins: &mut [f64], share: f64) -> Option<f64> {
     let first_out = losers.first().copied().unwrap_or(margins[margins.len() - 1] - 1.0);
     Some((last_in + first_out) / 2.0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+
+    fn shares(text: &str) -> Result<Vec<f64>> {
+        text.parse::<Shares>()?.of(&["F".into(), "M".into()])
+    }
+
+    #[test]
+    fn shares_must_name_each_class_once_and_add_up() {
+        assert_eq!(shares("even").unwrap(), [0.5, 0.5]);
+        assert_eq!(shares("m=0.75, f = 0.25").unwrap(), [0.25, 0.75]);
+        for wrong in ["", "F=1", "F=0.5,M=0.6", "F=-1,M=2", "F=0.5,M=0.3,X=0.2", "F=0.2,F=0.3,M=0.5"] {
+            assert_eq!(shares(wrong).unwrap_err().kind(), &ErrorKind::Settings, "{wrong}");
+        }
+    }
+
+    #[test]
+    fn the_least_sure_documents_change_sides() {
+        let lean = |step| Prediction::from_logits(vec![f64::from(step), 0.0], Vec::new());
+        for (share, changed) in [(0.0, 0), (0.3, 3), (1.0, 10)] {
+            let mut predictions: Vec<_> = (1..=10).map(lean).collect();
+            match_shares(&mut predictions, &[1.0 - share, share]);
+            for (index, prediction) in predictions.iter().enumerate() {
+                assert_eq!(prediction.class, usize::from(index < changed), "{share}");
+            }
+        }
+    }
+}

@@ -112,3 +112,39 @@ impl Groups<'_> {
         numbers
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two classes of fifty documents, and a third of one.
+    fn corpus() -> Dataset {
+        let label = |index: usize| if index == 100 { 2 } else { index % 2 };
+        Dataset::signed((0..=100).map(|index| [format!("text {index}"), label(index).to_string(), String::new()]))
+    }
+
+    #[test]
+    fn no_fold_takes_all_of_a_class() {
+        let folds = Groups::new(&corpus()).for_calibration(0, usize::MAX);
+        assert_eq!(folds.iter().positions(|&fold| fold == 0).collect_vec(), [100]);
+        assert_eq!(folds.iter().max(), Some(&5));
+    }
+
+    #[test]
+    fn no_more_folds_are_used_than_hold_enough() {
+        let folds = Groups::new(&corpus()).for_calibration(0, 30);
+        assert_eq!(folds.iter().max(), Some(&2));
+        assert_eq!(HoldOut::whole(folds).documents().len(), 40);
+    }
+
+    #[test]
+    fn a_limit_samples_the_held_out_documents() {
+        let mut hold_out = HoldOut::whole(vec![2, 0, 1, 2, 0, 1]);
+        hold_out.limit(4, 0);
+        assert_eq!(hold_out.documents(), [2, 5, 0, 3]);
+        assert!(!hold_out.is_sample);
+        hold_out.limit(3, 0);
+        assert_eq!(hold_out.documents().len(), 3);
+        assert!(hold_out.is_sample);
+    }
+}

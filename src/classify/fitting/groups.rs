@@ -249,3 +249,51 @@ impl DisjointSets {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A hundred documents whose two classes alternate.
+    fn corpus(text: fn(usize) -> String, author: fn(usize) -> String) -> Dataset {
+        Dataset::signed((0..100).map(|index| [text(index), (index % 2).to_string(), author(index)]))
+    }
+
+    fn distinct(index: usize) -> String {
+        format!("text {index}")
+    }
+
+    #[test]
+    fn duplicates_share_a_group_and_empty_texts_do_not() {
+        let text = |index| match index {
+            0 => "Good day".into(),
+            1 => "good  DAY".into(),
+            2 | 3 => String::new(),
+            _ => distinct(index),
+        };
+        let data = corpus(text, |_| String::new());
+        let groups = Groups::new(&data);
+        assert_eq!(groups.iter().filter(|group| group.len() > 1).collect_vec(), [[0, 1]]);
+    }
+
+    #[test]
+    fn authors_stay_whole_in_folds_of_one_size() {
+        let data = corpus(distinct, |index| format!("author {}", index / 4));
+        for seed in 0..5 {
+            let folds = Groups::new(&data).assign(5, seed);
+            assert!(folds.chunks(4).all(|author| author.iter().all_equal()));
+            assert_eq!(folds.iter().counts().into_values().collect_vec(), [20; 5]);
+        }
+    }
+
+    #[test]
+    fn a_placeholder_or_an_author_who_is_the_label_binds_nothing() {
+        let authors: [fn(usize) -> String; 2] = [|_| "unknown".into(), |index| format!("author {}", index % 2)];
+        for author in authors {
+            let data = corpus(distinct, author);
+            let groups = Groups::new(&data);
+            assert_eq!(groups.freed_documents(), 100);
+            assert_eq!(groups.iter().count(), 100);
+        }
+    }
+}

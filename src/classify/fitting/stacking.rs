@@ -89,3 +89,44 @@ pub(crate) fn influential_members(calibration: &Calibration, evidence: &[Vec<f32
     let strongest = influences[argmax(&influences)];
     influences.iter().map(|&influence| influence >= least_share * strongest).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A member that is right about the first so many of a hundred documents, whose two classes alternate.
+    fn member(right: usize) -> Vec<f32> {
+        let votes = |index: usize| if index.is_multiple_of(2) == (index < right) { [1.0, 0.0] } else { [0.0, 1.0] };
+        (0..100).flat_map(votes).collect()
+    }
+
+    fn weights(rule: Rule) -> Vec<f64> {
+        rule.fit(&[member(90), member(60)], &[0, 1].repeat(50), None, &[0.0; 2]).weights
+    }
+
+    #[test]
+    fn each_rule_weighs_members_in_its_own_way() {
+        assert_eq!(weights(Rule::Sum), [1.0, 1.0]);
+        let scaled = weights(Rule::Scale);
+        assert!(scaled[0] == scaled[1] && scaled[0] > 0.0 && scaled[0] != 1.0, "{scaled:?}");
+        let voted = weights(Rule::Vote);
+        assert!((voted[0] / voted[1] - 0.4 / 0.1).abs() < 1e-9, "{voted:?}");
+        let stacked = weights(Rule::Stack);
+        assert!(stacked[0] > stacked[1], "{stacked:?}");
+    }
+
+    #[test]
+    fn a_tied_vote_goes_to_the_first_class() {
+        let mut scores = [-3.0, -1.0, -2.0, 5.0, 5.0, 0.0];
+        to_votes(&mut scores, 3);
+        assert_eq!(scores, [0.0, 1.0, 0.0, 1.0, 0.0, 0.0]);
+    }
+
+    #[test]
+    fn influence_does_not_depend_on_a_member_s_scale() {
+        let mut calibration = Calibration::neutral(3, 2);
+        calibration.weights = vec![1.0, 0.01, 0.01];
+        let evidence = [vec![1.0, 0.0], vec![100.0, 0.0], vec![1.0, 0.0]];
+        assert_eq!(influential_members(&calibration, &evidence, 0.5), [true, true, false]);
+    }
+}
