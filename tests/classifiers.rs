@@ -142,11 +142,8 @@ fn every_recipe_keeps_the_contract() {
         let verdicts = sandbox.rows("classify a.gram test.tsv --details");
         assert_eq!(verdicts, sandbox.rows("classify b.gram test.tsv --details"), "{recipe}");
         for row in &verdicts.0[1..] {
-            assert_close(
-                &[row[2..6].iter().map(|probability| probability.parse::<f64>().unwrap()).sum()],
-                &[1.0],
-                1e-5,
-            );
+            let total: f64 = row[2..6].iter().map(|probability| probability.parse::<f64>().unwrap()).sum();
+            assert_close(&[total], &[1.0], 1e-5);
         }
         let alone = sandbox
             .write("one", sandbox.text("test.tsv").lines().nth(7).unwrap().rsplit('\t').next().unwrap())
@@ -189,7 +186,8 @@ fn protocols_divide_the_documents_as_they_say() {
     let summary = sandbox.rows("evaluate d.tsv --test t.tsv --in-genre --cross-genre --matrix --extra extra.tsv");
     let trials = itertools::izip!(summary.column("source"), summary.column("target"), summary.column("documents"))
         .map(|(a, b, count)| format!("{a}>{b}:{count}"));
-    let expected = "g0>g0:10 g1>g1:10 g2>g2:10 >mean:30 others>g0:50 others>g1:50 others>g2:50 >mean:150 g0>g1:50 g0>g2:50 g1>g0:50 g1>g2:50 g2>g0:50 g2>g1:50";
+    let expected = "g0>g0:10 g1>g1:10 g2>g2:10 >mean:30 others>g0:50 others>g1:50 others>g2:50 >mean:150 \
+        g0>g1:50 g0>g2:50 g1>g0:50 g1>g2:50 g2>g0:50 g2>g1:50";
     assert_eq!(trials.format(" ").to_string(), expected);
     assert_eq!(sandbox.rows("evaluate d.tsv --test d.tsv").column("seen_in_training"), ["120"]);
     assert_eq!(sandbox.rows("evaluate d.tsv --folds 4 --per-class").column("documents"), ["60", "60"]);

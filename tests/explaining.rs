@@ -229,7 +229,8 @@ fn pages_show_documents_as_text_in_a_browser() {
     // Chromium's sandbox cannot start as root.
     let sandboxing = if sandbox.peer("id", "-u").trim() == "0" { "--no-sandbox" } else { "" };
     for page in ["report.html", "explained.html"] {
-        let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
+        let flags = "--headless --disable-gpu --disable-quic --no-first-run \
+            --disable-background-networking --disable-component-update --disable-sync";
         let dom = sandbox.peer(
             "chromium",
             &format!("{flags} {sandboxing} --user-data-dir=profile --dump-dom file://{}", sandbox.path(page).display()),

@@ -3,7 +3,6 @@
 mod common;
 
 use common::*;
-
 use gramlet::corpus::{Corpus, Options};
 use gramlet::evaluate::{Experiment, Protocol};
 use gramlet::store::Limits;

@@ -172,8 +172,8 @@ impl Classifier {
 
     /// What to tell whoever trained the classifier, if it [lacks calibration](Self::lacks_calibration).
     pub fn calibration_warning(&self) -> Option<Message> {
-        const WARNING: &str = "the probabilities are not calibrated: that takes two classes with documents to hold out, \
-            and duplicates and an author's documents are held out together";
+        const WARNING: &str = "the probabilities are not calibrated: that takes two classes with documents to \
+            hold out, and duplicates and an author's documents are held out together";
         self.lacks_calibration().then(|| Message::new(WARNING))
     }
 

@@ -19,6 +19,21 @@ use crate::evaluate::{Experiment, Finding, Protocol, Testing, write_report};
 use crate::recipe::Recipe;
 use crate::store::Guard;
 
+/// The flags that mean nothing for a classifier that is already trained.
+const NEED_TRAINING: [&str; 11] = [
+    "test",
+    "folds",
+    "in_genre",
+    "cross_genre",
+    "matrix",
+    "recipe",
+    "extra",
+    "lowercase",
+    "seed",
+    "unlabelled",
+    "FileFlags",
+];
+
 /// Measures a classifier, or compares recipes, on labelled documents
 #[derive(clap::Args)]
 #[command(
@@ -30,13 +45,14 @@ pub struct Evaluate {
     #[arg(value_name = "DATA")]
     inputs: Vec<OsString>,
     /// Tests this classifier on DATA
-    #[arg(long, group = "protocol", value_name = "FILE", conflicts_with_all = ["test", "folds", "in_genre", "cross_genre", "matrix", "recipe", "extra", "lowercase", "seed", "unlabelled", "FileFlags"])]
+    #[arg(long, group = "protocol", value_name = "FILE", conflicts_with_all = NEED_TRAINING)]
     model: Option<PathBuf>,
     /// Trains on DATA, and tests on these
     #[arg(long, group = "protocol", num_args = 1.., value_name = "DATA")]
     test: Vec<OsString>,
     /// Cross-validates on DATA, in stratified folds that keep authors and duplicates together
-    #[arg(long, group = "protocol", value_name = "K", conflicts_with = "test", value_parser = clap::value_parser!(u16).range(2..))]
+    #[arg(long, group = "protocol", value_name = "K", conflicts_with = "test")]
+    #[arg(value_parser = clap::value_parser!(u16).range(2..))]
     folds: Option<u16>,
     /// Applies --test or --folds to each genre by itself
     #[arg(long)]

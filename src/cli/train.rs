@@ -39,7 +39,8 @@ pub struct Train {
     #[arg(long, default_value = "lm")]
     recipe: String,
     /// Makes the classifier of one existing language model per class instead
-    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL", conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "FileFlags"])]
+    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL")]
+    #[arg(conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "FileFlags"])]
     from_models: Vec<OsString>,
     #[command(flatten)]
     preparation: Preparation,

@@ -51,7 +51,8 @@ impl<'a> Coverage<'a> {
         self.unknown.len()
     }
 
-    /// Fails if no document could be got right, as the labels are then spelled in two ways or come from the wrong column.
+    /// Fails if no document could be got right, as the labels are then spelled in two ways or come from the wrong
+    /// column.
     pub fn check(&self) -> Result<()> {
         // With nothing to train on, training has the better message.
         ensure!(

@@ -50,7 +50,8 @@ pub struct Mistake {
     pub id: String,
     /// What went wrong.
     pub verdict: Verdict,
-    /// The class that the wrong label is contrasted with: the true one, or if the classifier lacks that, its next choice.
+    /// The class that the wrong label is contrasted with: the true one, or if the classifier lacks that, its next
+    /// choice.
     pub rival: usize,
     /// What pushed it towards the wrong label. Of a long document, the passage that pushed hardest.
     pub contrast: Contrast,

@@ -29,7 +29,8 @@ pub fn paired_p_value(a: &Outcome, b: &Outcome) -> f64 {
 }
 
 /// A two-sided paired permutation test of the unweighted mean of accuracies, given both classifiers' outcomes on each
-/// test set. A document of a small set moves that mean further than one of a large set, so McNemar's test is not for it.
+/// test set. A document of a small set moves that mean further than one of a large set, so McNemar's test is not
+/// for it.
 pub(super) fn p_value_of_mean<'a>(pairs: impl Iterator<Item = (&'a Outcome, &'a Outcome)>) -> f64 {
     let difference =
         |wins: usize, total: usize, documents: usize| (2.0 * wins as f64 - total as f64) / documents as f64;

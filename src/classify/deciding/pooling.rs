@@ -24,7 +24,8 @@ impl Pool {
     }
 
     /// The prior counts once. One author's documents err alike, so their evidence grows only with
-    /// the root of their number. `log_prior` is that of the predictions, from [`Prior::logs`](crate::classify::Prior::logs).
+    /// the root of their number. `log_prior` is that of the predictions, from
+    /// [`Prior::logs`](crate::classify::Prior::logs).
     pub fn verdict(&self, log_prior: &[f64]) -> Prediction {
         let count = self.documents as f64;
         let pooled = |(sum, prior): (&f64, &f64)| (sum - count * prior) / count.sqrt() + prior;

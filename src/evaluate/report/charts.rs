@@ -33,6 +33,7 @@ struct Point {
 fn plot(title: &str, ticks: &[(f64, String)], points: &[Point], with_diagonal: bool) -> Markup {
     let x = |value: f64| format!("{:.1}", 40.0 + 240.0 * value);
     let y = |value: f64| format!("{:.1}", 190.0 - 180.0 * value);
+    let line = points.iter().map(|point| format!("{},{}", x(point.across), y(point.accuracy))).join(" ");
     html! {
         svg viewBox="0 0 300 228" width="340" role="img" aria-label=(title) {
             @for step in 0..=4 {
@@ -43,7 +44,7 @@ fn plot(title: &str, ticks: &[(f64, String)], points: &[Point], with_diagonal: b
             @for (at, label) in ticks { text x=(x(*at)) y="205" text-anchor="middle" { (label) } }
             text x="160" y="222" text-anchor="middle" { (title) }
             @if with_diagonal { line.guide x1=(x(0.0)) y1=(y(0.0)) x2=(x(1.0)) y2=(y(1.0)) {} }
-            polyline.bar points=(points.iter().map(|point| format!("{},{}", x(point.across), y(point.accuracy))).join(" ")) {}
+            polyline.bar points=(line) {}
             @for point in points {
                 circle.mark cx=(x(point.across)) cy=(y(point.accuracy)) r=(format!("{:.1}", point.radius)) {
                     title { (point.tooltip) }
