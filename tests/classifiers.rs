@@ -227,3 +227,16 @@ fn data_that_cannot_train_says_why() {
         .write("r.toml", "[[member]]\nlm = { view = \"wrod\", order = 2 }\n")
         .refuses("train F=plain M=plain --recipe r.toml -o m.gram", &["line 2", "`word`"]);
 }
+
+#[test]
+fn advice_names_the_flag() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d.tsv", "label\ttext\nF\tone\nM\ttwo\n").write("words", "one\n").run("train d.tsv -o m.gram");
+    let unused = sandbox.attempt("train d.tsv --lexicon words -o x.gram");
+    assert_eq!(unused.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&unused.stderr).contains("leave out --lexicon"));
+    sandbox.refuses("classify m.gram d.tsv --expect-shares F=1", &["\"M\"", "--expect-shares"]);
+    sandbox.refuses("classify m.gram d.tsv --by-author", &["d.tsv, line 2", "--author"]);
+    sandbox.refuses("convert m.gram --class F -o f.arpa", &["word2", "--member"]);
+    sandbox.refuses("evaluate d.tsv --cross-genre", &["no genre", "--genre"]);
+}
