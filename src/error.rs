@@ -206,41 +206,6 @@ impl<T, E: Into<Error>> Context<T> for Result<T, E> {
     }
 }
 
-impl<T> Context<T> for Option<T> {
-    fn with_context<C: fmt::Display>(self, context: impl FnOnce() -> C) -> Result<T> {
-        self.ok_or_else(|| Error::other(context()))
-    }
-}
-
-macro_rules! untyped {
-    ($($cause:ty),*) => {
-        $(impl From<$cause> for Error {
-            fn from(cause: $cause) -> Self {
-                Self::other(cause)
-            }
-        })*
-    };
-}
-untyped!(
-    serde_json::Error,
-    postcard::Error,
-    toml::de::Error,
-    fst::Error,
-    simdutf8::basic::Utf8Error,
-    std::string::FromUtf8Error,
-    base64::DecodeError,
-    std::str::Utf8Error,
-    std::num::TryFromIntError,
-    std::ffi::NulError,
-    prost::DecodeError,
-    walkdir::Error,
-    calamine::XlsxError,
-    zip::result::ZipError,
-    roxmltree::Error
-);
-#[cfg(feature = "parquet")]
-untyped!(parquet::errors::ParquetError);
-
 /// Returns the error unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $error:expr $(,)?) => {{

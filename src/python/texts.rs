@@ -5,9 +5,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString};
 
-use super::exception;
 use crate::corpus::{Batch, Document, MAX_DOCUMENT_BYTES};
-use crate::error::Context;
 
 /// The UTF-8 of a `str`, or the content of `bytes`.
 pub fn utf8<'a>(text: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
@@ -68,11 +66,11 @@ impl<'py> Texts<'py> {
         {
             if let Ok(block) = item.cast_exact::<Block>() {
                 let Block { offsets, bytes } = block.get();
-                for (start, end) in
-                    offsets.iter().map(|offset| offset.wrapping_sub(offsets[0]) as usize).tuple_windows()
-                {
-                    let text = bytes.as_bytes(item.py()).get(start..end).with_context(|| "the Arrow array is damaged");
-                    self.push(within_limit(text.map_err(exception)?)?, &mut batch);
+                let positions = offsets.iter().map(|offset| offset.wrapping_sub(offsets[0]) as usize);
+                for (start, end) in positions.tuple_windows() {
+                    let text = bytes.as_bytes(item.py()).get(start..end);
+                    let text = text.ok_or_else(|| PyValueError::new_err("the Arrow array is damaged"))?;
+                    self.push(within_limit(text)?, &mut batch);
                 }
                 continue;
             }
