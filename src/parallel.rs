@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use crate::error::{Error, Result, ensure};
 
 /// The most threads that a pool may be given.
+#[cfg(feature = "cli")]
 pub(crate) const MAX_THREADS: u16 = 1024;
 /// Results that may wait for a slower predecessor, per worker.
 const BACKLOG_PER_WORKER: usize = 8;

@@ -1,4 +1,5 @@
 //! ARPA files as other toolkits write them, and the preprocessing of foreign models.
+#![cfg(feature = "cli")]
 
 mod common;
 

@@ -1,4 +1,5 @@
 //! Training, classifying and evaluating.
+#![cfg(feature = "cli")]
 
 mod common;
 

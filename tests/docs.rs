@@ -1,4 +1,5 @@
 //! The examples in the docs and in `--help`.
+#![cfg(feature = "cli")]
 
 mod common;
 

@@ -1,4 +1,5 @@
 //! Explanations, reports, and decisions over a batch.
+#![cfg(feature = "cli")]
 
 mod common;
 

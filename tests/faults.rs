@@ -1,4 +1,5 @@
 //! Damaged files, full disks, and runs that are cut off.
+#![cfg(feature = "cli")]
 
 mod common;
 

@@ -1,4 +1,5 @@
 //! Folds on awkward data: they must neither leak nor become too large or too small to use.
+#![cfg(feature = "cli")]
 
 mod common;
 

@@ -1,4 +1,5 @@
 //! Models saved in each released format still open, whole, and score as they did.
+#![cfg(feature = "cli")]
 
 mod common;
 

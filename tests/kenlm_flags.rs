@@ -1,4 +1,5 @@
 //! The stand-ins for KenLM's commands read their flags as Boost's program options and getopt do.
+#![cfg(feature = "cli")]
 
 mod common;
 

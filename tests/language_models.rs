@@ -1,4 +1,5 @@
 //! Building and scoring: the arithmetic, and the kinds of text that trip other toolkits.
+#![cfg(feature = "cli")]
 
 mod common;
 

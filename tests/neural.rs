@@ -1,4 +1,5 @@
 //! What is particular to neural members. The contract tests in `classifiers.rs` cover them too.
+#![cfg(feature = "cli")]
 
 mod common;
 

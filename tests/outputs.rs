@@ -1,4 +1,5 @@
 //! Where outputs may go, what their names promise, and what reaches a terminal.
+#![cfg(feature = "cli")]
 
 mod common;
 

@@ -1,4 +1,5 @@
 //! Agreement with KenLM and IRSTLM. Each test skips where its peer is not on the path.
+#![cfg(feature = "cli")]
 
 mod common;
 

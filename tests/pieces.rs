@@ -1,4 +1,5 @@
 //! SentencePiece: a small model made here, and the real library where Python has it.
+#![cfg(feature = "cli")]
 
 mod common;
 

@@ -1,4 +1,5 @@
 //! Text that is prepared in another way than a model's own was: the warning, and the flag that it names.
+#![cfg(feature = "cli")]
 
 mod common;
 

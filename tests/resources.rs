@@ -1,4 +1,5 @@
 //! Vectors, clusters, word lists and the other things that recipes are built from.
+#![cfg(feature = "cli")]
 
 mod common;
 

@@ -1,4 +1,5 @@
 //! The figures of `evaluate` and `train`.
+#![cfg(feature = "cli")]
 
 mod common;
 

@@ -22,7 +22,9 @@ pub use guard::Guard;
 pub(crate) use mapping::Mapping;
 pub use output::Output;
 pub use scratch::Limits;
-pub(crate) use scratch::{PAGE_BYTES, Scratch, free_memory};
+#[cfg(feature = "cli")]
+pub(crate) use scratch::free_memory;
+pub(crate) use scratch::{PAGE_BYTES, Scratch};
 pub use size::parse_size;
 pub(crate) use spill::{SpillBuffer, SpillReader, SpillWriter};
 pub(crate) use writer::{ModelWriter, SectionWriter};

@@ -1,4 +1,5 @@
 //! Every format, as people really save it.
+#![cfg(feature = "cli")]
 
 #[path = "../common/mod.rs"]
 mod common;
