@@ -39,7 +39,8 @@ def build(
     Without an `output`, the model has no file until it is saved. Any other flag of `gramlet build` is a keyword too,
     as in `memory="2G"` or `text="body"`.
     """
-    keywords = _keywords(options) | {"order": order, "unit": unit, "prune": list(prune), "threads": threads}
+    keywords = _keywords(options)
+    keywords |= {"order": order, "unit": unit, "prune": list(prune), "threads": threads}
     keywords |= {"tokenise": bool(tokenise or keywords["tokenise"]), "lowercase": bool(lowercase)}
     paths = _paths(source)
     with tempfile.TemporaryDirectory(dir=keywords["temp_dir"]) as folder:
