@@ -17,7 +17,7 @@ fn main() -> gramlet::Result<()> {
     let texts = ["Der Zug kommt heute nicht.", "Waar het jy die boek gekoop?"];
     for (text, prediction) in texts.iter().zip(classifier.predictor(Prior::Training).predict_all(texts)) {
         let label = &classifier.labels()[prediction.class];
-        println!("{label}  {:.2}  {text}", prediction.probabilities[prediction.class]);
+        println!("{label}  {:.2}  {text}", prediction.confidence());
     }
     Ok(())
 }

@@ -13,7 +13,6 @@ use super::rows::{Printer, Style, Table};
 use crate::classify::{Classifier, Explainer, Prediction, Prior};
 use crate::corpus::Batches;
 use crate::evaluate::html::{self, visible};
-
 use crate::store::Guard;
 
 /// Shows which spans decided each document's label; with no documents, each class's most telling n-grams

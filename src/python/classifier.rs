@@ -10,7 +10,6 @@ use pyo3::types::{PyByteArray, PyBytes};
 use super::texts::Texts;
 use super::{choice, exception, job, with_keywords};
 use crate::classify::{self, Plan, Prediction, Training};
-
 use crate::recipe::Recipe;
 use crate::resources::Files;
 use crate::store::{Limits, Output};

@@ -4,7 +4,6 @@ use std::str::FromStr;
 
 use crate::classify::Prediction;
 use crate::error::{Error, Result, ensure};
-
 use crate::text::label_key;
 
 const MAX_SWEEPS: usize = 50;
