@@ -163,31 +163,42 @@ fn our_arpa_loads_in_kenlm_and_irstlm() {
 #[cfg(feature = "kenlm")]
 mod binding {
     use gramlet::corpus::Batch;
-    use gramlet::lm::{Builder, Engine, Loader, Marks, Settings};
+    use gramlet::lm::{Builder, Engine, Loader, Marks, Model, Settings, WordId};
     use proptest::prelude::*;
 
     use super::*;
 
-    proptest! {
-            #![proptest_config(cases(60))]
-
-            #[test]
-            fn our_scorer_agrees_with_kenlm_token_by_token(seed: u64, order in 2_usize..=7, words in 3_usize..400, begin: bool, end: bool) {
-    let sandbox = Sandbox::new();
-    let mut arpa = Vec::new();
-                let builder = Builder { settings: Settings { order, prune: vec![0, (seed % 2) as u32], ..Settings::default() }, ..Builder::default() };
-                let ours = builder.build(Batch::from_texts([prose(seed, 300, words)]), None).unwrap();
-                ours.write_arpa(&Default::default(), &mut arpa).unwrap();
-                let theirs = Loader { engine: Engine::Kenlm, ..Loader::default() }.open(sandbox.write("m.arpa", arpa).path("m.arpa")).unwrap();
-                let test = prose(!seed, 400, words + 20);
-                let [ours, theirs] = [ours, theirs].map(|model| {
-                    let mut scorer = model.scorer();
-                    let tokens = scorer.score_tokens(test.lines(), Marks { begin, end }).flatten();
-                    tokens.flat_map(|token| [f64::from(token.log10), token.length.into(), (token.id == 0).into()]).collect::<Vec<f64>>()
-                });
-                assert_close(&ours, &theirs, 1e-5);
-            }
+    /// For each token, its log probability, the length of its n-gram, and whether it is unknown.
+    fn figures(model: &Model, text: &str, marks: Marks) -> Vec<f64> {
+        let mut figures = Vec::new();
+        for token in model.scorer().score_tokens(text.lines(), marks).flatten() {
+            let is_unknown = token.id == WordId::UNKNOWN;
+            figures.extend([f64::from(token.log10), token.length.into(), is_unknown.into()]);
         }
+        figures
+    }
+
+    fn assert_same_tokens(seed: u64, order: usize, words: usize, marks: Marks) {
+        let settings = Settings { order, prune: vec![0, (seed % 2) as u32], ..Settings::default() };
+        let builder = Builder { settings, ..Builder::default() };
+        let ours = builder.build(Batch::from_texts([prose(seed, 300, words)]), None).unwrap();
+        let mut arpa = Vec::new();
+        ours.write_arpa(&Default::default(), &mut arpa).unwrap();
+        let sandbox = Sandbox::new();
+        let loader = Loader { engine: Engine::Kenlm, ..Loader::default() };
+        let theirs = loader.open(sandbox.write("m.arpa", arpa).path("m.arpa")).unwrap();
+        let test = prose(!seed, 400, words + 20);
+        assert_close(&figures(&ours, &test, marks), &figures(&theirs, &test, marks), 1e-5);
+    }
+
+    proptest! {
+        #![proptest_config(cases(60))]
+
+        #[test]
+        fn our_scorer_agrees_with_kenlm(seed: u64, order in 2_usize..=7, words in 3_usize..400, begin: bool, end: bool) {
+            assert_same_tokens(seed, order, words, Marks { begin, end });
+        }
+    }
 
     #[test]
     fn an_exception_becomes_an_error() {

@@ -7,7 +7,7 @@ use std::fmt;
 pub struct Document<'a> {
     /// UTF-8, unless the reader was told to take any bytes.
     pub text: &'a [u8],
-    /// The id that the input gives it. [`Batch::id`] makes one up if the input has no ids.
+    /// The id that the input gives it. [`Batch::id`](super::Batch::id) makes one up if the input has no ids.
     pub id: &'a str,
     /// Its class.
     pub label: &'a str,
