@@ -204,6 +204,6 @@ mod binding {
     fn an_exception_becomes_an_error() {
         let sandbox = Sandbox::new();
         sandbox.write("text", "red fox\n").run("build text --order 1 -o m.arpa");
-        sandbox.refuses("score m.arpa text --engine kenlm", &["KenLM cannot load m.arpa", "bigram"]);
+        sandbox.refuses("score m.arpa text --engine kenlm", &["m.arpa cannot be loaded by KenLM", "bigram"]);
     }
 }

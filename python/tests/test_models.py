@@ -92,7 +92,7 @@ def test_a_batch_of_unknown_tokens_gets_one_warning(tmp_path):
         assert not caught
         for _ in range(2):
             model.perplexity_batch(["the red fox"])
-    assert ["--normalise upper" in str(warning.message) for warning in caught] == [True]
+    assert ['normalise="upper"' in str(warning.message) for warning in caught] == [True]
     assert pickle.dumps(model) == pickled
 
 
