@@ -121,12 +121,12 @@ impl Scratch {
         }
         let slot = disk.free_slots.pop().unwrap_or(disk.slots);
         disk.slots = disk.slots.max(slot + 1);
-        disk.at(slot).and_then(|file| file.write_all(bytes)).map_err(|cause| self.explain(cause))?;
+        disk.at(slot, 0).and_then(|file| file.write_all(bytes)).map_err(|cause| self.explain(cause))?;
         Ok(slot)
     }
 
-    pub(super) fn fetch(&self, slot: u64, bytes: &mut [u8]) -> Result<()> {
-        lock(&self.disk).at(slot).and_then(|file| file.read_exact(bytes)).map_err(|cause| self.explain(cause))
+    pub(super) fn fetch(&self, slot: u64, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        lock(&self.disk).at(slot, offset).and_then(|file| file.read_exact(bytes)).map_err(|cause| self.explain(cause))
     }
 
     pub(super) fn release(&self, slot: u64) {
@@ -135,9 +135,9 @@ impl Scratch {
 }
 
 impl Disk {
-    fn at(&mut self, slot: u64) -> std::io::Result<&mut File> {
+    fn at(&mut self, slot: u64, offset: usize) -> std::io::Result<&mut File> {
         let file = self.file.as_mut().expect("the file is made before its first slot");
-        file.seek(SeekFrom::Start(slot * PAGE_BYTES as u64))?;
+        file.seek(SeekFrom::Start(slot * PAGE_BYTES as u64 + offset as u64))?;
         Ok(file)
     }
 }

@@ -1,8 +1,9 @@
-//! Sequences of plain values that are written once, read front to back, and may lie on disk.
+//! Sequences of plain values that are written once, mostly read front to back, and may lie on disk.
 
 use std::borrow::Cow;
 use std::io::ErrorKind::UnexpectedEof;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -35,6 +36,35 @@ impl SpillBuffer {
         SpillReader { buffer: self, page: Cow::Borrowed(&[]), position: 0, next_page: 0 }
     }
 
+    /// Some of the items. They are copied to `copy` unless they lie in one page in memory.
+    #[inline(always)]
+    pub fn slice<'a, T: Pod>(&'a self, items: Range<usize>, copy: &'a mut Vec<T>) -> Result<&'a [T]> {
+        const { assert!(PAGE_BYTES.is_multiple_of(size_of::<T>())) };
+        let per_page = PAGE_BYTES / size_of::<T>();
+        if let Some((Place::Memory(page), _)) = self.pages.get(items.start / per_page)
+            && let Some(slice) = bytemuck::cast_slice(page)[items.start % per_page..].get(..items.len())
+        {
+            return Ok(slice);
+        }
+        copy.resize(items.len(), T::zeroed());
+        self.read_at(items.start * size_of::<T>(), bytemuck::cast_slice_mut(copy))?;
+        Ok(copy)
+    }
+
+    fn read_at(&self, mut start: usize, mut bytes: &mut [u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let offset = start % PAGE_BYTES;
+            let (now, later) = bytes.split_at_mut(bytes.len().min(PAGE_BYTES - offset));
+            match &self.pages[start / PAGE_BYTES].0 {
+                Place::Memory(page) => now.copy_from_slice(&bytemuck::cast_slice(page)[offset..][..now.len()]),
+                Place::Disk(slot) => self.scratch.fetch(*slot, offset, now)?,
+            }
+            start += now.len();
+            bytes = later;
+        }
+        Ok(())
+    }
+
     fn page<T: Pod>(&self, index: usize) -> Result<Cow<'_, [T]>> {
         let (place, used) = self
             .pages
@@ -44,7 +74,7 @@ impl SpillBuffer {
             Place::Memory(page) => Cow::Borrowed(bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(page)[..*used])),
             Place::Disk(slot) => {
                 let mut items = vec![T::zeroed(); used / size_of::<T>()];
-                self.scratch.fetch(*slot, bytemuck::cast_slice_mut(&mut items))?;
+                self.scratch.fetch(*slot, 0, bytemuck::cast_slice_mut(&mut items))?;
                 Cow::Owned(items)
             }
         })
