@@ -14,11 +14,11 @@ impl Best {
     /// `name` is asked only of an item that makes the list, and can still withdraw it.
     pub fn offer(&mut self, class: usize, strength: f32, name: impl FnOnce() -> Option<String>) {
         let list = &mut self.lists[class];
-        let rank = list.partition_point(|&(_, other)| other >= strength);
-        if strength > 0.0
-            && rank < self.max_items
+        let to_beat = if list.len() < self.max_items { 0.0 } else { list.last().map_or(f32::MAX, |last| last.1) };
+        if strength > to_beat
             && let Some(name) = name()
         {
+            let rank = list.partition_point(|&(_, other)| other >= strength);
             list.insert(rank, (name, strength));
             list.truncate(self.max_items);
         }

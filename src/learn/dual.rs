@@ -5,8 +5,8 @@
 
 use rayon::prelude::*;
 
-use super::linear::Linear;
-use super::matrix::{Cell, Examples, Matrix};
+use super::linear::{Hyperplane, Linear};
+use super::matrix::{Cell, Examples};
 use super::{add_scaled, shuffle};
 use crate::cpu::prefetch;
 
@@ -34,13 +34,6 @@ pub struct Problem<'a> {
     pub scales: Option<&'a (dyn Fn(usize) -> Vec<f32> + Sync)>,
 }
 
-/// What is fitted for one class.
-#[derive(Default)]
-struct Hyperplane {
-    weights: Vec<Cell>,
-    bias: f32,
-}
-
 impl Problem<'_> {
     /// The bias is a feature that is always 1, and is penalised like the others.
     pub fn fit(&self, examples: &Examples) -> Linear {
@@ -54,9 +47,7 @@ impl Problem<'_> {
             let firsts = (0..classes).into_par_iter().step_by(8);
             planes.par_extend(firsts.flat_map_iter(|first| self.fit_lanes::<8>(examples, first)));
         }
-        let weights = Matrix::from_columns(planes.iter().map(|plane| &plane.weights[..]), examples.columns);
-        let biases = planes.iter().map(|plane| plane.bias).collect();
-        Linear { weights, common: Vec::new(), biases, binary: false }
+        Linear::from_planes(&planes, examples.columns)
     }
 
     /// Fits up to `L` classes, starting at `first`.
@@ -139,9 +130,7 @@ impl Problem<'_> {
     #[inline(always)]
     fn optimise(&self, dual: f32, margin: f32, length: f32) -> (f32, f32) {
         if self.loss == Loss::SquaredHinge {
-            let gradient = margin - 1.0 + dual / (2.0 * self.c);
-            let violation = if dual == 0.0 { -gradient } else { gradient.abs() };
-            let best = (dual - gradient / (length + 0.5 / self.c)).max(0.0);
+            let (best, violation) = hinge_step(dual, margin, length, self.c);
             return (best, violation / self.tolerance);
         }
         // The dual is `c / (1 + exp(m))` at the margin `m` that it leads to. Newton's method finds
@@ -167,6 +156,14 @@ impl Problem<'_> {
         }
         (dual, 1.0)
     }
+}
+
+/// The best value for one dual variable of the squared hinge loss, and how far its example's margin was from its best.
+#[inline(always)]
+pub(super) fn hinge_step(dual: f32, margin: f32, squared_length: f32, c: f32) -> (f32, f32) {
+    let gradient = margin - 1.0 + dual / (2.0 * c);
+    let violation = if dual == 0.0 { -gradient } else { gradient.abs() };
+    ((dual - gradient / (squared_length + 0.5 / c)).max(0.0), violation)
 }
 
 fn sparse_weights(dense: impl Iterator<Item = f32> + Clone, classes: usize) -> Vec<Cell> {

@@ -141,25 +141,11 @@ impl Member for WithResources<VectorModel> {
         Box::new(self.model.scorer(&self.resources))
     }
 
-    /// A feature speaks for a class by how far its weight there is above its mean weight.
     fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
-        let VectorModel { fitted: Fitted::Linear(linear), space, classes, .. } = &self.model else {
+        let VectorModel { fitted: Fitted::Linear(linear), space, .. } = &self.model else {
             return Ok(Vec::new());
         };
-        let mut best = crate::learn::Best::new(*classes, most);
-        let mut weights = vec![0.0; *classes];
-        for column in 0..linear.weights.rows() as u32 {
-            if linear.weights.row(column as usize).is_empty() {
-                continue;
-            }
-            weights.fill(0.0);
-            linear.add(&[(column, 1.0)], &mut weights);
-            let mean = weights.iter().sum::<f32>() / *classes as f32;
-            for (class, weight) in weights.iter().enumerate() {
-                best.offer(class, weight - mean, || space.name(column, &self.resources));
-            }
-        }
-        Ok(best.finish())
+        Ok(linear.top_columns(most, |column| space.name(column as u32, &self.resources)))
     }
 }
 
