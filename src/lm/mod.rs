@@ -24,6 +24,7 @@ pub(crate) use multiclass::{ClassTotals, MulticlassEstimator, MulticlassModel, M
 pub use pipeline::import::ImportSettings;
 pub use preprocessing::Sample;
 pub use query::comparison::{CorpusScore, compare};
+pub(crate) use query::encoded::Encoded;
 pub use query::ngram::Ngram;
 pub(crate) use query::score::perplexity;
 pub use query::score::{Score, Token};
@@ -32,6 +33,8 @@ pub use query::state::State;
 pub use query::words::Words;
 pub use storage::WordId;
 pub use storage::checksum::Checksum;
+pub(crate) use storage::hash::Bucket;
+pub(crate) use storage::{Positions, WINDOW};
 
 /// `log2` is quicker than `log10` in common maths libraries.
 #[inline(always)]

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::SavedMulticlass;
 use super::writer::{self, Extras};
 use crate::error::{Error, Message, Result, ensure};
-use crate::lm::estimate::{BaseKind, Records, Settings, Task, Tokens};
+use crate::lm::estimate::{BaseKind, Records, Settings, Smoothing, Task, Tokens};
 use crate::lm::pipeline::import::Imported;
+use crate::lm::pipeline::tree::Tree;
 use crate::lm::{Discounts, Loader, log10};
 use crate::store::{ModelWriter, Scratch};
 use crate::text::{Interner, Preprocessing};
@@ -44,8 +45,7 @@ impl MulticlassEstimator {
     /// Writes the models into `file`. If a fold is held out, they know nothing of its text, and
     /// list only the n-grams that are needed to score it.
     pub fn write(&self, file: &ModelWriter, held_out: Option<u16>) -> Result<SavedMulticlass> {
-        let task = Task { settings: &self.settings, banned: &[], held_out, base: self.base, with_words: false };
-        let tree = self.records.clone().count(task)?;
+        let tree = self.count(held_out, false)?;
         let fallbacks = |by_class: &Vec<Discounts>| by_class.iter().filter(|discounts| discounts.fallback).count();
         let extras = Extras {
             preprocessing: self.preprocessing.clone(),
@@ -55,6 +55,25 @@ impl MulticlassEstimator {
             scores_unknown: self.base == BaseKind::PerClass,
         };
         writer::write(tree, extras, file, &self.scratch)
+    }
+
+    pub(super) fn count(&self, held_out: Option<u16>, with_words: bool) -> Result<Tree<Smoothing>> {
+        self.records.clone().count(Task {
+            settings: &self.settings,
+            banned: &[],
+            held_out,
+            base: self.base,
+            with_words,
+        })
+    }
+
+    /// The symbols of the corpus, in byte order.
+    pub fn symbols(&self) -> &Interner {
+        &self.symbols
+    }
+
+    pub fn into_symbols(self) -> Interner {
+        self.symbols
     }
 }
 

@@ -13,6 +13,7 @@ mod model;
 mod rows;
 mod scorer;
 mod sum;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod top_ngrams;

@@ -18,7 +18,7 @@ pub(crate) struct SavedMulticlass {
     pub(super) scores_unknown: bool,
     /// By order, how many classes fell back on fixed discounts.
     pub fallbacks: Vec<usize>,
-    pub(super) vocabulary: SavedVocabulary,
+    pub vocabulary: SavedVocabulary,
     pub(super) base: Section,
     pub(super) table: SavedTable,
     /// By order.

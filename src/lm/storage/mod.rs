@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 
 pub(crate) use ids::ContextId;
 pub use ids::WordId;
-pub(crate) use positions::{WINDOW, previous};
+pub(crate) use positions::{Positions, WINDOW, previous};
 pub(crate) use window::{Matcher, PREFETCH_DISTANCE, Window};
 
 use super::query::encoded::Encode;
