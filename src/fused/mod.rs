@@ -1,0 +1,30 @@
+//! Tables that hold the summed weights of several models, so that one walk through a text scores it for all of them.
+//!
+//! A language model per class and a linear model over n-grams are both sums of *terms*: an n-gram, a class and a
+//! weight. A [`TableBuilder`] takes the terms of any number of them, and writes a row of weights for each n-gram.
+//! A document's score is the sum of the rows that it matches, over the root of its length.
+
+mod adder;
+mod builder;
+mod index;
+mod row_writer;
+mod rows;
+mod scorer;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use builder::TableBuilder;
+pub(crate) use index::{ABSENT, IndexBuilder, NgramIndex, Probes};
+pub(crate) use scorer::TableScorer;
+pub(crate) use table::{SavedTable, Table};
+
+use crate::text::Unit;
+
+/// The longest n-gram that a table holds. Longer ones would not fit the keys by which terms are sorted.
+pub(crate) fn max_length(unit: Unit) -> usize {
+    match unit {
+        Unit::Char => 5,
+        Unit::Word => 3,
+    }
+}
