@@ -109,7 +109,7 @@ impl Calibration {
     }
 
     /// Adds to `logits`, which start as the biases, given each source's evidence for one document.
-    pub fn add<'a>(&self, evidence: impl Iterator<Item = &'a [f32]>, logits: &mut [f64]) {
+    fn add<'a>(&self, evidence: impl Iterator<Item = &'a [f32]>, logits: &mut [f64]) {
         for (scores, weight) in evidence.zip(&self.weights) {
             for (logit, &score) in logits.iter_mut().zip(scores) {
                 *logit += weight * f64::from(score);

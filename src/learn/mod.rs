@@ -3,6 +3,7 @@
 mod bayes;
 mod best;
 pub mod calibration;
+pub mod counts;
 mod dual;
 mod forest;
 pub mod kmeans;
@@ -12,10 +13,14 @@ pub mod linear;
 pub mod matrix;
 mod neighbours;
 pub mod neural;
+pub mod scaling;
+pub mod shortlisted;
+mod softmax;
 
 use std::ops::{AddAssign, Mul};
 
 pub use best::Best;
+pub use softmax::softmax;
 
 /// Adds `scale` times each value to `target`, as far as the shorter of the two goes.
 #[inline(always)]
@@ -33,19 +38,6 @@ pub fn highest(values: &[f64]) -> f64 {
     let lanes =
         blocks.iter().copied().reduce(|best, block| std::array::from_fn(|lane| higher(best[lane], block[lane])));
     lanes.iter().flatten().chain(rest).copied().fold(f64::NEG_INFINITY, higher)
-}
-
-/// Turns logits into probabilities, and returns the logarithm of what it divided by.
-pub fn softmax(logits: &mut [f64]) -> f64 {
-    let highest = highest(logits);
-    for logit in logits.iter_mut() {
-        *logit = (*logit - highest).exp();
-    }
-    let total: f64 = logits.iter().sum();
-    for weight in logits.iter_mut() {
-        *weight /= total;
-    }
-    highest + total.ln()
 }
 
 /// The index of the highest value; among equals, the first.
