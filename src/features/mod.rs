@@ -2,8 +2,10 @@
 
 mod block;
 mod dictionary;
+mod ngram_counts;
 mod ngrams;
 mod space;
 
 pub(crate) use block::FeaturePlan;
+pub(crate) use ngram_counts::{NgramCounts, NgramKind};
 pub(crate) use space::{Counted, Extractor, Space};
