@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
 use super::fitting::stacking::Rule;
+use super::members::fusion::{FusedMembers, SavedFusion};
 use super::members::{Member, SavedMember, SavedModels};
 use crate::error::{Error, Message, Result, ensure};
 use crate::learn::calibration::Calibration;
@@ -28,6 +29,8 @@ pub(super) struct ClassifierManifest {
     #[serde(rename = "kit")]
     pub resources: Section,
     pub members: Vec<SavedMember>,
+    #[serde(default, skip_serializing_if = "SavedFusion::is_empty")]
+    pub fusion: SavedFusion,
     pub rule: Rule,
     /// Whether the members' evidence already favours the larger classes.
     pub includes_prior: bool,
@@ -54,6 +57,7 @@ pub struct Classifier {
     file: ModelFile,
     pub(super) resources: Arc<Resources>,
     pub(super) members: Arc<[Box<dyn Member>]>,
+    pub(super) fused: Arc<FusedMembers>,
     pub(super) manifest: ClassifierManifest,
 }
 
@@ -79,7 +83,8 @@ impl Classifier {
         ensure!(is_sound, file.damaged("its classes and members do not add up"));
         let resources = Arc::new(file.value(manifest.resources)?);
         let members = members.iter().map(|member| member.open(&file, &resources, labels.len())).try_collect()?;
-        Ok(Self { file, resources, members, manifest })
+        let fused = Arc::new(FusedMembers::open(&manifest.fusion, &file, labels.len())?);
+        Ok(Self { file, resources, members, fused, manifest })
     }
 
     /// Joins one existing language model per label, ARPA or `.gram`. The classes count as equally
@@ -111,6 +116,7 @@ impl Classifier {
                 view: if joined.preprocessing.unit == Unit::Char { View::Char } else { View::Word },
                 models: joined,
             }))],
+            fusion: SavedFusion::default(),
             rule: Rule::Sum,
             includes_prior: false,
             calibration: Calibration::neutral(1, models.len()),

@@ -2,13 +2,16 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
+
 use super::classifier::{Classifier, ClassifierManifest};
 use super::fitting::stacking::{Rule, to_votes};
-use super::members::attribution::{Undivided, WeightedSum};
+use super::members::attribution::{Undivided, WeightedSum, add_weighted};
+use super::members::fusion::FusedScorer;
 use super::members::{MAX_SCORES, MemberScorer, in_small_batches};
 use crate::corpus::{Batch, Batches, Document};
 use crate::error::Result;
-use crate::learn::{argmax, softmax};
+use crate::learn::{highest, softmax};
 use crate::parallel;
 use crate::text::Spans;
 
@@ -49,7 +52,9 @@ impl Prediction {
     /// The one place where the best class is chosen. Of equals, the first wins.
     pub(super) fn from_logits(mut logits: Vec<f64>, details: Vec<f64>) -> Self {
         softmax(&mut logits);
-        Self { class: argmax(&logits), probabilities: logits, details }
+        let highest = highest(&logits);
+        let class = logits.iter().position(|&probability| probability == highest).unwrap_or(0);
+        Self { class, probabilities: logits, details }
     }
 
     /// The log probabilities, all finite.
@@ -67,11 +72,17 @@ impl Prediction {
         if self.confidence() < min_confidence { None } else { Some(self.class) }
     }
 
+    /// At most so many classes, each with its probability: the predicted one, and then the likeliest of the rest.
+    pub fn top(&self, count: usize) -> impl Iterator<Item = (usize, f64)> {
+        let others = self.probabilities.iter().copied().enumerate().filter(|&(class, _)| class != self.class);
+        let others = others.take(if count > 1 { usize::MAX } else { 0 });
+        let others = others.k_smallest_by(count.saturating_sub(1), |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        std::iter::once((self.class, self.confidence())).chain(others).take(count)
+    }
+
     /// The likeliest class after the predicted one.
     pub fn runner_up(&self) -> usize {
-        let mut probabilities = self.probabilities.clone();
-        probabilities[self.class] = -1.0;
-        argmax(&probabilities)
+        self.top(2).last().map_or(self.class, |(class, _)| class)
     }
 }
 
@@ -85,6 +96,9 @@ pub struct Predictor<'a> {
     pub(super) with_details: bool,
     normaliser: Option<Box<Normalise<'a>>>,
     members: Vec<MemberState<'a>>,
+    fused: FusedScorer<'a>,
+    /// For the batch in hand, by document and then class.
+    logits: Vec<f64>,
 }
 
 type Normalise<'a> = dyn FnMut(&Batch) -> Batch + Send + 'a;
@@ -92,6 +106,8 @@ type Normalise<'a> = dyn FnMut(&Batch) -> Batch + Send + 'a;
 /// A member's scorer, with its results for the batch in hand.
 struct MemberState<'a> {
     scorer: Box<dyn MemberScorer + 'a>,
+    /// If so, its evidence comes from the fused tables, and the scorer is asked only for details.
+    is_fused: bool,
     /// By document, then class.
     scores: Vec<f32>,
     /// Equally many for each document.
@@ -150,18 +166,23 @@ impl Classifier {
 
 impl<'a> Predictor<'a> {
     fn new(classifier: &'a Classifier, prior: Prior) -> Self {
-        let members = classifier.members.iter().map(|member| MemberState {
+        let members = classifier.members.iter().enumerate().map(|(index, member)| MemberState {
             scorer: member.scorer(),
+            is_fused: classifier.manifest.fusion.members.contains(&index),
             scores: Vec::new(),
             details: Vec::new(),
         });
+        let mut start = classifier.manifest.start(prior);
+        classifier.fused.add_biases(&mut start);
         Self {
             classifier,
             prior,
-            start: classifier.manifest.start(prior),
+            start,
             with_details: false,
             normaliser: classifier.resources.normaliser().map(|normaliser| Box::new(normaliser) as _),
             members: members.collect(),
+            fused: classifier.fused.scorer(),
+            logits: Vec::new(),
         }
     }
 
@@ -175,8 +196,9 @@ impl<'a> Predictor<'a> {
     /// The logits of one document, taken apart.
     pub(super) fn attribute<'b>(&'b mut self, spans: &'b Spans) -> WeightedSum<'b> {
         let manifest = &self.classifier.manifest;
-        let mut members = Vec::new();
-        for (MemberState { scorer, .. }, &weight) in self.members.iter_mut().zip(&manifest.calibration.weights) {
+        let mut members: Vec<_> = self.fused.explain(spans).map(|table| (table, 1.0)).collect();
+        let weighted = self.members.iter_mut().zip(&manifest.calibration.weights);
+        for (MemberState { scorer, .. }, &weight) in weighted.filter(|(member, _)| !member.is_fused) {
             let attribution = if manifest.rule == Rule::Vote {
                 let mut whole = Undivided::new(&mut **scorer, spans);
                 to_votes(&mut whole.scores, self.start.len());
@@ -222,26 +244,35 @@ impl<'a> Predictor<'a> {
         let batch = &*self.normalised(batch);
         let classes = self.start.len();
         let manifest = &self.classifier.manifest;
-        for MemberState { scorer, scores, details } in &mut self.members {
+        let logits = &mut self.logits;
+        logits.clear();
+        for _ in 0..batch.len() {
+            logits.extend(&self.start);
+        }
+        self.fused.add(batch, logits);
+        let weighted = self.members.iter_mut().zip(&manifest.calibration.weights);
+        for (MemberState { scorer, is_fused, scores, details }, &weight) in weighted {
             scores.clear();
             details.clear();
-            scorer.scores(batch, scores, self.with_details.then_some(details));
+            if self.with_details || !*is_fused {
+                scorer.scores(batch, scores, self.with_details.then_some(details));
+            }
             if manifest.rule == Rule::Vote {
                 to_votes(scores, classes);
             }
+            if !*is_fused {
+                add_weighted(logits, weight, scores);
+            }
         }
-        let predict = |document: usize| {
-            let mut logits = self.start.clone();
-            let scores = self.members.iter().map(|member| &member.scores[document * classes..][..classes]);
-            manifest.calibration.add(scores, &mut logits);
+        let predict = |(document, logits): (usize, &[f64])| {
             let mut details = Vec::new();
-            for member in &self.members {
+            for member in self.members.iter().filter(|member| !member.details.is_empty()) {
                 let count = member.details.len() / batch.len();
                 details.extend(&member.details[document * count..][..count]);
             }
-            Prediction::from_logits(logits, details)
+            Prediction::from_logits(logits.to_vec(), details)
         };
-        (0..batch.len()).map(predict).collect()
+        logits.chunks(classes).enumerate().map(predict).collect()
     }
 
     /// Classifies a corpus on the threads of the current rayon pool, in flat memory. `digest` runs

@@ -13,16 +13,19 @@ use super::stacking::{Rule, influential_members, to_votes};
 use super::training::Training;
 use crate::classify::classifier::{Classifier, ClassifierManifest, HeldOutAccuracy, KIND};
 use crate::classify::members::FitContext;
+use crate::classify::members::fusion::{Fusion, SavedFusion};
 use crate::classify::members::kinds::MemberPlan;
+use crate::classify::members::linear::SharedWork;
 use crate::classify::{Dataset, Prior};
 use crate::error::{Error, Result, ensure};
 use crate::parallel;
 use crate::resources::Resources;
 use crate::store::{ModelWriter, Output};
 
-/// Stacking takes no more folds once it has this many documents.
-const ENOUGH_DOCUMENTS: usize = 5000;
-const ENOUGH_PER_CLASS: usize = 15;
+/// Stacking takes no more folds once it has this many scores from each member, documents, and documents of a class.
+const ENOUGH_SCORES: usize = 10_000;
+const ENOUGH_DOCUMENTS: usize = 900;
+const ENOUGH_PER_CLASS: usize = 8;
 /// Calibration holds a score for each member, document and class. Past this many it samples the documents, since its
 /// time and memory would grow with the square of the classes.
 const MAX_CALIBRATION_SCORES: usize = 1 << 24;
@@ -91,7 +94,10 @@ impl Plan {
         let context =
             FitContext { data, hold_out: &hold_out, genres: &genres, training, resources, seed: training.seed };
         let seeded = |number| FitContext { seed: training.seed.wrapping_add(number), ..context };
-        let mut learners: Vec<_> = members.iter().map(|&(plan, number)| plan.prepare(seeded(number))).try_collect()?;
+        let shared = SharedWork::default();
+        let mut learners: Vec<_> =
+            members.iter().map(|&(plan, number)| plan.prepare(seeded(number), &shared)).try_collect()?;
+        drop(shared);
         parallel::run_all(learners.iter().filter_map(|learner| learner.background_job()).collect())?;
         let used_folds = held_folds.iter().copied().dedup().collect_vec();
         let mut evidence: Vec<_> = learners.iter().map(|learner| learner.held_out_scores(&used_folds)).try_collect()?;
@@ -125,13 +131,22 @@ impl Plan {
             held_out: None,
             resources: file.value(&**resources)?,
             members: Vec::new(),
+            fusion: SavedFusion::default(),
         };
         if !truth.is_empty() {
             let accuracy = manifest.calibration.accuracy(&manifest.start(Prior::Training), &evidence, &truth);
             manifest.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
         }
         drop(evidence);
-        manifest.members = learners.into_iter().map(|learner| learner.fit(&file)).try_collect()?;
+        let mut fusion = Fusion::new(data);
+        for (index, (learner, &weight)) in learners.into_iter().zip(&manifest.calibration.weights).enumerate() {
+            manifest.members.push(if self.combine.is_linear() {
+                learner.fit_fused(&file, fusion.for_member(index, weight))?
+            } else {
+                learner.fit(&file)?
+            });
+        }
+        manifest.fusion = fusion.finish(&file)?;
         Classifier::from_file(file.finish(KIND, &manifest)?)
     }
 
@@ -142,7 +157,8 @@ impl Plan {
         }
         let classes = data.labels.len();
         let max_documents = (MAX_CALIBRATION_SCORES / classes / members).max(MIN_SAMPLE);
-        let enough = if self.combine == Rule::Scale { 1 } else { ENOUGH_DOCUMENTS.max(ENOUGH_PER_CLASS * classes) };
+        let enough_to_stack = ENOUGH_DOCUMENTS.max(ENOUGH_SCORES / classes).max(ENOUGH_PER_CLASS * classes);
+        let enough = if self.combine == Rule::Scale { 1 } else { enough_to_stack };
         let groups = Groups::new(data);
         let mut hold_out = if self.hold_out_genres
             && let Some(by_genre) = genres::hold_out(data, &groups)

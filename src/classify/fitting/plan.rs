@@ -56,6 +56,8 @@ impl Plan {
         for member in &self.members {
             if let MemberPlan::Neural(plan) = member {
                 plan.check().with_context(|| format!("cannot use the recipe {}", self.name))?;
+            } else if let MemberPlan::Linear(plan) = member {
+                plan.check(self.combine.is_linear()).with_context(|| format!("cannot use the recipe {}", self.name))?;
             } else if let Some(plan) = member.nested() {
                 plan.check()?;
             }

@@ -30,6 +30,11 @@ pub(crate) fn to_votes(scores: &mut [f32], classes: usize) {
 }
 
 impl Rule {
+    /// Whether the logits are a weighted sum of the members' own scores, so that members can be fused.
+    pub fn is_linear(self) -> bool {
+        self != Self::Vote
+    }
+
     /// `evidence` is by member, then document, then class; for a vote, it is votes. `shifts` says for each document
     /// which left-out genre it is in, if genres were left out. `trend` is by class, for stacking's biases.
     pub fn fit(self, evidence: &[Vec<f32>], truth: &[u16], shifts: Option<&[u16]>, trend: &[f64]) -> Calibration {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::cotrain::{CotrainPlan, Cotrained};
+use super::linear::{LinearPlan, SharedWork};
 use super::lm::{LanguageModels, LmPlan};
 use super::neural::{self, NeuralPlan};
 use super::recipe::{Nested, RecipePlan};
@@ -20,6 +21,7 @@ use crate::store::ModelFile;
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum MemberPlan {
     Lm(LmPlan),
+    Linear(LinearPlan),
     Vector(VectorPlan),
     Cotrain(Box<CotrainPlan>),
     Neural(NeuralPlan),
@@ -28,9 +30,10 @@ pub(crate) enum MemberPlan {
 
 impl MemberPlan {
     /// Does the work that all folds share.
-    pub fn prepare<'a>(&'a self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
+    pub fn prepare<'a>(&'a self, context: FitContext<'a>, shared: &SharedWork) -> Result<Box<dyn Learner + 'a>> {
         match self {
-            Self::Lm(plan) => plan.prepare(context),
+            Self::Lm(plan) => Ok(Box::new(plan.learner(context)?)),
+            Self::Linear(plan) => plan.prepare(context, shared),
             Self::Vector(plan) => plan.prepare(context),
             Self::Cotrain(plan) => plan.prepare(context),
             Self::Neural(plan) => neural::prepare(plan, context),
@@ -49,7 +52,7 @@ impl MemberPlan {
                 }
             }
             Self::Neural(plan) => plan.add_needs(needs),
-            Self::Recipe(_) => {}
+            Self::Linear(_) | Self::Recipe(_) => {}
         }
     }
 
@@ -63,15 +66,18 @@ impl MemberPlan {
 
     /// Whether the member takes part when there are so many classes.
     pub fn suits(&self, classes: usize) -> bool {
-        match self {
-            Self::Vector(plan) => plan.max_classes.is_none_or(|max| classes <= max),
-            _ => true,
-        }
+        let max_classes = match self {
+            Self::Lm(plan) => plan.max_classes,
+            Self::Linear(plan) => plan.max_classes,
+            Self::Vector(plan) => plan.max_classes,
+            _ => None,
+        };
+        max_classes.is_none_or(|max| classes <= max)
     }
 
     /// Whether its evidence already favours the larger classes.
     pub fn includes_prior(&self) -> bool {
-        matches!(self, Self::Vector(_) | Self::Neural(_))
+        matches!(self, Self::Linear(_) | Self::Vector(_) | Self::Neural(_))
     }
 }
 
@@ -85,6 +91,7 @@ impl SavedMember {
             Self::Cotrain(section) => Box::new(WithResources::<Cotrained> { model: file.value(*section)?, resources }),
             Self::Neural(section) => neural::open(file, *section, resources, classes)?,
             Self::Recipe(section) => Box::new(Nested::open(file, *section)?),
+            Self::Fused(summary) => summary.open(file),
         })
     }
 }

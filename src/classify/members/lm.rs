@@ -8,9 +8,11 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::attribution::{Attribution, add_weighted};
+use super::fusion::{Fusion, Summary};
 use super::{FitContext, Learner, MAX_SCORES, Member, MemberScorer, SavedMember, SavedModels, WeightedNgram};
 use crate::corpus::Batch;
 use crate::error::Result;
+use crate::fused;
 use crate::lm::{
     self, BaseKind, ClassTotals, MulticlassEstimator, MulticlassModel, MulticlassScorer, Order, Settings, Tag, Tokens,
 };
@@ -33,16 +35,33 @@ pub(crate) struct LmPlan {
     /// Whether each class has a vocabulary of its own, and unknown words count, as with KenLM.
     #[serde(default)]
     separate: bool,
+    /// Whether the models are saved only as part of a fused table, where they can be.
+    #[serde(default)]
+    fused_only: bool,
+    #[serde(rename = "most-classes")]
+    pub max_classes: Option<usize>,
 }
 
-struct LmLearner<'a> {
+pub(super) struct LmLearner<'a> {
+    plan: LmPlan,
     context: FitContext<'a>,
-    view: View,
+    preprocessing: Preprocessing,
     estimator: MulticlassEstimator,
 }
 
 impl LmPlan {
-    pub fn prepare<'a>(&self, context: FitContext<'a>) -> Result<Box<dyn Learner + 'a>> {
+    pub(super) fn character_trigrams() -> Self {
+        toml::from_str("view = 'char'\norder = 3\nlowercase = true").expect("the plan is valid")
+    }
+
+    /// Whether a fused table can give the same evidence.
+    fn can_be_fused(&self) -> bool {
+        let max_order = if self.distinct { 1 } else { fused::max_length(self.view.preprocessing(false).unit) };
+        let knows_all_symbols = !self.separate && self.prune.first().is_none_or(|&threshold| threshold == 0);
+        !self.view.rewrites() && self.order.get() <= max_order && knows_all_symbols
+    }
+
+    pub(super) fn learner<'a>(&self, context: FitContext<'a>) -> Result<LmLearner<'a>> {
         let FitContext { data, hold_out, training, resources, .. } = context;
         let preprocessing =
             Preprocessing { distinct: self.distinct, ..self.view.preprocessing(self.lowercase || training.lowercase) };
@@ -68,21 +87,53 @@ impl LmPlan {
         };
         let tokens = Tokens::read(batches, &preprocessing, tag, &data.scratch)?;
         let estimator = MulticlassEstimator::new(tokens, &preprocessing, &settings, base)?;
-        Ok(Box::new(LmLearner { context, view: self.view, estimator }))
+        Ok(LmLearner { plan: self.clone(), context, preprocessing, estimator })
+    }
+}
+
+fn name(view: View, order: usize) -> String {
+    format!("{}{order}", view.name())
+}
+
+impl LmLearner<'_> {
+    /// The models in a temporary file of their own.
+    pub fn fit_alone(&self, held_out: Option<u16>) -> Result<LanguageModels> {
+        let FitContext { data, resources, .. } = self.context;
+        let file = ModelWriter::new(None, &data.scratch)?;
+        let saved = self.write(&file, held_out)?;
+        LanguageModels::open(&saved, &file.finish("fold", &())?, resources.clone(), data.labels.len())
+    }
+
+    fn write(&self, file: &ModelWriter, held_out: Option<u16>) -> Result<SavedModels> {
+        Ok(SavedModels { view: self.plan.view, models: self.estimator.write(file, held_out)? })
     }
 }
 
 impl Learner for LmLearner<'_> {
     fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
-        let FitContext { data, resources, .. } = self.context;
-        let file = ModelWriter::new(None, &data.scratch)?;
-        let saved = SavedModels { view: self.view, models: self.estimator.write(&file, Some(fold))? };
-        let member = LanguageModels::open(&saved, &file.finish("fold", &())?, resources.clone(), data.labels.len())?;
+        let member = self.fit_alone(Some(fold))?;
         self.context.score_fold(fold, || member.scorer())
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
-        Ok(SavedMember::Lm(Box::new(SavedModels { view: self.view, models: self.estimator.write(file, None)? })))
+        Ok(SavedMember::Lm(Box::new(self.write(file, None)?)))
+    }
+
+    fn fit_fused(&self, file: &ModelWriter, fusion: &mut Fusion) -> Result<SavedMember> {
+        let Self { plan, preprocessing, estimator, .. } = self;
+        if !plan.can_be_fused() {
+            return self.fit(file);
+        }
+        let saved = (!plan.fused_only).then(|| self.write(file, None)).transpose()?;
+        let vocabulary = saved.as_ref().map(|saved| saved.models.vocabulary);
+        fusion.add_terms(preprocessing, estimator.symbols(), vocabulary, file, |add| {
+            estimator.for_each_term(|ngram, class, log10| add(ngram, class, log10 * LN_10 as f32))
+        })?;
+        if let Some(saved) = saved {
+            return Ok(SavedMember::Lm(Box::new(saved)));
+        }
+        let description = vec![("lowercase".into(), preprocessing.lowercase.to_string())];
+        Summary::save(name(plan.view, plan.order.get()), description, &[], file)
     }
 }
 
@@ -100,7 +151,7 @@ impl LanguageModels {
 
 impl Member for LanguageModels {
     fn name(&self) -> String {
-        format!("{}{}", self.view.name(), self.models.saved.ngrams().len())
+        name(self.view, self.models.saved.ngrams().len())
     }
 
     fn describe(&self) -> Vec<(String, String)> {

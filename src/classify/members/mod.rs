@@ -2,7 +2,9 @@
 
 pub(super) mod attribution;
 mod cotrain;
+pub(super) mod fusion;
 pub(super) mod kinds;
+pub(super) mod linear;
 mod lm;
 mod neural;
 pub(super) mod recipe;
@@ -15,6 +17,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::attribution::{Attribution, Undivided};
+use self::fusion::{Fusion, Summary};
 use crate::classify::dataset::Dataset;
 use crate::classify::fitting::folds::HoldOut;
 use crate::classify::fitting::training::Training;
@@ -98,6 +101,11 @@ pub(crate) trait Learner: Sync {
 
     /// Fits on all documents, and writes the result into `file`.
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember>;
+
+    /// The same, where a member that is a sum over n-grams can leave its evidence to the fused tables.
+    fn fit_fused(&self, file: &ModelWriter, _fusion: &mut Fusion) -> Result<SavedMember> {
+        self.fit(file)
+    }
 }
 
 /// A fitted member's part of the manifest.
@@ -109,6 +117,7 @@ pub(crate) enum SavedMember {
     Cotrain(Section),
     Neural(Section),
     Recipe(Section),
+    Fused(Summary),
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,0 +1,188 @@
+//! The member that is a linear SVM over the n-grams of one view. Its weights live in the fused tables.
+
+mod rivals;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use itertools::Itertools;
+use serde::Deserialize;
+
+use super::fusion::{Fusion, Summary};
+use super::{FitContext, Job, Learner, SavedMember};
+use crate::error::{Error, Result, ensure};
+use crate::features::{NgramCounts, NgramKind};
+use crate::learn::learner::Positive;
+use crate::learn::linear::Linear;
+use crate::learn::scaling::Scaling;
+use crate::learn::shortlisted::Problem;
+use crate::lm::Order;
+use crate::parallel::{self, lock};
+use crate::resources::View;
+use crate::store::ModelWriter;
+use crate::text::Preprocessing;
+
+/// How many n-grams of each class are kept by name, since the tables keep only hashes.
+const TOP_NGRAMS: usize = 100;
+/// Held-out documents that one thread scores at a time.
+const DOCUMENTS_PER_TASK: usize = 64;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct LinearPlan {
+    view: View,
+    lengths: Vec<Order>,
+    #[serde(default)]
+    lowercase: bool,
+    #[serde(default)]
+    distinct: bool,
+    scaling: Scaling,
+    #[serde(default)]
+    c: Positive,
+    #[serde(rename = "most-classes")]
+    pub max_classes: Option<usize>,
+}
+
+/// What the linear members of one classifier work out once, and keep for as long as one of them needs it.
+#[derive(Default)]
+pub(crate) struct SharedWork {
+    counts: Mutex<Vec<Arc<NgramCounts>>>,
+    examples: Mutex<Option<Arc<Vec<Vec<u32>>>>>,
+}
+
+impl SharedWork {
+    fn counts(&self, kind: NgramKind, context: FitContext) -> Result<Arc<NgramCounts>> {
+        if let Some(counts) = lock(&self.counts).iter().find(|counts| counts.kind == kind) {
+            return Ok(counts.clone());
+        }
+        let counts = Arc::new(NgramCounts::new(kind, || context.data.batches(), &context.data.scratch)?);
+        lock(&self.counts).push(counts.clone());
+        Ok(counts)
+    }
+
+    fn examples(&self, context: FitContext) -> Result<Arc<Vec<Vec<u32>>>> {
+        if let Some(examples) = lock(&self.examples).clone() {
+            return Ok(examples);
+        }
+        let examples = Arc::new(rivals::examples_by_class(context)?);
+        Ok(lock(&self.examples).insert(examples).clone())
+    }
+}
+
+impl LinearPlan {
+    pub fn check(&self, is_fused: bool) -> Result<()> {
+        ensure!(is_fused, cannot_vote());
+        ensure!(!self.view.rewrites(), Error::settings("a linear member takes the view word or char"));
+        let max_length = crate::fused::max_length(self.view.preprocessing(false).unit);
+        ensure!(
+            !self.lengths.is_empty() && self.lengths.iter().all(|length| length.get() <= max_length),
+            Error::settings(format_args!("a linear member of this view takes lengths from 1 to {max_length}"))
+        );
+        Ok(())
+    }
+
+    pub fn prepare<'a>(&'a self, context: FitContext<'a>, shared: &SharedWork) -> Result<Box<dyn Learner + 'a>> {
+        let preprocessing = self.view.preprocessing(self.lowercase || context.training.lowercase);
+        let kind = NgramKind {
+            preprocessing: Preprocessing { distinct: self.distinct, ..preprocessing },
+            lengths: self.lengths.iter().map(|length| length.get()).sorted().dedup().collect(),
+        };
+        Ok(Box::new(LinearLearner {
+            plan: self,
+            context,
+            examples: shared.examples(context)?,
+            counts: shared.counts(kind, context)?,
+            truth: context.data.metadata.iter().map(|metadata| metadata.class).collect(),
+            whole: OnceLock::new(),
+        }))
+    }
+
+    fn name(&self) -> String {
+        let learner = match self.scaling {
+            Scaling::Idf => "svm",
+            Scaling::LogRatio => "nb-svm",
+        };
+        format!("{}-{learner}", self.view.name())
+    }
+}
+
+fn cannot_vote() -> Error {
+    Error::settings("a linear member cannot vote by itself").with_advice("put it in a recipe of its own, which can")
+}
+
+struct LinearLearner<'a> {
+    plan: &'a LinearPlan,
+    context: FitContext<'a>,
+    examples: Arc<Vec<Vec<u32>>>,
+    counts: Arc<NgramCounts>,
+    truth: Vec<u16>,
+    /// The fit on all documents.
+    whole: OnceLock<Linear>,
+}
+
+impl LinearLearner<'_> {
+    fn fit_on(&self, documents: &[usize]) -> Result<Linear> {
+        let Self { plan, context, examples, counts, truth, .. } = self;
+        let problem =
+            Problem { matrix: &counts.matrix, truth, examples, scaling: plan.scaling, c: plan.c.0, seed: context.seed };
+        problem.fit(documents, &context.data.scratch)
+    }
+
+    fn whole(&self) -> Result<&Linear> {
+        if let Some(linear) = self.whole.get() {
+            return Ok(linear);
+        }
+        let linear = self.fit_on(&self.context.divide(None).0)?;
+        Ok(self.whole.get_or_init(|| linear))
+    }
+}
+
+impl Learner for LinearLearner<'_> {
+    fn background_job(&self) -> Option<Job<'_>> {
+        self.has_parallel_folds().then(|| Box::new(|| self.whole().map(drop)) as _)
+    }
+
+    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+        let (training, held_out) = self.context.divide(Some(fold));
+        let linear = self.fit_on(&training)?;
+        parallel::concat(held_out.chunks(DOCUMENTS_PER_TASK).map(Ok), Vec::new, |buffer, documents| {
+            let mut scores = linear.biases.repeat(documents.len());
+            let mut cells = Vec::new();
+            for (&document, scores) in documents.iter().zip(scores.chunks_mut(linear.biases.len())) {
+                cells.clear();
+                self.counts.matrix.row(document, buffer)?.for_each(|column, value| cells.push((column as u32, value)));
+                linear.add(&cells, scores);
+            }
+            Ok(scores)
+        })
+    }
+
+    /// Two classes have one boundary, which is one thread's work.
+    fn has_parallel_folds(&self) -> bool {
+        self.context.data.labels.len() == 2
+    }
+
+    fn fit(&self, _file: &ModelWriter) -> Result<SavedMember> {
+        Err(cannot_vote())
+    }
+
+    fn fit_fused(&self, file: &ModelWriter, fusion: &mut Fusion) -> Result<SavedMember> {
+        let linear = self.whole()?;
+        let NgramCounts { kind, symbols, .. } = &*self.counts;
+        fusion.add_biases(&linear.biases);
+        fusion.add_terms(&kind.preprocessing, &symbols.interner, None, file, |add| {
+            for column in 0..linear.weights.rows() {
+                for &(class, weight) in linear.weights.row(column) {
+                    add(self.counts.ngram(column), class as u16, weight);
+                }
+            }
+            Ok(())
+        })?;
+        let spell = |column| Some(symbols.interner.spell(self.counts.ngram(column), self.plan.view == View::Char));
+        let description = vec![
+            ("lowercase".into(), kind.preprocessing.lowercase.to_string()),
+            ("lengths".into(), kind.lengths.iter().join(",")),
+            ("weights".into(), linear.weights.cells.len().to_string()),
+        ];
+        Summary::save(self.plan.name(), description, &linear.top_columns(TOP_NGRAMS, spell), file)
+    }
+}
