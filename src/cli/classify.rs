@@ -1,4 +1,5 @@
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -20,6 +21,9 @@ pub struct Classify {
     inputs: Vec<OsString>,
     #[command(flatten)]
     deciding: Deciding,
+    /// Gives the K likeliest labels with their probabilities, in place of a column per class
+    #[arg(long, value_name = "K")]
+    top: Option<NonZeroUsize>,
     /// Answers ? if no class has this probability
     #[arg(long, default_value_t = 0.0, hide_default_value = true, value_name = "P", value_parser = parse_probability)]
     min_confidence: f64,
@@ -30,7 +34,7 @@ pub struct Classify {
     #[arg(long)]
     details: bool,
     /// Prints only id and label, split by a space and with no header, as the CLIN29 task asks
-    #[arg(long, conflicts_with_all = ["details", "json"])]
+    #[arg(long, conflicts_with_all = ["details", "json", "top"])]
     submission: bool,
     #[command(flatten)]
     style: Style,
@@ -60,7 +64,14 @@ impl Classify {
         let predictor = classifier.predictor(self.deciding.prior).with_details(self.details);
         let rules = CorpusRules { by_author: self.by_author, shares: self.deciding.expect_shares.clone() };
         let mut columns = vec!["id".to_owned(), "label".to_owned()];
-        columns.extend(labels.iter().map(|label| format!("p_{label}")));
+        if let Some(top) = self.top {
+            columns.push("probability".to_owned());
+            for rank in 2..=top.get().min(labels.len()) {
+                columns.extend([format!("label_{rank}"), format!("probability_{rank}")]);
+            }
+        } else {
+            columns.extend(labels.iter().map(|label| format!("p_{label}")));
+        }
         if self.details {
             columns.extend(classifier.detail_names());
         }
@@ -96,7 +107,14 @@ impl Classify {
             return;
         }
         rows.id(id).text(label);
-        rows.class_probabilities(&prediction.probabilities);
+        if let Some(top) = self.top {
+            rows.probability(prediction.confidence());
+            for (class, probability) in prediction.top(top.get()).skip(1) {
+                rows.text(&labels[class]).probability(probability);
+            }
+        } else {
+            rows.class_probabilities(&prediction.probabilities);
+        }
         for &detail in prediction.details.iter() {
             rows.number(detail);
         }
