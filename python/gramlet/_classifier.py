@@ -24,7 +24,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        recipe: Path = "lm",
+        recipe: Path = "best",
         *,
         lowercase: bool = False,
         seed: int = 0,

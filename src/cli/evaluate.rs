@@ -181,7 +181,7 @@ impl Evaluate {
 
     fn recipes(&self) -> Result<Vec<Recipe>> {
         if self.recipe.is_empty() {
-            return Ok(vec![Recipe::load("lm")?]);
+            return Ok(vec![Recipe::load(Recipe::DEFAULT)?]);
         }
         Ok(self.recipe.iter().map(|name| Recipe::load(name)).try_collect()?)
     }

@@ -36,7 +36,7 @@ pub struct Train {
     #[arg(short, long, value_name = "FILE")]
     output: Destination,
     /// A built-in recipe (see `gramlet recipes`) or a .toml file
-    #[arg(long, default_value = "lm")]
+    #[arg(long, default_value = Recipe::DEFAULT)]
     recipe: String,
     /// Makes the classifier of one existing language model per class instead
     #[arg(long, num_args = 1.., value_name = "LABEL=MODEL")]

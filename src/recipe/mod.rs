@@ -14,8 +14,8 @@ macro_rules! built_in {
 }
 
 const BUILT_IN: &[(&str, &str)] = built_in![
-    "lm",
     "best",
+    "lm",
     "lm-clusters",
     "lm-lexicon",
     "lm-shapes",
@@ -53,6 +53,9 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// The name of the recipe that is used unless another is asked for.
+    pub const DEFAULT: &str = "best";
+
     /// The names of the built-in recipes. The first is the default.
     pub fn names() -> impl Iterator<Item = &'static str> {
         BUILT_IN.iter().map(|&(name, _)| name)
