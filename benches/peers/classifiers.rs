@@ -6,14 +6,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use gramlet::corpus::{Columns, Options};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
+use crate::Arguments;
 use crate::measure::{Bench, report, spaced_out, words};
 
 /// A small test set is also timed repeated up to this size, where loading a model counts for less.
 const LARGE_BYTES: usize = 20_000_000;
+const RECIPES: [&str; 2] = ["best", "lm"];
 
-pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String], learners: &[String]) -> Result<()> {
+pub fn compare(bench: &Bench, train: &Path, test: &Path, arguments: &Arguments) -> Result<()> {
+    let Arguments { columns, learners, .. } = arguments;
     let columns = Columns { text: columns.first().cloned(), label: columns.get(1).cloned(), ..Columns::default() };
     let options = Options { labelled: true, columns, ..Options::default() };
     let mut classes = BTreeMap::<String, [String; 2]>::new();
@@ -40,47 +43,38 @@ pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String], lea
     if !learners.is_empty() {
         return crate::learners::compare(bench, &name, learners, accuracy);
     }
-    let classify = |input: &str| format!("gramlet classify ours.gram {input} --format lines --threads 1");
-
-    bench.run("gramlet train train.txt -o ours.gram")?;
-    let ours = accuracy(
-        bench.run(&classify("test.word"))?.lines().skip(1).filter_map(|row| row.split('\t').nth(1)).collect(),
-    )?;
-    for (setting, flags) in [("word bigrams", ""), ("characters 2-5 too", "-minn 2 -maxn 5")] {
+    let mut ours = Vec::new();
+    for recipe in RECIPES {
+        bench.run(&train_with(recipe))?;
+        let rows = bench.run(&classify(recipe, "test.word --top 1"))?;
+        ours.push(accuracy(rows.lines().skip(1).filter_map(|row| row.split('\t').nth(1)).collect())?);
+    }
+    let settings = [("word bigrams", ""), ("characters 2-5 too", "-minn 2 -maxn 5")];
+    for (setting, flags) in settings.into_iter().take(if arguments.quick { 1 } else { 2 }) {
         let threads = rayon::current_num_threads();
         let supervised = format!(
             "fasttext supervised -input train.txt -output theirs -wordNgrams 2 -dim 32 -lr 1 -epoch 25 -thread {threads} -verbose 0 {flags}"
         );
-        let [train, fasttext] = bench.time(["gramlet train train.txt -o ours.gram", &supervised])?;
-        let theirs = accuracy(
-            bench
-                .run("fasttext predict theirs.bin test.word")?
-                .lines()
-                .map(|label| label.trim_start_matches("__label__"))
-                .collect(),
-        )?;
-        let sizes = format!("files of {:.0} / {:.0} MB", bench.megabytes("ours.gram")?, bench.megabytes("theirs.bin")?);
-        report(
-            &format!("train, {name}; fastText, {setting}"),
-            train,
-            fasttext,
-            &format!("accuracy {ours:.1} / {theirs:.1}; {sizes}"),
-        );
+        let [best, lm, fasttext] = bench.time([&train_with("best"), &train_with("lm"), &supervised])?;
+        let labels = bench.run("fasttext predict theirs.bin test.word")?;
+        let theirs = accuracy(labels.lines().map(|label| label.trim_start_matches("__label__")).collect())?;
+        for (recipe, time, ours) in izip!(RECIPES, [best, lm], &ours) {
+            let our_size = bench.megabytes(&format!("{recipe}.gram"))?;
+            let their_size = bench.megabytes("theirs.bin")?;
+            let check = format!("accuracy {ours:.1} / {theirs:.1}; files of {our_size:.0} / {their_size:.0} MB");
+            report(&format!("train {recipe}, {name}; fastText, {setting}"), time, fasttext, &check);
+        }
         for input in ["test.word", "large.word"] {
-            let [classify, predict] =
-                bench.time([&classify(input), &format!("fasttext predict theirs.bin {input}")])?;
-            report(
-                &format!("classify {:.1} MB, {name}; fastText, {setting}", bench.megabytes(input)?),
-                classify,
-                predict,
-                "",
-            );
+            let work = format!("{:.1} MB, {name}; fastText, {setting}", bench.megabytes(input)?);
+            time_classifying(bench, &work, &format!("{input} --top 1"), &format!("predict theirs.bin {input}"))?;
         }
-        if flags.is_empty() {
-            let [classify, predict] =
-                bench.time([&classify("large.word"), "fasttext predict-prob theirs.bin large.word -1"])?;
-            report(&format!("the same, with every probability from fastText too, {name}"), classify, predict, "");
+        if flags.is_empty() && !arguments.quick {
+            let work = format!("the same with every probability, {name}");
+            time_classifying(bench, &work, "large.word", "predict-prob theirs.bin large.word -1")?;
         }
+    }
+    if arguments.quick {
+        return Ok(());
     }
 
     let mut queries = String::new();
@@ -108,9 +102,27 @@ pub fn compare(bench: &Bench, train: &Path, test: &Path, columns: &[String], lea
     // With many classes the large test would keep the peer busy for minutes.
     for size in ["test", "large"].into_iter().take(if classes.len() > 2 { 1 } else { 2 }) {
         let input = format!("{size}.word");
-        let [classify, query] = bench.time([&classify(&input), &queries.replace("<test", &format!("<{size}"))])?;
-        let work = format!("classify {:.1} MB, {name}; `query` per class and unit", bench.megabytes(&input)?);
-        report(&work, classify, query, &format!("accuracy {ours:.1} / {theirs:.1}"));
+        let [classify, query] =
+            bench.time([&classify("lm", &input), &queries.replace("<test", &format!("<{size}"))])?;
+        let work = format!("classify with lm, {:.1} MB, {name}; `query` per class and unit", bench.megabytes(&input)?);
+        report(&work, classify, query, &format!("accuracy {:.1} / {theirs:.1}", ours[1]));
+    }
+    Ok(())
+}
+
+fn train_with(recipe: &str) -> String {
+    format!("gramlet train train.txt --recipe {recipe} -o {recipe}.gram")
+}
+
+fn classify(recipe: &str, arguments: &str) -> String {
+    format!("gramlet classify {recipe}.gram {arguments} --format lines --threads 1")
+}
+
+fn time_classifying(bench: &Bench, work: &str, ours: &str, theirs: &str) -> Result<()> {
+    let [best, lm, fasttext] =
+        bench.time([&classify("best", ours), &classify("lm", ours), &format!("fasttext {theirs}")])?;
+    for (recipe, time) in izip!(RECIPES, [best, lm]) {
+        report(&format!("classify with {recipe}, {work}"), time, fasttext, "");
     }
     Ok(())
 }

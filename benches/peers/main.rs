@@ -29,6 +29,9 @@ struct Arguments {
     /// PyTorch, instead; PEER_PYTHON must have it
     #[arg(long, value_delimiter = ',')]
     learners: Vec<String>,
+    /// With --labelled, compares only with fastText's word bigrams
+    #[arg(long)]
+    quick: bool,
     /// Compares k-means with scikit-learn
     #[arg(long)]
     clustering: bool,
@@ -62,8 +65,5 @@ fn main() -> Result<()> {
     if arguments.clustering {
         learners::compare_clustering(&bench)?;
     }
-    arguments
-        .labelled
-        .chunks(2)
-        .try_for_each(|pair| classifiers::compare(&bench, &pair[0], &pair[1], &arguments.columns, &arguments.learners))
+    arguments.labelled.chunks(2).try_for_each(|pair| classifiers::compare(&bench, &pair[0], &pair[1], &arguments))
 }
