@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::corpus::{Batch, Batches};
 use crate::error::{Error, Result, ensure};
-use crate::fused::{ABSENT, IndexBuilder, NgramIndex, Probes};
+use crate::fused::{ABSENT, Finder, IndexBuilder, NgramIndex};
 use crate::learn::counts::{CountMatrix, CountMatrixWriter, CountRow};
 use crate::lm::{BaseKind, Encoded, MulticlassEstimator, Settings, Tag, Tokens};
 use crate::parallel;
@@ -54,20 +54,20 @@ impl NgramCounts {
                 index.add(ngram, add_column(ngram) as u32);
             }
         })?;
+        ngrams.shrink_to_fit();
         let columns = ngrams.len() / order;
         ensure!(
             columns < 1 << 31,
             Error::input("over two billion n-grams occur more than once, the most that a linear member takes")
         );
         let symbols = Symbols::from(estimator.into_symbols());
-        let index = index.finish();
+        let (pilots, slots) = index.finish();
 
         let new_counter = |_| Counter {
             kind: &kind,
-            index: NgramIndex(&index),
+            finder: Finder::new(NgramIndex { pilots: &pilots, slots: &slots }),
             encoder: Encoder::new(&preprocessing, symbols.resolver()),
             text: Encoded::default(),
-            probes: Probes::default(),
             found: Vec::new(),
             tally: Tally { counts: vec![0; columns], ..Tally::default() },
         };
@@ -99,10 +99,9 @@ impl NgramKind {
 /// One thread's means of counting.
 struct Counter<'a> {
     kind: &'a NgramKind,
-    index: NgramIndex<'a>,
+    finder: Finder<'a>,
     encoder: Encoder<Deferred<WordIndex<'a>>>,
     text: Encoded,
-    probes: Probes,
     /// For each length, the column at each position.
     found: Vec<u32>,
     tally: Tally,
@@ -111,13 +110,13 @@ struct Counter<'a> {
 impl Counter<'_> {
     /// An encoded row for each document.
     fn count(&mut self, batch: &Batch) -> Vec<u32> {
-        let Self { kind, index, encoder, text, probes, found, tally } = self;
+        let Self { kind, finder, encoder, text, found, tally } = self;
         text.fill(encoder, batch.texts());
         let positions = text.ids.len();
         found.resize(kind.lengths.len() * positions, ABSENT);
         for (columns, &length) in found.chunks_mut(positions).zip(&kind.lengths) {
             if length > 1 {
-                index.find_all(&text.ids, length, columns, probes);
+                finder.find_all(&text.ids, length, columns);
             } else {
                 columns.copy_from_slice(&text.ids);
             }

@@ -18,9 +18,33 @@ pub(super) struct RowAdder<'a> {
     count: usize,
     /// The sum of those before them. Empty if there are none.
     earlier: Vec<i64>,
-    /// The numbers of a step's dense rows, and the offsets of its sparse ones.
-    dense: Box<[u32; ROWS_PER_STEP]>,
-    sparse: Box<[u32; ROWS_PER_STEP]>,
+    /// Long rows wait until there are enough to add: dense ones by number, and sparse ones by offset.
+    dense: Waiting,
+    sparse: Waiting,
+}
+
+/// A list that takes an item or not without a branch, since that cannot be predicted.
+struct Waiting {
+    items: Box<[u32; ROWS_PER_STEP]>,
+    count: usize,
+}
+
+impl Waiting {
+    fn new() -> Self {
+        Self { items: Box::new([0; ROWS_PER_STEP]), count: 0 }
+    }
+
+    /// There must be room for the item.
+    #[inline(always)]
+    fn push_if(&mut self, item: u32, is_wanted: bool) {
+        self.items[self.count % ROWS_PER_STEP] = item;
+        self.count += usize::from(is_wanted);
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> &[u32] {
+        &self.items[..std::mem::take(&mut self.count)]
+    }
 }
 
 impl<'a> RowAdder<'a> {
@@ -30,8 +54,8 @@ impl<'a> RowAdder<'a> {
             sums: vec![0; stride(rows.classes)],
             count: 0,
             earlier: Vec::new(),
-            dense: Box::new([0; ROWS_PER_STEP]),
-            sparse: Box::new([0; ROWS_PER_STEP]),
+            dense: Waiting::new(),
+            sparse: Waiting::new(),
         }
     }
 
@@ -59,6 +83,7 @@ impl<'a> RowAdder<'a> {
     /// Adds the sum times `factor` to `totals`, and starts again.
     #[inline]
     pub fn move_to(&mut self, totals: &mut [f64], factor: f64) {
+        self.add_waiting();
         with_avx2(
             #[inline(always)]
             || {
@@ -75,6 +100,7 @@ impl<'a> RowAdder<'a> {
 
     #[cold]
     fn widen(&mut self) {
+        self.add_waiting();
         self.earlier.resize(self.sums.len(), 0);
         for (earlier, sum) in self.earlier.iter_mut().zip(&mut self.sums) {
             *earlier += i64::from(std::mem::take(sum));
@@ -105,41 +131,45 @@ impl<'a> RowAdder<'a> {
         );
     }
 
-    #[inline(always)]
-    fn add_long(&mut self, ids: &[u32], count: usize) {
-        let (dense, sparse) = self.partition(ids, count);
-        let dense = self.add_sparse(dense, sparse);
-        self.add_dense(dense);
-    }
-
-    /// Lists the rows of each kind, and returns how many there are. It has no branch, as the kinds come at random.
     #[inline(never)]
-    fn partition(&mut self, ids: &[u32], count: usize) -> (usize, usize) {
+    fn add_long(&mut self, ids: &[u32], count: usize) {
+        if self.dense.count + self.sparse.count + count > ROWS_PER_STEP {
+            self.add_waiting();
+        }
         let records = &self.rows.sparse[..];
         for &ahead in ids.iter().skip(PREFETCH_DISTANCE).take(count) {
             prefetch(records, (ahead / 2 * (ahead % 2)) as usize);
         }
-        let mut dense = 0;
-        let mut sparse = 0;
+        let Self { dense, sparse, .. } = self;
         for &id in &ids[..count] {
-            self.dense[dense % ROWS_PER_STEP] = id / 2;
-            self.sparse[sparse % ROWS_PER_STEP] = id / 2;
-            dense += usize::from((id % 2 == 0) & (id != ZEROS));
-            sparse += (id % 2) as usize;
+            dense.push_if(id / 2, (id % 2 == 0) & (id != ZEROS));
+            sparse.push_if(id / 2, id % 2 == 1);
         }
-        (dense, sparse)
     }
 
-    /// Adds the sparse rows' own weights, and lists their dense rows after the others. Returns how many that makes.
+    #[inline(always)]
+    fn add_waiting(&mut self) {
+        if self.sparse.count > 0 {
+            self.add_sparse();
+        }
+        if self.dense.count > 0 {
+            self.add_dense();
+        }
+    }
+
+    /// Adds the sparse rows' own weights, and lets their dense rows wait with the others.
     #[inline(never)]
-    fn add_sparse(&mut self, mut dense: usize, sparse: usize) -> usize {
-        let records = &self.rows.sparse[..];
-        let sums = &mut self.sums[..];
+    fn add_sparse(&mut self) {
+        let Self { rows, sums, dense, sparse, .. } = self;
+        let (lines, _) = rows.dense.as_chunks::<LINE>();
+        let records = &rows.sparse[..];
+        let sums = &mut sums[..];
+        let lines_per_row = sums.len() / LINE;
         let mut roots = 0;
-        for &offset in &self.sparse[..sparse] {
+        for &offset in sparse.take() {
             let Some(&[number, groups, ref pairs @ ..]) = records.get(offset as usize..) else { continue };
-            self.dense[dense % ROWS_PER_STEP] = number;
-            dense += usize::from(number > ROOT);
+            prefetch(lines, number as usize * lines_per_row);
+            dense.push_if(number, number > ROOT);
             roots += i32::from(number == ROOT);
             for &group in pairs.as_chunks::<PAIRS_PER_GROUP>().0.iter().take(groups as usize) {
                 for pair in group {
@@ -149,27 +179,24 @@ impl<'a> RowAdder<'a> {
                 }
             }
         }
-        if roots > 0 {
-            let root = self.rows.dense.get(ROOT as usize * sums.len()..).unwrap_or_default();
-            with_avx2(
-                #[inline(always)]
-                || {
-                    sums.iter_mut()
-                        .zip(root)
-                        .for_each(|(sum, &weight)| *sum = sum.wrapping_add(roots * i32::from(weight)))
-                },
-            );
-        }
-        dense
+        let root = rows.dense.get(ROOT as usize * sums.len()..).unwrap_or_default();
+        with_avx2(
+            #[inline(always)]
+            || {
+                for (sum, &weight) in sums.iter_mut().zip(root) {
+                    *sum = sum.wrapping_add(roots * i32::from(weight));
+                }
+            },
+        );
     }
 
     /// Takes a cache line of all rows at a time, so that its sums stay in registers.
     #[inline(never)]
-    fn add_dense(&mut self, count: usize) {
+    fn add_dense(&mut self) {
         let (lines, _) = self.rows.dense.as_chunks::<LINE>();
         let (sums, _) = self.sums.as_chunks_mut::<LINE>();
         let lines_per_row = sums.len();
-        let numbers = &self.dense[..count];
+        let numbers = self.dense.take();
         for &number in numbers {
             prefetch(lines, number as usize * lines_per_row);
         }

@@ -33,6 +33,10 @@ impl Term {
     fn ngram(&self) -> u128 {
         self.key >> CLASS_BITS
     }
+
+    fn class(&self) -> u16 {
+        self.key as u16
+    }
 }
 
 /// Takes terms in any order. Those of one n-gram and class add up.
@@ -105,7 +109,7 @@ impl TableBuilder {
             includes_suffixes: !preprocessing.distinct,
             path: Vec::new(),
         };
-        writer.rows.write(NOTHING, &Vec::from_iter((0..).zip(root)), ROOT, 0);
+        writer.rows.write(NOTHING, &Vec::from_iter((0..).zip(root)), ROOT);
 
         let shards: Vec<_> = shards.into_iter().map(SpillWriter::finish).collect::<Result<_>>()?;
         let largest_shard = shards.iter().map(SpillBuffer::bytes).max().unwrap_or(0);
@@ -126,13 +130,15 @@ impl TableBuilder {
         }
 
         let [dense, sparse] = writer.rows.finish(file)?;
+        let (pilots, slots) = writer.index.finish();
         Ok(SavedTable {
             preprocessing,
             order: writer.order,
             step,
             vocabulary,
             unigrams: file.section(&writer.unigrams)?,
-            index: file.section(&writer.index.finish())?,
+            pilots: file.section(&pilots)?,
+            slots: file.section(&slots)?,
             dense,
             sparse,
         })
@@ -165,18 +171,13 @@ struct NgramWriter {
 
 impl NgramWriter {
     fn write_shard(&mut self, terms: &[Term]) {
-        let ngrams: Vec<_> = terms.chunk_by(|a, b| a.ngram() == b.ngram()).collect();
         let mut weights = Vec::new();
-        for (index, terms) in ngrams.iter().enumerate() {
+        for terms in terms.chunk_by(|a, b| a.ngram() == b.ngram()) {
             weights.clear();
-            for same in terms.chunk_by(|a, b| { a.key } == { b.key }) {
-                weights.push((same[0].key as u16, same.iter().map(|term| term.weight).sum()));
+            for same in terms.chunk_by(|a, b| a.class() == b.class()) {
+                weights.push((same[0].class(), same.iter().map(|term| term.weight).sum()));
             }
-            let ngram = self.unpack(terms[0]);
-            let unused_bits = u128::BITS - ngram.len() as u32 * self.symbol_bits;
-            let extends_it = |other: &&&[Term]| other[0].key >> unused_bits == terms[0].key >> unused_bits;
-            let longer = ngrams[index + 1..].iter().take_while(extends_it).count();
-            self.write(ngram, &weights, longer);
+            self.write(self.unpack(terms[0]), &weights);
         }
     }
 
@@ -191,8 +192,7 @@ impl NgramWriter {
         symbols
     }
 
-    /// `longer` is how many n-grams end in this one.
-    fn write(&mut self, ngram: Symbols, weights: &[(u16, f32)], longer: usize) {
+    fn write(&mut self, ngram: Symbols, weights: &[(u16, f32)]) {
         while self.path.pop_if(|last| !ngram.ends_with(last)).is_some() {}
         // What is not scored does not get the root's weights either. See `ClassTotals`.
         let parent = match ngram[..] {
@@ -201,7 +201,7 @@ impl NgramWriter {
             _ if self.includes_suffixes => ROOT + self.path.last().map_or(0, Symbols::len),
             _ => NOTHING,
         };
-        let id = self.rows.write(parent, weights, ROOT + ngram.len(), if self.includes_suffixes { longer } else { 0 });
+        let id = self.rows.write(parent, weights, ROOT + ngram.len());
         if let [symbol] = ngram[..] {
             self.unigrams[symbol as usize] = id;
         } else if self.includes_suffixes || ngram[0] != UNKNOWN {

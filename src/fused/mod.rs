@@ -6,6 +6,7 @@
 
 mod adder;
 mod builder;
+mod finder;
 mod index;
 mod row_writer;
 mod rows;
@@ -15,7 +16,8 @@ mod table;
 mod tests;
 
 pub(crate) use builder::TableBuilder;
-pub(crate) use index::{ABSENT, IndexBuilder, NgramIndex, Probes};
+pub(crate) use finder::Finder;
+pub(crate) use index::{ABSENT, IndexBuilder, NgramIndex};
 pub(crate) use scorer::TableScorer;
 pub(crate) use table::{SavedTable, Table};
 

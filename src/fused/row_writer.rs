@@ -9,9 +9,7 @@ use crate::error::{Error, Result, ensure};
 use crate::store::{ModelWriter, Scratch, Section, SpillWriter};
 
 /// A row is dense if it would have a pair for more than one class in this many.
-const DENSE_SHARE: usize = 8;
-/// It is also dense if it has this many pairs, and its copies in longer n-grams' rows would have one for each class.
-const MIN_PAIRS_TO_SHARE: usize = 2;
+const DENSE_SHARE: usize = 24;
 
 /// A row that later ones can build on, before rounding.
 #[derive(Clone, Default)]
@@ -47,8 +45,7 @@ impl RowWriter {
     }
 
     /// Writes the row at `parent` plus some weights, sorted by class, and keeps it at a later place. Returns its id.
-    /// `heirs` is how many later rows build on it.
-    pub fn write(&mut self, parent: usize, weights: &[(u16, f32)], place: usize, heirs: usize) -> u32 {
+    pub fn write(&mut self, parent: usize, weights: &[(u16, f32)], place: usize) -> u32 {
         let (earlier, later) = self.parents.split_at_mut(place);
         let parent = &earlier[parent];
         let row = &mut later[0];
@@ -62,9 +59,7 @@ impl RowWriter {
         let round = |weight: f32| (weight * per_step + 0.5_f32.copysign(weight)) as i16;
 
         let pairs = row.extra.len();
-        let is_long = pairs * DENSE_SHARE > self.classes;
-        let is_shared = pairs >= MIN_PAIRS_TO_SHARE && pairs * heirs >= self.classes;
-        if !(rows::all_dense(self.classes) || is_long || is_shared) {
+        if !rows::all_dense(self.classes) && pairs * DENSE_SHARE <= self.classes {
             row.dense = parent.dense;
             row.dense_place = parent.dense_place;
             let id = rows::sparse_id(self.sparse.len());

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::adder::RowAdder;
 use super::rows::ZEROS;
-use super::{ABSENT, NgramIndex, Probes, Table};
+use super::{ABSENT, Finder, NgramIndex, Table};
 use crate::lm::Encoded;
 use crate::text::{BEGIN, Deferred, END, Encoder, Preprocessing, Spans, UNKNOWN, WordIndex};
 
@@ -13,7 +13,7 @@ pub(crate) struct TableScorer<'a> {
     table: &'a Table,
     encoder: Encoder<Deferred<WordIndex<'a>>>,
     text: Encoded,
-    probes: Probes,
+    finder: Finder<'a>,
     /// The rows of the text: a run with one for each position, or where n-grams count once, a run for each length.
     rows: Vec<u32>,
     /// By document, what its rows are multiplied by.
@@ -32,7 +32,7 @@ impl Table {
             table: self,
             encoder: Encoder::new(&preprocessing, Deferred::new(self.vocabulary.index())),
             text: Encoded::default(),
-            probes: Probes::default(),
+            finder: Finder::new(NgramIndex { pilots: &self.pilots, slots: &self.slots }),
             rows: Vec::new(),
             factors: Vec::new(),
             seen: vec![0; bits.div_ceil(64)],
@@ -78,21 +78,20 @@ impl TableScorer<'_> {
     }
 
     fn find_longest(&mut self) {
-        let Self { table, text, rows, probes, .. } = self;
+        let Self { table, text, rows, finder, .. } = self;
         rows.resize(text.ids.len(), ABSENT);
-        let unigram = |symbol| table.unigram(symbol);
-        NgramIndex(&table.index).find_longest(&text.ids, table.saved.order, rows, probes, unigram);
+        finder.find_longest(&text.ids, table.saved.order, rows, |symbol| table.unigram(symbol));
         self.factors.extend(text.documents().map(|positions| table.factor(scored_tokens(&text.ids[positions]))));
     }
 
     fn find_distinct(&mut self) {
-        let Self { table, text, rows, probes, seen, .. } = self;
+        let Self { table, text, rows, finder, seen, .. } = self;
         let positions = text.ids.len();
         rows.clear();
         rows.extend(text.ids.iter().map(|&symbol| table.unigram(symbol)));
         for length in 2..=table.saved.order {
             rows.resize(length * positions, ABSENT);
-            NgramIndex(&table.index).find_all(&text.ids, length, &mut rows[(length - 1) * positions..], probes);
+            finder.find_all(&text.ids, length, &mut rows[(length - 1) * positions..]);
         }
         for document in text.documents() {
             for run in rows.chunks_mut(positions) {

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::index::Slot;
 use super::max_length;
 use super::rows::Rows;
 use crate::error::{Result, ensure};
-use crate::lm::Bucket;
 use crate::store::{Array, ModelFile, Section};
 use crate::text::{MappedVocabulary, Preprocessing, SavedVocabulary};
 
@@ -20,7 +20,8 @@ pub(crate) struct SavedTable {
     pub(super) vocabulary: SavedVocabulary,
     /// By symbol, the id of its row.
     pub(super) unigrams: Section,
-    pub(super) index: Section,
+    pub(super) pilots: Section,
+    pub(super) slots: Section,
     pub(super) dense: Section,
     pub(super) sparse: Section,
 }
@@ -29,7 +30,8 @@ pub(crate) struct Table {
     pub(super) saved: SavedTable,
     pub(super) vocabulary: MappedVocabulary,
     pub(super) unigrams: Array<u32>,
-    pub(super) index: Array<Bucket>,
+    pub(super) pilots: Array<u16>,
+    pub(super) slots: Array<Slot>,
     pub(super) rows: Rows,
 }
 
@@ -39,10 +41,13 @@ impl Table {
             saved: saved.clone(),
             vocabulary: saved.vocabulary.open(file)?,
             unigrams: file.array(saved.unigrams)?,
-            index: file.array(saved.index)?,
+            pilots: file.array(saved.pilots)?,
+            slots: file.array(saved.slots)?,
             rows: Rows { classes, dense: file.array(saved.dense)?, sparse: file.array(saved.sparse)? },
         };
-        let is_sound = !table.index.is_empty() && (1..=max_length(saved.preprocessing.unit)).contains(&saved.order);
+        let is_sound = !table.pilots.is_empty()
+            && !table.slots.is_empty()
+            && (1..=max_length(saved.preprocessing.unit)).contains(&saved.order);
         ensure!(is_sound, file.damaged("its table of weights is laid out wrongly"));
         Ok(table)
     }

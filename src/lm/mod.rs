@@ -33,7 +33,6 @@ pub use query::state::State;
 pub use query::words::Words;
 pub use storage::WordId;
 pub use storage::checksum::Checksum;
-pub(crate) use storage::hash::Bucket;
 pub(crate) use storage::{Positions, WINDOW};
 
 /// `log2` is quicker than `log10` in common maths libraries.

@@ -18,7 +18,7 @@ const PARTITION_ENTRIES: u64 = 1 << 13;
 /// full and went on to the next, so a look-up that fails rarely has to follow.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(crate) struct Bucket([u32; 16]);
+pub(super) struct Bucket([u32; 16]);
 
 /// The shape of the table for one order above the first.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -98,13 +98,13 @@ fn overflow_bit(key: u32) -> u32 {
 }
 
 impl Bucket {
-    pub(super) fn empty(shape: Shape) -> Self {
+    pub fn empty(shape: Shape) -> Self {
         Self(std::array::from_fn(|lane| if lane < shape.slots() { EMPTY } else { 0 }))
     }
 
     /// Fills the next slot, counted by `used`, or notes that the key went on to the next bucket.
     #[inline(always)]
-    pub(super) fn insert(&mut self, shape: Shape, used: &mut u8, key: u32, entry: RawEntry) -> bool {
+    pub fn insert(&mut self, shape: Shape, used: &mut u8, key: u32, entry: RawEntry) -> bool {
         let slot = usize::from(*used);
         if slot == shape.slots() {
             self.0[OVERFLOW_LANE] |= overflow_bit(key);
@@ -121,7 +121,7 @@ impl Bucket {
 
     /// Whether the key is here, and its data; that is meaningless if it is not.
     #[inline(always)]
-    pub(super) fn find(&self, shape: Shape, key: u32) -> (bool, RawEntry) {
+    pub fn find(&self, shape: Shape, key: u32) -> (bool, RawEntry) {
         let (quarters, _) = self.0.as_chunks::<4>();
         let matches = |quarter: usize| u32x4::from_array(quarters[quarter]).simd_eq(u32x4::splat(key)).to_bitmask();
         let slots = (matches(0) | matches(1) << 4) & ((1 << shape.slots()) - 1);
@@ -135,7 +135,7 @@ impl Bucket {
         self.0[OVERFLOW_LANE] & overflow_bit(key) != 0
     }
 
-    pub(super) fn entries(&self, shape: Shape) -> impl Iterator<Item = (u32, RawEntry)> {
+    pub fn entries(&self, shape: Shape) -> impl Iterator<Item = (u32, RawEntry)> {
         (0..shape.slots())
             .take_while(|&slot| self.0[slot] != EMPTY)
             .map(move |slot| (self.0[slot], self.entry(shape, slot)))
@@ -147,29 +147,6 @@ impl Bucket {
             context: if shape.top { ContextId::DEAD_END } else { ContextId(self.0[(ID_LANE + slot) % 16]) },
             value: self.0[(shape.value_lane() + slot) % 16],
         }
-    }
-}
-
-/// The same buckets serve any table from 32-bit keys to values.
-impl Bucket {
-    const PLAIN: Shape = Shape { word_bits: 0, context_bits: 0, top: true };
-
-    pub fn plain() -> Self {
-        Self::empty(Self::PLAIN)
-    }
-
-    /// As [`insert`](Self::insert).
-    #[inline(always)]
-    pub fn insert_value(&mut self, used: &mut u8, key: u32, value: u32) -> bool {
-        self.insert(Self::PLAIN, used, key, RawEntry { value, ..RawEntry::default() })
-    }
-
-    /// The key's value, or 0 if it is not here.
-    #[inline(always)]
-    pub fn value(&self, key: u32) -> u32 {
-        let (exists, entry) = self.find(Self::PLAIN, key);
-        // A choice would be compiled to a branch around the load.
-        entry.value & u32::from(exists).wrapping_neg()
     }
 }
 

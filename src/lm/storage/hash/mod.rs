@@ -10,7 +10,6 @@ mod table;
 mod walk;
 mod writer;
 
-pub(crate) use bucket::Bucket;
 pub(crate) use stripe::{Stripe, StripeWriter};
 pub(crate) use table::{HashTable, SavedTable};
 pub(crate) use writer::TableWriter;
