@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::translations;
 use crate::classify::dataset::{Dataset, Metadata};
 
 /// Authors who share a text are joined only up to this share of a class. One greeting would join them all.
@@ -16,7 +17,7 @@ const MAX_JOINED_SHARE: f64 = 0.1;
 pub(crate) type Group<'a> = &'a [u32];
 
 /// Duplicates are always in one group. So are an author's documents, but for those that [`bound_to_author`] frees,
-/// and texts that too many authors share.
+/// and texts that too many authors share. The [translations] of a text count as one author's.
 pub(crate) struct Groups<'a> {
     pub(crate) metadata: &'a [Metadata],
     /// For each document, whether it is in its author's group.
@@ -39,8 +40,16 @@ impl<'a> Groups<'a> {
             .filter(|&(metadata, &is_bound)| metadata.author != 0 && !is_bound)
             .count();
 
+        let authors = match translations::ranks(data) {
+            Some(ranks) => {
+                with_author.fill(true);
+                ranks
+            }
+            None => metadata.iter().map(|metadata| metadata.author).collect(),
+        };
+
         let mut sets = DisjointSets::new(data);
-        for documents in repeats(metadata, |document| with_author[document].then_some(metadata[document].author)) {
+        for documents in repeats(metadata, |document| with_author[document].then_some(authors[document])) {
             sets.join(&documents);
         }
         // An empty text is nobody's duplicate.
@@ -77,7 +86,8 @@ impl<'a> Groups<'a> {
 
     /// The author with whose other documents this one stays, if any.
     pub fn author(&self, document: usize) -> Option<u64> {
-        self.with_author[document].then_some(self.metadata[document].author)
+        let author = self.metadata[document].author;
+        (self.with_author[document] && author != 0).then_some(author)
     }
 
     /// How many documents have an author who is a placeholder or stands for their label, and so binds nothing.

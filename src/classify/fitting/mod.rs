@@ -7,3 +7,4 @@ pub(super) mod groups;
 pub(super) mod plan;
 pub(super) mod stacking;
 pub(super) mod training;
+mod translations;
