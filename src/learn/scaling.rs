@@ -33,19 +33,19 @@ pub(super) struct ColumnScales {
 impl ColumnScales {
     pub fn new(matrix: &CountMatrix, rows: &[usize], scaling: Scaling) -> Result<Self> {
         // For each column, its frequency and its part in the rows' squared lengths.
-        let mut columns = vec![(0_u32, 0.0_f32); matrix.columns];
+        let mut columns = vec![(0_u32, 0.0_f64); matrix.columns];
         let mut buffer = Vec::new();
         for &row in rows {
             let row = matrix.row(row, &mut buffer)?;
             row.for_each(|column, value| {
                 columns[column].0 += 1;
-                columns[column].1 += value * row.scale;
+                columns[column].1 += f64::from(value * row.scale);
             });
         }
         let frequencies: Vec<_> = columns.iter().map(|&(frequency, _)| frequency).collect();
-        let squared_length = |&(frequency, part): &(u32, f32)| match scaling {
-            Scaling::Idf => f64::from(part * idf(rows.len(), frequency).powi(2)),
-            Scaling::LogRatio => f64::from(part),
+        let squared_length = |&(frequency, part): &(u32, f64)| match scaling {
+            Scaling::Idf => part * f64::from(idf(rows.len(), frequency)).powi(2),
+            Scaling::LogRatio => part,
         };
         Ok(Self {
             scaling,

@@ -23,6 +23,9 @@ const BIAS_METRIC: f32 = 0.1;
 /// With more than two classes, each keeps this share of its weights.
 const KEPT_SHARE: f32 = 0.3;
 
+/// About the most that a fit of two classes takes, with its lists of weights.
+pub const BYTES_PER_COLUMN: usize = 48;
+
 pub struct Problem<'a> {
     pub matrix: &'a CountMatrix,
     /// By row, its class.
@@ -45,7 +48,8 @@ impl Problem<'_> {
         }
         let columns = self.matrix.columns;
         let classes = self.examples.len();
-        let workers = if classes == 2 { 1 } else { scratch.workers(columns * BYTES_PER_COLUMN) };
+        let solver_bytes = columns * (size_of::<Column>() + 2 * size_of::<u32>());
+        let workers = if classes == 2 { 1 } else { scratch.workers(solver_bytes) };
         let fit_class = |solver: &mut Solver, class: usize| {
             // One boundary parts two classes, so the first always scores 0.
             if classes == 2 && class == 0 {
@@ -83,8 +87,6 @@ struct Column {
     /// Scaling a column by `r` is the same as scaling each step along it by `r * r`. It is 0 until it is needed.
     metric: f32,
 }
-
-const BYTES_PER_COLUMN: usize = size_of::<Column>() + 2 * size_of::<u32>();
 
 /// One thread's working memory. Between classes it is all zeros, and a class pays only for the columns that it meets.
 struct Solver {

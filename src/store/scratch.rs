@@ -30,15 +30,18 @@ pub struct Limits {
 
 pub(crate) struct Scratch {
     memory: usize,
+    /// Whether `memory` was asked for, and is not just what the machine has.
+    is_chosen: bool,
     folder: PathBuf,
     pool: Mutex<Pool>,
     disk: Mutex<Disk>,
 }
 
-#[derive(Default)]
 struct Pool {
     free: Vec<Page>,
     lent: usize,
+    /// Past so many bytes of pages, full ones go to disk.
+    max_bytes: usize,
 }
 
 #[derive(Default)]
@@ -61,12 +64,21 @@ impl Scratch {
                 Error::settings(format_args!("the temporary folder {} does not exist", folder.display()))
             );
         }
+        let memory = usize::try_from(memory).unwrap_or(usize::MAX);
         Ok(Arc::new(Self {
-            memory: usize::try_from(memory).unwrap_or(usize::MAX),
+            memory,
+            is_chosen: limits.memory.is_some(),
             folder: limits.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
-            pool: Mutex::default(),
+            pool: Mutex::new(Pool { free: Vec::new(), lent: 0, max_bytes: memory / 2 }),
             disk: Mutex::default(),
         }))
+    }
+
+    /// Gives pages a quarter of the memory in place of half, for work that has tables of its own beside them. Unless
+    /// a limit was asked for, they also get no more than `useful_bytes`.
+    pub fn reduce_pages(&self, useful_bytes: Option<usize>) {
+        let useful_bytes = useful_bytes.filter(|_| !self.is_chosen).unwrap_or(usize::MAX);
+        lock(&self.pool).max_bytes = useful_bytes.min(self.memory / 4);
     }
 
     pub fn limits(&self) -> Limits {
@@ -110,7 +122,8 @@ impl Scratch {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        lock(&self.pool).lent * PAGE_BYTES > self.memory / 2
+        let pool = lock(&self.pool);
+        pool.lent * PAGE_BYTES > pool.max_bytes
     }
 
     /// Writes at most a page to disk and returns its slot.

@@ -228,6 +228,22 @@ mod tests {
     use crate::store::Limits;
 
     #[test]
+    fn any_slice_reads_the_same_from_memory_and_from_disk() {
+        let items = Vec::from_iter(0..300_000_u32);
+        let scratch = Scratch::new(&Limits { memory: Some(1 << 20), ..Limits::default() }).unwrap();
+        let mut writer = SpillWriter::new(&scratch);
+        writer.extend(&items);
+        let buffer = writer.finish().unwrap();
+        assert!(matches!(buffer.pages[..], [(Place::Memory(_), _), .., (Place::Disk(_), _)]));
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let start = random.usize(..=items.len());
+            let range = start..items.len().min(start + random.usize(..20_000));
+            assert_eq!(buffer.slice::<u32>(range.clone(), &mut Vec::new()).unwrap(), &items[range]);
+        }
+    }
+
+    #[test]
     fn items_come_back_in_order_from_memory_and_from_disk() {
         // Twelve bytes do not divide a page.
         let items: Vec<[u32; 3]> = (0..200_000).map(|index| [index, index + 1, index + 2]).collect();

@@ -11,6 +11,12 @@ use crate::error::{Error, Result, ensure};
 use crate::store::{Limits, Scratch};
 use crate::text::{label_key, tidy_label};
 
+/// Training can fill any memory with counts, but gains little speed from more than this fixed part, this much for
+/// each thread, and this multiple of the text.
+const FIXED_BYTES: usize = 48 << 20;
+const BYTES_PER_THREAD: usize = 4 << 20;
+const TEXT_MULTIPLE: usize = 6;
+
 pub(super) struct DatasetBuilder {
     is_labelled: bool,
     labels: Names,
@@ -27,6 +33,7 @@ pub(super) struct DatasetBuilder {
 impl DatasetBuilder {
     pub fn new(limits: &Limits, is_labelled: bool) -> Result<Self> {
         let scratch = Scratch::new(limits)?;
+        scratch.reduce_pages(None);
         Ok(Self {
             is_labelled,
             labels: Names::default(),
@@ -91,6 +98,9 @@ impl DatasetBuilder {
                 document.author = 0;
             }
         }
+        let text_bytes: usize = self.metadata.iter().map(|metadata| metadata.bytes as usize).sum();
+        let thread_bytes = BYTES_PER_THREAD * rayon::current_num_threads();
+        self.scratch.reduce_pages(Some(FIXED_BYTES + thread_bytes + TEXT_MULTIPLE * text_bytes));
         Ok(Dataset { labels, genres, metadata: self.metadata, chunks: self.writer.finish()?, scratch: self.scratch })
     }
 }

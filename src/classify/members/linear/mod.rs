@@ -14,7 +14,7 @@ use crate::features::{NgramCounts, NgramKind};
 use crate::learn::learner::Positive;
 use crate::learn::linear::Linear;
 use crate::learn::scaling::Scaling;
-use crate::learn::shortlisted::Problem;
+use crate::learn::shortlisted::{self, Problem};
 use crate::lm::Order;
 use crate::parallel::{self, lock};
 use crate::resources::View;
@@ -156,9 +156,11 @@ impl Learner for LinearLearner<'_> {
         })
     }
 
-    /// Two classes have one boundary, which is one thread's work.
+    /// Two classes have one boundary, which is one thread's work. Each fit needs memory, though.
     fn has_parallel_folds(&self) -> bool {
-        self.context.data.labels.len() == 2
+        let data = self.context.data;
+        let fit_bytes = self.counts.matrix.columns * shortlisted::BYTES_PER_COLUMN;
+        data.labels.len() == 2 && data.scratch.workers(fit_bytes) == rayon::current_num_threads()
     }
 
     fn fit(&self, _file: &ModelWriter) -> Result<SavedMember> {

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
+use crate::classify::dataset::Metadata;
 use crate::classify::members::lm::LmPlan;
-use crate::classify::members::{FitContext, Member, in_small_batches};
-use crate::corpus::Batch;
+use crate::classify::members::{FitContext, Member, MemberScorer, in_small_batches};
+use crate::corpus::{Batch, Document};
 use crate::error::Result;
 use crate::parallel;
 
@@ -12,55 +13,57 @@ use crate::parallel;
 const CLOSE_RIVALS: usize = 4;
 /// Classes drawn at random, without which a class would know nothing of text unlike its own.
 const RANDOM_RIVALS: usize = 1;
+const SHORTLIST: usize = 1 + CLOSE_RIVALS + RANDOM_RIVALS;
 /// So much of a document shows what it is like.
 const OPENING_BYTES: usize = 1000;
 
-/// By class, its own documents and those of which it is a rival, in order.
+/// By class, its own documents and those of which it is a rival. They are in the order of their fingerprints, so that
+/// the order of the input changes no weight.
 pub(super) fn examples_by_class(context: FitContext) -> Result<Vec<Vec<u32>>> {
-    let data = context.data;
-    let classes = data.labels.len();
-    if classes <= 1 + CLOSE_RIVALS + RANDOM_RIVALS {
-        return Ok(vec![Vec::from_iter(0..data.metadata.len() as u32); classes]);
+    let metadata = &context.data.metadata;
+    let classes = context.data.labels.len();
+    let key = |&document: &u32| (metadata[document as usize].fingerprint, metadata[document as usize].class);
+    let documents = (0..metadata.len() as u32).sorted_by_key(key);
+    if classes <= SHORTLIST {
+        return Ok(vec![documents.collect(); classes]);
     }
-    let models = LmPlan::character_trigrams().learner(context)?.fit_alone(None)?;
+    let shortlists = shortlists(context)?;
     let mut examples = vec![Vec::new(); classes];
-    let mut random = fastrand::Rng::with_seed(context.training.seed);
-    let mut document = 0;
-    parallel::in_order(
-        in_small_batches(data.batches(), classes),
-        &mut parallel::per_thread(|| models.scorer()),
-        |scorer, batch| {
-            let mut openings = Batch::default();
-            for mut document in batch.documents() {
-                document.text = &document.text[..document.text.len().min(OPENING_BYTES)];
-                openings.push(document);
-            }
-            let mut scores = Vec::new();
-            scorer.scores(&openings, &mut scores, None);
-            let own_classes = batch.lines_and_texts().map(|(index, _)| data.metadata[index as usize].class);
-            Ok(scores.chunks(classes).zip(own_classes).map(|(scores, own)| shortlist(scores, own.into())).collect_vec())
-        },
-        |shortlists| {
-            for mut shortlist in shortlists {
-                while shortlist.len() < 1 + CLOSE_RIVALS + RANDOM_RIVALS {
-                    let class = random.u32(..classes as u32) as usize;
-                    if !shortlist.contains(&class) {
-                        shortlist.push(class);
-                    }
-                }
-                for class in shortlist {
-                    examples[class].push(document);
-                }
-                document += 1;
-            }
-            Ok(())
-        },
-    )?;
+    for document in documents {
+        for class in shortlists[document as usize] {
+            examples[usize::from(class)].push(document);
+        }
+    }
     Ok(examples)
 }
 
-/// A document's own class and its close rivals.
-fn shortlist(scores: &[f32], own: usize) -> Vec<usize> {
-    let others = (0..scores.len()).filter(|&class| class != own);
-    others.k_smallest_by(CLOSE_RIVALS, |&a, &b| scores[b].total_cmp(&scores[a]).then(a.cmp(&b))).chain([own]).collect()
+fn shortlists(context: FitContext) -> Result<Vec<[u16; SHORTLIST]>> {
+    let FitContext { data, training, .. } = context;
+    let classes = data.labels.len();
+    let models = LmPlan::character_trigrams().learner(context)?.fit_alone(None)?;
+    let shortlist_all = |scorer: &mut Box<dyn MemberScorer + '_>, batch: Batch| {
+        let mut openings = Batch::default();
+        for document in batch.documents() {
+            openings.push(Document { text: &document.text[..document.text.len().min(OPENING_BYTES)], ..document });
+        }
+        let mut scores = Vec::new();
+        scorer.scores(&openings, &mut scores, None);
+        let documents = batch.documents().map(|document| &data.metadata[document.line as usize]);
+        Ok(documents
+            .zip(scores.chunks(classes))
+            .map(|(document, scores)| shortlist(document, scores, training.seed))
+            .collect())
+    };
+    parallel::concat(in_small_batches(data.batches(), classes), || models.scorer(), shortlist_all)
+}
+
+/// A document's own class, and then its rivals.
+fn shortlist(document: &Metadata, scores: &[f32], seed: u64) -> [u16; SHORTLIST] {
+    let classes = scores.len() as u16;
+    let likelier = |&a: &u16, &b: &u16| scores[usize::from(b)].total_cmp(&scores[usize::from(a)]).then(a.cmp(&b));
+    let close = (0..classes).filter(|&class| class != document.class).k_smallest_by(CLOSE_RIVALS, likelier);
+    let mut random = fastrand::Rng::with_seed(document.fingerprint ^ seed);
+    let drawn = std::iter::repeat_with(|| random.u16(..classes));
+    let mut distinct = std::iter::once(document.class).chain(close).chain(drawn).unique();
+    std::array::from_fn(|_| distinct.next().expect("there are more classes than a shortlist has"))
 }
