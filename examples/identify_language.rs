@@ -10,7 +10,7 @@ fn main() -> gramlet::Result<()> {
     let rows = include_str!("train.tsv").lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>());
     let texts_and_labels = rows.map(|cells| (cells[2], cells[1]));
     let data = Dataset::from_pairs(texts_and_labels, &Limits::default())?;
-    let trained = Recipe::load("lm")?.plan.fit(&data, &Training::default(), None)?;
+    let trained = Recipe::load(Recipe::DEFAULT)?.plan.fit(&data, &Training::default(), None)?;
 
     // A program that ships its model would take these from `include_bytes!`.
     let classifier = Classifier::from_bytes(trained.file().as_bytes())?;

@@ -24,7 +24,7 @@
 //!
 //! let corpus = Corpus::open(["examples/train.tsv"], Options { labelled: true, ..Options::default() })?;
 //! let data = Dataset::read(corpus, &Limits::default())?;
-//! let classifier = Recipe::load("lm")?.plan.fit(&data, &Training::default(), None)?;
+//! let classifier = Recipe::load(Recipe::DEFAULT)?.plan.fit(&data, &Training::default(), None)?;
 //! let mut predictor = classifier.predictor(Prior::Training);
 //! let prediction = predictor.predict("Der Zug kommt heute nicht.");
 //! assert_eq!(classifier.labels()[prediction.class], "de");

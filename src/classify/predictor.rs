@@ -106,8 +106,8 @@ type Normalise<'a> = dyn FnMut(&Batch) -> Batch + Send + 'a;
 /// A member's scorer, with its results for the batch in hand.
 struct MemberState<'a> {
     scorer: Box<dyn MemberScorer + 'a>,
-    /// If so, its evidence comes from the fused tables, and the scorer is asked only for details.
-    is_fused: bool,
+    /// 0 if the member is dropped or the fused tables give its evidence. The scorer is then asked only for details.
+    weight: f64,
     /// By document, then class.
     scores: Vec<f32>,
     /// Equally many for each document.
@@ -166,9 +166,10 @@ impl Classifier {
 
 impl<'a> Predictor<'a> {
     fn new(classifier: &'a Classifier, prior: Prior) -> Self {
+        let ClassifierManifest { fusion, calibration, .. } = &classifier.manifest;
         let members = classifier.members.iter().enumerate().map(|(index, member)| MemberState {
             scorer: member.scorer(),
-            is_fused: classifier.manifest.fusion.members.contains(&index),
+            weight: if fusion.members.contains(&index) { 0.0 } else { calibration.weights[index] },
             scores: Vec::new(),
             details: Vec::new(),
         });
@@ -197,8 +198,7 @@ impl<'a> Predictor<'a> {
     pub(super) fn attribute<'b>(&'b mut self, spans: &'b Spans) -> WeightedSum<'b> {
         let manifest = &self.classifier.manifest;
         let mut members: Vec<_> = self.fused.explain(spans).map(|table| (table, 1.0)).collect();
-        let weighted = self.members.iter_mut().zip(&manifest.calibration.weights);
-        for (MemberState { scorer, .. }, &weight) in weighted.filter(|(member, _)| !member.is_fused) {
+        for MemberState { scorer, weight, .. } in self.members.iter_mut().filter(|member| member.weight != 0.0) {
             let attribution = if manifest.rule == Rule::Vote {
                 let mut whole = Undivided::new(&mut **scorer, spans);
                 to_votes(&mut whole.scores, self.start.len());
@@ -206,7 +206,7 @@ impl<'a> Predictor<'a> {
             } else {
                 scorer.explain(spans)
             };
-            members.push((attribution, weight));
+            members.push((attribution, *weight));
         }
         WeightedSum { members, start: &self.start }
     }
@@ -250,18 +250,17 @@ impl<'a> Predictor<'a> {
             logits.extend(&self.start);
         }
         self.fused.add(batch, logits);
-        let weighted = self.members.iter_mut().zip(&manifest.calibration.weights);
-        for (MemberState { scorer, is_fused, scores, details }, &weight) in weighted {
+        for MemberState { scorer, weight, scores, details } in &mut self.members {
             scores.clear();
             details.clear();
-            if self.with_details || !*is_fused {
+            if self.with_details || *weight != 0.0 {
                 scorer.scores(batch, scores, self.with_details.then_some(details));
             }
             if manifest.rule == Rule::Vote {
                 to_votes(scores, classes);
             }
-            if !*is_fused {
-                add_weighted(logits, weight, scores);
+            if *weight != 0.0 {
+                add_weighted(logits, *weight, scores);
             }
         }
         let predict = |(document, logits): (usize, &[f64])| {

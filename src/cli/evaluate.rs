@@ -63,7 +63,7 @@ pub struct Evaluate {
     /// Tests on each genre after training on each other genre alone
     #[arg(long, group = "protocol")]
     matrix: bool,
-    /// A built-in recipe or a .toml file; repeat it to compare several with the first [default: lm]
+    /// A built-in recipe or a .toml file; repeat it to compare several with the first [default: best]
     #[arg(long)]
     recipe: Vec<String>,
     /// More labelled documents, for training only

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::folds::HoldOut;
 use super::genres;
@@ -112,11 +112,16 @@ impl Plan {
         let trend = if hold_out.is_sample { size_trend(data, truth.len()) } else { vec![0.0; classes] };
         let mut calibration = self.combine.fit(&evidence, &truth, shifts, &trend);
         if self.drop_below > 0.0 {
-            let kept = influential_members(&calibration, &evidence, self.drop_below.min(1.0));
-            members = retain(members, &kept);
-            learners = retain(learners, &kept);
-            evidence = retain(evidence, &kept);
-            calibration = self.combine.fit(&evidence, &truth, shifts, &trend);
+            let counts = influential_members(&calibration, &evidence, self.drop_below.min(1.0));
+            let is_saved = izip!(&members, &counts).map(|((plan, _), &counts)| counts || plan.is_always_saved());
+            let is_saved = is_saved.collect_vec();
+            members = retain(members, &is_saved);
+            learners = retain(learners, &is_saved);
+            evidence = retain(evidence, &is_saved);
+            let counts = retain(counts, &is_saved);
+            if is_saved.contains(&false) || counts.contains(&false) {
+                calibration = self.combine.fit_some(&evidence, &counts, &truth, shifts, &trend);
+            }
         }
 
         let file = ModelWriter::new(output, &data.scratch)?;
@@ -140,7 +145,7 @@ impl Plan {
         drop(evidence);
         let mut fusion = Fusion::new(data);
         for (index, (learner, &weight)) in learners.into_iter().zip(&manifest.calibration.weights).enumerate() {
-            manifest.members.push(if self.combine.is_linear() {
+            manifest.members.push(if self.combine.is_linear() && weight != 0.0 {
                 learner.fit_fused(&file, fusion.for_member(index, weight))?
             } else {
                 learner.fit(&file)?

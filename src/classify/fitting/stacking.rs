@@ -1,5 +1,6 @@
 //! The rules by which members' evidence becomes one logit per class.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::argmax;
@@ -62,6 +63,25 @@ impl Rule {
             *weight *= scale;
         }
         calibration
+    }
+
+    /// The same, where members that are not `chosen` get a weight of 0.
+    pub fn fit_some(
+        self,
+        evidence: &[Vec<f32>],
+        chosen: &[bool],
+        truth: &[u16],
+        shifts: Option<&[u16]>,
+        trend: &[f64],
+    ) -> Calibration {
+        let indices = chosen.iter().positions(|&is_chosen| is_chosen).collect_vec();
+        let fitted =
+            self.fit(&indices.iter().map(|&index| evidence[index].clone()).collect_vec(), truth, shifts, trend);
+        let mut weights = vec![0.0; chosen.len()];
+        for (index, weight) in indices.into_iter().zip(fitted.weights) {
+            weights[index] = weight;
+        }
+        Calibration { weights, ..fitted }
     }
 }
 

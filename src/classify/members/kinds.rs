@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::cotrain::{CotrainPlan, Cotrained};
 use super::linear::{LinearPlan, SharedWork};
-use super::lm::{LanguageModels, LmPlan};
+use super::lm::{LanguageModels, LmPlan, Save};
 use super::neural::{self, NeuralPlan};
 use super::recipe::{Nested, RecipePlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
@@ -73,6 +73,11 @@ impl MemberPlan {
             _ => None,
         };
         max_classes.is_none_or(|max| classes <= max)
+    }
+
+    /// Whether the member is saved, with a weight of 0, if it is dropped.
+    pub fn is_always_saved(&self) -> bool {
+        matches!(self, Self::Lm(plan) if plan.save == Save::Always)
     }
 
     /// Whether its evidence already favours the larger classes.

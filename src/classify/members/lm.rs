@@ -35,11 +35,22 @@ pub(crate) struct LmPlan {
     /// Whether each class has a vocabulary of its own, and unknown words count, as with KenLM.
     #[serde(default)]
     separate: bool,
-    /// Whether the models are saved only as part of a fused table, where they can be.
     #[serde(default)]
-    fused_only: bool,
+    pub save: Save,
     #[serde(rename = "most-classes")]
     pub max_classes: Option<usize>,
+}
+
+/// When a member's language models are saved as such, for details and to stand alone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Save {
+    /// Even if the member is dropped from the evidence.
+    Always,
+    #[default]
+    UnlessDropped,
+    /// Only if no fused table can give their evidence.
+    UnlessFused,
 }
 
 pub(super) struct LmLearner<'a> {
@@ -124,7 +135,7 @@ impl Learner for LmLearner<'_> {
         if !plan.can_be_fused() {
             return self.fit(file);
         }
-        let saved = (!plan.fused_only).then(|| self.write(file, None)).transpose()?;
+        let saved = (plan.save != Save::UnlessFused).then(|| self.write(file, None)).transpose()?;
         let vocabulary = saved.as_ref().map(|saved| saved.models.vocabulary);
         fusion.add_terms(preprocessing, estimator.symbols(), vocabulary, file, |add| {
             estimator.for_each_term(|ngram, class, log10| add(ngram, class, log10 * LN_10 as f32))

@@ -30,7 +30,7 @@ use crate::store::{ModelWriter, Section};
 use crate::text::Spans;
 
 /// The most scores that a scorer is asked for at a time.
-pub(crate) const MAX_SCORES: usize = 1 << 17;
+pub(crate) const MAX_SCORES: usize = 1 << 15;
 
 /// What a member learns from.
 #[derive(Clone, Copy)]
