@@ -75,16 +75,17 @@ fn a_flipped_byte_in_a_language_model_is_found_and_harmless() {
 
 #[test]
 fn a_flipped_byte_in_a_classifier_is_found_and_harmless() {
-    for classes in [3, 20] {
+    // Past 32 classes, rows of weights are sparse.
+    for (classes, step) in [(3, 7), (40, 31)] {
         let sandbox = Sandbox::new();
-        let text = prose(1, 24, 20);
+        let text = prose(1, classes.max(24), 20);
         let mut lines = text.lines().enumerate().map(|(index, line)| format!("__label__{} {line}\n", index % classes));
         sandbox.write("d", lines.join("")).run("train d -o m.gram");
-        flip_bytes(&sandbox, 7);
+        flip_bytes(&sandbox, step);
         #[cfg(unix)]
         {
             let model = Classifier::open(sandbox.path("m.gram")).unwrap();
-            change_bytes_in_use(&sandbox, 7, || _ = model.predictor(Prior::Even).with_details(true).predict(&text));
+            change_bytes_in_use(&sandbox, step, || _ = model.predictor(Prior::Even).with_details(true).predict(&text));
         }
     }
 }
