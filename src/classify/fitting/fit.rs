@@ -151,6 +151,10 @@ impl Plan {
                 learner.fit(&file)?
             });
         }
+        if self.combine == Rule::Stack && truth.is_empty() {
+            // Stacking adds the prior itself, and has nothing by which to take it out of the members' biases.
+            fusion.drop_biases();
+        }
         manifest.fusion = fusion.finish(&file)?;
         Classifier::from_file(file.finish(KIND, &manifest)?)
     }

@@ -59,6 +59,10 @@ impl<'a> Fusion<'a> {
         add_weighted(&mut self.biases, self.member.1, biases);
     }
 
+    pub fn drop_biases(&mut self) {
+        self.biases.fill(0.0);
+    }
+
     /// `symbols` are all those of the training text. They are written to `file`, unless they are `saved` there already.
     pub fn add_terms(
         &mut self,
