@@ -86,22 +86,27 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._columns = model.classes(_names(classes.tolist()))
         return self
 
-    def _predictions(self, texts: Texts) -> NDArray[numpy.float64]:
-        """A row for each text: its class, and then the probabilities, in the model's own order of classes."""
-        check_is_fitted(self)
-        values = self._model.predictions(readable(texts), self.prior, self.threads)
-        return numpy.frombuffer(values).reshape(-1, 1 + len(self.classes_))
-
     def predict_proba(self, X: Texts) -> NDArray[numpy.float64]:
         """A row for each text, with a probability for each of `classes_`."""
-        probabilities = self._predictions(X)[:, 1:]
+        check_is_fitted(self)
+        values = self._model.predictions(readable(X), self.prior, self.threads)
+        probabilities = numpy.frombuffer(values).reshape(-1, 1 + len(self.classes_))[:, 1:]
         return probabilities[:, self._columns]
+
+    def predict_top(self, X: Texts, k: int) -> tuple[NDArray[Any], NDArray[numpy.float64]]:
+        """The `k` likeliest labels of each text, and their probabilities: a row for each text, the likeliest first."""
+        check_is_fitted(self)
+        if k < 1:
+            raise ValueError("k must be 1 or more")
+        k = min(k, len(self.classes_))
+        pairs = numpy.frombuffer(self._model.top(readable(X), k, self.prior, self.threads)).reshape(-1, k, 2)
+        labels_by_class = self.classes_[numpy.argsort(self._columns)]
+        return labels_by_class[pairs[:, :, 0].astype(int)], pairs[:, :, 1]
 
     def predict(self, X: Texts) -> NDArray[Any]:
         """The likeliest label of each text."""
-        best = self._predictions(X)[:, 0].astype(int)
-        labels: NDArray[Any] = self.classes_[numpy.argsort(self._columns)][best]
-        return labels
+        labels, _ = self.predict_top(X, 1)
+        return labels[:, 0]
 
     def save(self, path: Path) -> None:
         """Writes the file that `gramlet train` would."""

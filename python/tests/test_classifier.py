@@ -29,6 +29,18 @@ def test_files_and_verdicts_are_the_command_line_s(models, tmp_path):
     assert loaded.predict_proba([]).shape == (0, 3)
 
 
+def test_the_top_labels_are_the_command_line_s(models):
+    loaded = gramlet.Classifier.load(models / "languages.gram")
+    verdicts = rows("classify", models / "languages.gram", EXAMPLES / "test.tsv", "--top", "2")
+    labels, probabilities = loaded.predict_top(TESTS, 2)
+    assert labels.tolist() == [[row["label"], row["label_2"]] for row in verdicts]
+    assert probabilities[:, 1] == pytest.approx([float(row["probability_2"]) for row in verdicts], rel=1e-5)
+    assert loaded.predict_top(TESTS, 99)[0].shape == (len(TESTS), 3)
+    assert loaded.predict_top([], 2)[1].shape == (0, 2)
+    with pytest.raises(ValueError, match="1 or more"):
+        loaded.predict_top(TESTS, 0)
+
+
 def test_fit_warns_only_if_it_cannot_calibrate():
     with pytest.warns(UserWarning, match="not calibrated"):
         fitted = gramlet.Classifier().fit(["red fox", "blue hen"], ["a", "b"])

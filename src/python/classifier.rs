@@ -10,6 +10,7 @@ use pyo3::types::{PyByteArray, PyBytes};
 use super::texts::Texts;
 use super::{choice, exception, job, with_keywords};
 use crate::classify::{self, Plan, Prediction, Training};
+use crate::corpus::Batch;
 use crate::recipe::Recipe;
 use crate::resources::Files;
 use crate::store::{Limits, Output};
@@ -118,25 +119,52 @@ impl Classifier {
         prior: &str,
         threads: job::Threads,
     ) -> PyResult<Bound<'py, PyByteArray>> {
+        self.figures(texts, prior, threads, |prediction, figures| {
+            figures.push(prediction.class as f64);
+            figures.extend(&prediction.probabilities);
+        })
+    }
+
+    /// For each text, at most `count` pairs of a class and its probability, the likeliest first.
+    fn top<'py>(
+        &self,
+        texts: &Bound<'py, PyAny>,
+        count: usize,
+        prior: &str,
+        threads: job::Threads,
+    ) -> PyResult<Bound<'py, PyByteArray>> {
+        self.figures(texts, prior, threads, move |prediction, figures| {
+            figures.extend(prediction.top(count).flat_map(|(class, probability)| [class as f64, probability]));
+        })
+    }
+}
+
+impl Classifier {
+    /// Classifies the texts, and gives all the figures that `write` adds for them.
+    fn figures<'py>(
+        &self,
+        texts: &Bound<'py, PyAny>,
+        prior: &str,
+        threads: job::Threads,
+        write: impl Fn(&Prediction, &mut Vec<f64>) + Send + Sync + 'static,
+    ) -> PyResult<Bound<'py, PyByteArray>> {
         let prior = choice("prior", prior)?;
         job::figures(texts, threads, &self.0, move |classifier, corpus, workers| {
             let predictors = (0..workers).map(|_| classifier.predictor(prior)).collect();
+            let flatten = |_: &Batch, predictions: Vec<Prediction>| {
+                let mut part = Vec::new();
+                for prediction in &predictions {
+                    write(prediction, &mut part);
+                }
+                Ok(part)
+            };
             let mut figures = Vec::new();
             let append = |part: Vec<f64>| {
                 figures.extend(part);
                 Ok(())
             };
-            classifier.predict_on(predictors, corpus, |_, predictions| Ok(flatten(predictions)), append)?;
+            classifier.predict_on(predictors, corpus, flatten, append)?;
             Ok(figures)
         })
     }
-}
-
-fn flatten(predictions: Vec<Prediction>) -> Vec<f64> {
-    let mut figures = Vec::new();
-    for prediction in predictions {
-        figures.push(prediction.class as f64);
-        figures.extend(prediction.probabilities);
-    }
-    figures
 }
