@@ -27,7 +27,7 @@ fn the_sample_recipe_trains() {
     sandbox
         .write("r.toml", first_block(include_str!("../docs/recipes.md"), "toml"))
         .run(&format!("train {} --recipe r.toml -o m.gram", example("train.tsv")));
-    assert!(sandbox.run("info m.gram").contains("members\tchar5,svm,wugs-svm"));
+    assert!(sandbox.run("info m.gram").contains("members\tchar5,word-nb-svm,svm,wugs-svm"));
 }
 
 /// A folder with every file that an example names.
