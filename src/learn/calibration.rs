@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::lbfgs::{self, Stop};
-use super::{argmax, softmax};
+use super::softmax;
 
 /// The precision of the prior on each weight's logarithm, which keeps weights positive, and finite
 /// when the held-out documents are few or all classified rightly.
@@ -108,7 +108,7 @@ impl Calibration {
         fitted
     }
 
-    /// Adds to `logits`, which start as the biases, given each source's evidence for one document.
+    /// Adds to `logits`, which start as the biases, given each source's evidence for the same documents.
     fn add<'a>(&self, evidence: impl Iterator<Item = &'a [f32]>, logits: &mut [f64]) {
         for (scores, weight) in evidence.zip(&self.weights) {
             for (logit, &score) in logits.iter_mut().zip(scores) {
@@ -117,17 +117,12 @@ impl Calibration {
         }
     }
 
-    /// The share of documents whose own class gets the highest logit, given the logits before any evidence.
-    pub fn accuracy(&self, start: &[f64], evidence: &[Vec<f32>], truth: &[u16]) -> f64 {
+    /// By document and then class, given the logits before any evidence.
+    pub fn logits(&self, start: &[f64], evidence: &[Vec<f32>]) -> Vec<f64> {
         let classes = start.len();
-        let mut logits = start.to_vec();
-        let mut right = 0;
-        for (document, &class) in truth.iter().enumerate() {
-            logits.copy_from_slice(start);
-            self.add(evidence.iter().map(|source| &source[document * classes..][..classes]), &mut logits);
-            right += usize::from(argmax(&logits) == usize::from(class));
-        }
-        right as f64 / truth.len() as f64
+        let mut logits = start.repeat(evidence.first().map_or(0, Vec::len) / classes);
+        self.add(evidence.iter().map(Vec::as_slice), &mut logits);
+        logits
     }
 
     /// The log loss of some documents, and its slope for each weight and each bias.

@@ -8,3 +8,4 @@ pub(super) mod plan;
 pub(super) mod stacking;
 pub(super) mod training;
 mod translations;
+mod weighing;

@@ -11,7 +11,7 @@ use super::neural::{self, NeuralPlan};
 use super::recipe::{Nested, RecipePlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
 use super::{FitContext, Learner, Member, SavedMember};
-use crate::classify::Plan;
+use crate::classify::{Dataset, Plan};
 use crate::error::Result;
 use crate::resources::{Needs, Resources};
 use crate::store::ModelFile;
@@ -64,15 +64,15 @@ impl MemberPlan {
         }
     }
 
-    /// Whether the member takes part when there are so many classes.
-    pub fn suits(&self, classes: usize) -> bool {
+    /// Whether the member takes part in a classifier of this data.
+    pub fn suits(&self, data: &Dataset) -> bool {
         let max_classes = match self {
             Self::Lm(plan) => plan.max_classes,
             Self::Linear(plan) => plan.max_classes,
             Self::Vector(plan) => plan.max_classes,
             _ => None,
         };
-        max_classes.is_none_or(|max| classes <= max)
+        max_classes.is_none_or(|max| data.labels.len() <= max)
     }
 
     /// Whether the member is saved, with a weight of 0, if it is dropped.

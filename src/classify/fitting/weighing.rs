@@ -1,0 +1,179 @@
+//! Which members count and how much, by their scores on held-out folds.
+
+use itertools::{Itertools, izip};
+
+use super::folds::HoldOut;
+use super::genres;
+use super::groups::Groups;
+use super::plan::Plan;
+use super::stacking::{Rule, influential_members, to_votes};
+use crate::classify::classifier::{ClassifierManifest, HeldOutAccuracy};
+use crate::classify::members::fusion::{Fusion, SavedFusion};
+use crate::classify::members::kinds::MemberPlan;
+use crate::classify::members::linear::SharedWork;
+use crate::classify::members::{FitContext, Learner};
+use crate::classify::{Dataset, Prior};
+use crate::error::Result;
+use crate::learn::argmax;
+use crate::parallel;
+use crate::store::{ModelWriter, Section};
+
+/// Stacking takes no more folds once it has this many scores from each member, documents, and documents of a class.
+const ENOUGH_SCORES: usize = 10_000;
+const ENOUGH_DOCUMENTS: usize = 900;
+const ENOUGH_PER_CLASS: usize = 8;
+/// Calibration holds a score for each member, document and class. Past this many it samples the documents, since its
+/// time and memory would grow with the square of the classes.
+const MAX_CALIBRATION_SCORES: usize = 1 << 24;
+const MIN_SAMPLE: usize = 200;
+
+/// A plan's members with their weights. It can be saved with members that were fitted on any documents.
+pub(super) struct Weighing<'a> {
+    /// Each with its place in the plan, which decides its seed.
+    members: Vec<(&'a MemberPlan, u64)>,
+    /// It lacks all that lies in a file.
+    pub manifest: ClassifierManifest,
+}
+
+pub(super) type Learners<'a> = Vec<Box<dyn Learner + 'a>>;
+
+impl<'a> Weighing<'a> {
+    /// Also returns the learners of the members that are kept.
+    pub fn new(plan: &'a Plan, context: FitContext<'a>) -> Result<(Self, Learners<'a>)> {
+        let FitContext { data, hold_out, .. } = context;
+        let classes = data.labels.len();
+        let held_out = hold_out.documents();
+        let truth = held_out.iter().map(|&index| data.metadata[index].class).collect_vec();
+        let held_folds = held_out.into_iter().map(|index| hold_out.folds[index]).collect_vec();
+
+        let mut members = plan.members_for(data).collect_vec();
+        let mut learners = prepare(&members, context)?;
+        let used_folds = held_folds.iter().copied().dedup().collect_vec();
+        let mut evidence: Vec<_> = learners.iter().map(|learner| learner.held_out_scores(&used_folds)).try_collect()?;
+        if plan.combine == Rule::Vote {
+            for scores in &mut evidence {
+                to_votes(scores, classes);
+            }
+        }
+
+        let shifts = hold_out.by_genre.then_some(&held_folds[..]);
+        // A sample has too few documents for each class's bias, but much of that follows from the class's size.
+        let trend = if hold_out.is_sample { size_trend(data, truth.len()) } else { vec![0.0; classes] };
+        let mut calibration = plan.combine.fit(&evidence, &truth, shifts, &trend);
+        if plan.drop_below > 0.0 {
+            let counts = influential_members(&calibration, &evidence, plan.drop_below.min(1.0));
+            let is_saved = izip!(&members, &counts).map(|((member, _), &counts)| counts || member.is_always_saved());
+            let is_saved = is_saved.collect_vec();
+            members = retain(members, &is_saved);
+            learners = retain(learners, &is_saved);
+            evidence = retain(evidence, &is_saved);
+            let counts = retain(counts, &is_saved);
+            if is_saved.contains(&false) || counts.contains(&false) {
+                calibration = plan.combine.fit_some(&evidence, &counts, &truth, shifts, &trend);
+            }
+        }
+
+        let mut manifest = ClassifierManifest {
+            recipe: plan.name.clone(),
+            labels: data.labels.clone(),
+            documents: data.class_sizes(),
+            rule: plan.combine,
+            includes_prior: plan.combine != Rule::Stack && members.iter().any(|(member, _)| member.includes_prior()),
+            calibration,
+            calibrated_on: truth.len(),
+            held_out: None,
+            resources: Section::default(),
+            members: Vec::new(),
+            fusion: SavedFusion::default(),
+        };
+        let logits = manifest.calibration.logits(&manifest.start(Prior::Training), &evidence);
+        if !truth.is_empty() {
+            let right =
+                izip!(logits.chunks(classes), &truth).filter(|&(logits, &class)| argmax(logits) == usize::from(class));
+            let accuracy = right.count() as f64 / truth.len() as f64;
+            manifest.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
+        }
+        Ok((Self { members, manifest }, learners))
+    }
+
+    /// Fits each learner on all its documents, and writes it into `file`.
+    pub fn write(&self, learners: Learners, context: FitContext, file: &ModelWriter) -> Result<ClassifierManifest> {
+        let mut manifest = self.manifest.clone();
+        manifest.resources = file.value(&**context.resources)?;
+        let mut fusion = Fusion::new(context.data);
+        for (index, (learner, &weight)) in learners.into_iter().zip(&manifest.calibration.weights).enumerate() {
+            manifest.members.push(if manifest.rule.is_linear() && weight != 0.0 {
+                learner.fit_fused(file, fusion.for_member(index, weight))?
+            } else {
+                learner.fit(file)?
+            });
+        }
+        if manifest.rule == Rule::Stack && manifest.calibrated_on == 0 {
+            // Stacking adds the prior itself, and has nothing by which to take it out of the members' biases.
+            fusion.drop_biases();
+        }
+        manifest.fusion = fusion.finish(file)?;
+        Ok(manifest)
+    }
+}
+
+fn prepare<'a>(members: &[(&'a MemberPlan, u64)], context: FitContext<'a>) -> Result<Learners<'a>> {
+    let seeded = |number| FitContext { seed: context.seed.wrapping_add(number), ..context };
+    let shared = SharedWork::default();
+    let learners: Learners =
+        members.iter().map(|&(member, number)| member.prepare(seeded(number), &shared)).try_collect()?;
+    drop(shared);
+    parallel::run_all(learners.iter().filter_map(|learner| learner.background_job()).collect())?;
+    Ok(learners)
+}
+
+impl Plan {
+    /// The members that suit the data, each with its place in the plan.
+    pub(super) fn members_for(&self, data: &Dataset) -> impl Iterator<Item = (&MemberPlan, u64)> {
+        self.members.iter().zip(0..).filter(|(member, _)| member.suits(data))
+    }
+
+    /// What to calibrate on.
+    pub(super) fn hold_out(&self, data: &Dataset, seed: u64) -> HoldOut {
+        if self.combine == Rule::Sum {
+            return HoldOut::nothing(data);
+        }
+        let classes = data.labels.len();
+        let members = self.members_for(data).count();
+        let max_documents = (MAX_CALIBRATION_SCORES / classes / members).max(MIN_SAMPLE);
+        let enough_to_stack = ENOUGH_DOCUMENTS.max(ENOUGH_SCORES / classes).max(ENOUGH_PER_CLASS * classes);
+        let enough = if self.combine == Rule::Scale { 1 } else { enough_to_stack };
+        let groups = Groups::new(data);
+        let mut hold_out = if self.hold_out_genres
+            && let Some(by_genre) = genres::hold_out(data, &groups)
+        {
+            by_genre
+        } else if self.members.iter().all(|member| matches!(member, MemberPlan::Neural(_))) {
+            // A network holds these out anyway, so it need not be trained a second time.
+            HoldOut::whole(groups.for_validation(seed))
+        } else {
+            HoldOut::whole(groups.for_calibration(seed, enough.min(max_documents)))
+        };
+        hold_out.limit(max_documents, seed);
+        if hold_out.can_calibrate(data) { hold_out } else { HoldOut::nothing(data) }
+    }
+}
+
+/// For each class, the logarithm of the size of its text, less the mean over classes. It is scaled so that a sample of
+/// so many documents moves the biases as far against their prior as all the documents would have.
+fn size_trend(data: &Dataset, sampled: usize) -> Vec<f64> {
+    let mut bytes = vec![0.0_f64; data.labels.len()];
+    for metadata in &data.metadata {
+        bytes[usize::from(metadata.class)] += f64::from(metadata.bytes);
+    }
+    let mean = bytes.iter().map(|bytes| bytes.ln_1p()).sum::<f64>() / bytes.len() as f64;
+    let trend = bytes.iter().map(|bytes| bytes.ln_1p() - mean).collect_vec();
+    let share = sampled as f64 / data.metadata.len().min(ENOUGH_PER_CLASS * trend.len()) as f64;
+    let norm = (share * trend.iter().map(|size| size * size).sum::<f64>()).sqrt().max(1.0);
+    trend.iter().map(|size| size / norm).collect()
+}
+
+/// The items whose flag is set.
+fn retain<T>(items: Vec<T>, kept: &[bool]) -> Vec<T> {
+    items.into_iter().zip(kept).filter_map(|(item, &is_kept)| is_kept.then_some(item)).collect()
+}
