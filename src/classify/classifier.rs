@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::MAX_CLASSES;
+use super::familiarity::{Familiarity, SavedFamiliarity};
 use super::fitting::stacking::Rule;
 use super::members::fusion::{FusedMembers, SavedFusion};
 use super::members::{Member, SavedMember, SavedModels};
@@ -31,6 +32,9 @@ pub(super) struct ClassifierManifest {
     pub members: Vec<SavedMember>,
     #[serde(default, skip_serializing_if = "SavedFusion::is_empty")]
     pub fusion: SavedFusion,
+    /// Without it, probabilities take no account of a document's fit and length.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub familiarity: Option<SavedFamiliarity>,
     pub rule: Rule,
     /// Whether the members' evidence already favours the larger classes.
     pub includes_prior: bool,
@@ -58,6 +62,7 @@ pub struct Classifier {
     pub(super) resources: Arc<Resources>,
     pub(super) members: Arc<[Box<dyn Member>]>,
     pub(super) fused: Arc<FusedMembers>,
+    pub(super) familiarity: Option<Arc<Familiarity>>,
     pub(super) manifest: ClassifierManifest,
 }
 
@@ -84,7 +89,9 @@ impl Classifier {
         let resources = Arc::new(file.value(manifest.resources)?);
         let members = members.iter().map(|member| member.open(&file, &resources, labels.len())).try_collect()?;
         let fused = Arc::new(FusedMembers::open(&manifest.fusion, &file, labels.len())?);
-        Ok(Self { file, resources, members, fused, manifest })
+        let open_familiarity = |saved| Familiarity::open(saved, &manifest.fusion, &file, labels.len()).map(Arc::new);
+        let familiarity = manifest.familiarity.as_ref().map(open_familiarity).transpose()?;
+        Ok(Self { file, resources, members, fused, familiarity, manifest })
     }
 
     /// Joins one existing language model per label, ARPA or `.gram`. The classes count as equally
@@ -117,6 +124,7 @@ impl Classifier {
                 models: joined,
             }))],
             fusion: SavedFusion::default(),
+            familiarity: None,
             rule: Rule::Sum,
             includes_prior: false,
             calibration: Calibration::neutral(1, models.len()),

@@ -1,9 +1,11 @@
 //! Classifiers: members that each score every class, and a rule that combines them.
 
+mod caution;
 mod classifier;
 mod dataset;
 mod deciding;
 mod explanation;
+mod familiarity;
 mod fitting;
 mod members;
 mod predictor;

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
+use super::caution::Doubt;
 use super::classifier::{Classifier, ClassifierManifest};
+use super::familiarity::{Assessment, Familiarity, FamiliarityScorer};
 use super::fitting::stacking::{Rule, to_votes};
 use super::members::attribution::{Undivided, WeightedSum, add_weighted};
 use super::members::fusion::FusedScorer;
 use super::members::{MAX_SCORES, MemberScorer, in_small_batches};
 use crate::corpus::{Batch, Batches, Document};
-use crate::error::Result;
+use crate::error::{Error, Result, ensure};
 use crate::learn::{highest, softmax};
 use crate::parallel;
 use crate::text::Spans;
@@ -46,15 +48,15 @@ pub struct Prediction {
     pub probabilities: Vec<f64>,
     /// The figures that [`Classifier::detail_names`] names, if they were asked for.
     pub details: Vec<f64>,
+    /// Whether the document fits no class, if the predictor is [rejecting](Predictor::rejecting).
+    pub is_rejected: bool,
 }
 
 impl Prediction {
     /// The one place where the best class is chosen. Of equals, the first wins.
     pub(super) fn from_logits(mut logits: Vec<f64>, details: Vec<f64>) -> Self {
         softmax(&mut logits);
-        let highest = highest(&logits);
-        let class = logits.iter().position(|&probability| probability == highest).unwrap_or(0);
-        Self { class, probabilities: logits, details }
+        Self { class: first_highest(&logits), probabilities: logits, details, is_rejected: false }
     }
 
     /// The log probabilities, all finite.
@@ -67,9 +69,10 @@ impl Prediction {
         self.probabilities[self.class]
     }
 
-    /// The predicted class, or `None` to abstain if its probability is below `min_confidence`.
+    /// The predicted class, or `None` to abstain: if the document is rejected, or the probability is below
+    /// `min_confidence`.
     pub fn confident_class(&self, min_confidence: f64) -> Option<usize> {
-        if self.confidence() < min_confidence { None } else { Some(self.class) }
+        if self.is_rejected || self.confidence() < min_confidence { None } else { Some(self.class) }
     }
 
     /// At most so many classes, each with its probability: the predicted one, and then the likeliest of the rest.
@@ -86,6 +89,11 @@ impl Prediction {
     }
 }
 
+fn first_highest(values: &[f64]) -> usize {
+    let highest = highest(values);
+    values.iter().position(|&value| value == highest).unwrap_or(0)
+}
+
 /// One thread's means of classifying. It is fastest with many documents per call, and a
 /// document's verdict never depends on the others.
 pub struct Predictor<'a> {
@@ -93,11 +101,16 @@ pub struct Predictor<'a> {
     pub(super) prior: Prior,
     /// The logits before any evidence.
     start: Vec<f64>,
+    /// The prior that is in them.
+    log_prior: Vec<f64>,
     pub(super) with_details: bool,
+    /// Below this, a document is rejected.
+    threshold: Option<f64>,
     normaliser: Option<Box<Normalise<'a>>>,
     members: Vec<MemberState<'a>>,
     fused: FusedScorer<'a>,
-    /// For the batch in hand, by document and then class.
+    familiarity: Option<FamiliarityScorer<'a>>,
+    /// For the batch in hand, by document and then class, before any doubt.
     logits: Vec<f64>,
 }
 
@@ -118,15 +131,18 @@ impl Prior {
     /// The prior that is in the classifier's probabilities: each class's log probability, up to a constant. It is
     /// even if the recipe takes no account of the classes' sizes.
     pub fn logs(self, classifier: &Classifier) -> Vec<f64> {
-        let manifest = &classifier.manifest;
-        let is_applied = self == Self::Training && (manifest.rule == Rule::Stack || manifest.includes_prior);
-        manifest.log_sizes().map(|log_size| if is_applied { log_size } else { 0.0 }).collect()
+        classifier.manifest.log_prior(self)
     }
 }
 
 impl ClassifierManifest {
     fn log_sizes(&self) -> impl Iterator<Item = f64> {
         self.documents.iter().map(|&documents| (documents.max(1) as f64).ln())
+    }
+
+    pub fn log_prior(&self, prior: Prior) -> Vec<f64> {
+        let is_applied = prior == Prior::Training && (self.rule == Rule::Stack || self.includes_prior);
+        self.log_sizes().map(|log_size| if is_applied { log_size } else { 0.0 }).collect()
     }
 
     /// The logits before any evidence.
@@ -179,10 +195,13 @@ impl<'a> Predictor<'a> {
             classifier,
             prior,
             start,
+            log_prior: prior.logs(classifier),
             with_details: false,
+            threshold: None,
             normaliser: classifier.resources.normaliser().map(|normaliser| Box::new(normaliser) as _),
             members: members.collect(),
             fused: classifier.fused.scorer(),
+            familiarity: classifier.familiarity.as_deref().map(Familiarity::scorer),
             logits: Vec::new(),
         }
     }
@@ -214,6 +233,22 @@ impl<'a> Predictor<'a> {
     /// Whether predictions carry each member's own figures, such as perplexities.
     pub fn with_details(self, with_details: bool) -> Self {
         Self { with_details, ..self }
+    }
+
+    /// Makes the predictor [reject](Prediction::is_rejected) documents that fit no class, at a threshold that loses
+    /// this share of those that are like the training documents.
+    pub fn rejecting(self, share: f64) -> Result<Self> {
+        ensure!((0.0..1.0).contains(&share), Error::settings("`reject` is a share, from 0 to below 1"));
+        let Classifier { familiarity, manifest, .. } = self.classifier;
+        let Some(familiarity) = familiarity else {
+            let advice = if manifest.calibrated_on > 0 {
+                "it was saved by an earlier version, so train it again"
+            } else {
+                "that is learned on held-out documents, so train it again with more documents or the default recipe"
+            };
+            return Err(Error::settings("the classifier has no threshold for `reject`").with_advice(advice));
+        };
+        Ok(Self { threshold: Some(familiarity.threshold(share)), ..self })
     }
 
     /// Classifies one document.
@@ -263,15 +298,39 @@ impl<'a> Predictor<'a> {
                 add_weighted(logits, *weight, scores);
             }
         }
-        let predict = |(document, logits): (usize, &[f64])| {
+        if let Some(familiarity) = &mut self.familiarity {
+            familiarity.read(batch);
+        }
+        let predict = |document: usize| {
             let mut details = Vec::new();
             for member in self.members.iter().filter(|member| !member.details.is_empty()) {
                 let count = member.details.len() / batch.len();
                 details.extend(&member.details[document * count..][..count]);
             }
-            Prediction::from_logits(logits.to_vec(), details)
+            let (logits, Assessment { is_rejected, .. }) = self.assess(document);
+            Prediction { is_rejected, ..Prediction::from_logits(logits, details) }
         };
-        logits.chunks(classes).enumerate().map(predict).collect()
+        (0..batch.len()).map(predict).collect()
+    }
+
+    /// The final logits of a document of the batch in hand, and what was made of it.
+    fn assess(&self, document: usize) -> (Vec<f64>, Assessment) {
+        let classes = self.start.len();
+        let mut logits = self.logits[document * classes..][..classes].to_vec();
+        let Some(familiarity) = &self.familiarity else {
+            return (logits, Assessment { doubt: Doubt::NONE, is_rejected: false });
+        };
+        let winner = first_highest(&logits);
+        let assessment = familiarity.assess(&self.fused, document, winner, &logits, self.threshold);
+        assessment.doubt.apply(winner, &mut logits, &self.log_prior);
+        (logits, assessment)
+    }
+
+    /// How the logits of the document that was last [predicted](Self::predict) follow from its members' evidence: they
+    /// are this multiple of it, plus a remainder for each class.
+    pub(super) fn last_adjustment(&self) -> (f64, Vec<f64>) {
+        let (logits, Assessment { doubt, .. }) = self.assess(0);
+        (doubt.trust, logits.iter().zip(&self.logits).map(|(logit, raw)| logit - doubt.trust * raw).collect())
     }
 
     /// Classifies a corpus on the threads of the current rayon pool, in flat memory. `digest` runs
@@ -286,7 +345,7 @@ impl<'a> Predictor<'a> {
     }
 
     pub(super) fn for_another_thread(&self) -> Self {
-        Self::new(self.classifier, self.prior).with_details(self.with_details)
+        Self { with_details: self.with_details, threshold: self.threshold, ..Self::new(self.classifier, self.prior) }
     }
 }
 

@@ -30,8 +30,14 @@ pub(crate) struct NgramCounts {
 }
 
 impl NgramCounts {
-    /// `corpus` gives the documents, as often as it is called.
-    pub fn new<B: Batches>(kind: NgramKind, corpus: impl Fn() -> B, scratch: &Arc<Scratch>) -> Result<Self> {
+    /// `corpus` gives the documents, as often as it is called. The texts of `extra` get rows after theirs, but add no
+    /// columns.
+    pub fn new<B: Batches>(
+        kind: NgramKind,
+        corpus: impl Fn() -> B,
+        extra: impl Batches,
+        scratch: &Arc<Scratch>,
+    ) -> Result<Self> {
         let preprocessing = Preprocessing { distinct: false, ..kind.preprocessing.clone() };
         let order = kind.order();
         // A pruned language model lists just the n-grams that are wanted, and is counted within the memory limit.
@@ -77,7 +83,7 @@ impl NgramCounts {
             matrix.add(&rows);
             Ok(())
         };
-        parallel::in_order(corpus(), &mut counters, |counter, batch| Ok(counter.count(&batch)), store)?;
+        parallel::in_order(corpus().chain(extra), &mut counters, |counter, batch| Ok(counter.count(&batch)), store)?;
         drop(counters);
         Ok(Self { kind, symbols, matrix: matrix.finish(columns)?, ngrams })
     }

@@ -54,6 +54,11 @@ impl TableScorer<'_> {
         }
     }
 
+    /// The documents that were last scored.
+    pub fn text(&self) -> &Encoded {
+        &self.text
+    }
+
     /// Makes this the document for [`add_position`](Self::add_position). Returns the token that each position
     /// belongs to, as [`Encoder::owners`] does.
     pub fn read_document(&mut self, spans: &Spans) -> Vec<usize> {

@@ -12,7 +12,7 @@ use crate::text::{MappedVocabulary, Preprocessing, SavedVocabulary};
 /// A table's part of the manifest.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SavedTable {
-    pub(super) preprocessing: Preprocessing,
+    pub preprocessing: Preprocessing,
     /// The length of the longest n-gram.
     pub(super) order: usize,
     /// What one unit of a weight is worth.

@@ -117,10 +117,10 @@ impl Calibration {
         }
     }
 
-    /// By document and then class, given the logits before any evidence.
+    /// By document and then class, given the logits before any evidence. It goes as far as every source does.
     pub fn logits(&self, start: &[f64], evidence: &[Vec<f32>]) -> Vec<f64> {
         let classes = start.len();
-        let mut logits = start.repeat(evidence.first().map_or(0, Vec::len) / classes);
+        let mut logits = start.repeat(evidence.iter().map(Vec::len).min().unwrap_or(0) / classes);
         self.add(evidence.iter().map(Vec::as_slice), &mut logits);
         logits
     }

@@ -45,6 +45,14 @@ pub fn argmax<T: PartialOrd>(values: &[T]) -> usize {
     (1..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
 }
 
+/// The value that this share of the sorted values lie below, on a line between the nearest two. It is 0 for no values.
+pub fn quantile(sorted: &[f64], share: f64) -> f64 {
+    let Some(last) = sorted.len().checked_sub(1) else { return 0.0 };
+    let rank = (share * (sorted.len() + 1) as f64 - 1.0).clamp(0.0, last as f64);
+    let below = sorted[rank as usize];
+    below + rank.fract() * (sorted[rank.ceil() as usize] - below)
+}
+
 /// The same order on every platform, which the generator's own shuffle does not promise.
 pub fn shuffle<T>(items: &mut [T], random: &mut fastrand::Rng) {
     for last in (1..items.len()).rev() {

@@ -83,7 +83,7 @@ pub fn match_shares(predictions: &mut [Prediction], shares: &[f64]) {
     }
     for (prediction, row) in predictions.iter_mut().zip(rows) {
         let details = std::mem::take(&mut prediction.details);
-        *prediction = Prediction::from_logits(row, details);
+        *prediction = Prediction { is_rejected: prediction.is_rejected, ..Prediction::from_logits(row, details) };
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Explanation {
     pub text: String,
     /// Each token's bytes in `text`, with what it adds to each class's score.
     pub spans: Vec<(Range<usize>, Vec<f64>)>,
-    /// By class: the prior, the biases, and the evidence of members that is no sum over tokens.
+    /// By class: the prior, the biases, the evidence of members that is no sum over tokens, and doubt about the text.
     pub baseline: Vec<f64>,
 }
 
@@ -58,6 +58,9 @@ pub struct Explainer<'p, 'a> {
     predictor: &'p mut Predictor<'a>,
     prediction: Prediction,
     spans: Spans,
+    /// What the members' evidence is multiplied by, and by class, what is then added.
+    trust: f64,
+    remainder: Vec<f64>,
 }
 
 impl<'a> Predictor<'a> {
@@ -73,9 +76,10 @@ impl<'a> Predictor<'a> {
     /// Classifies one document, and makes ready to explain it.
     pub fn explainer(&mut self, text: impl AsRef<[u8]>) -> Explainer<'_, 'a> {
         let prediction = self.predict(&text);
+        let (trust, remainder) = self.last_adjustment();
         let batch = Batch::of_text(text.as_ref());
         let spans = Spans::new(self.normalised(&batch).texts().next().unwrap_or_default());
-        Explainer { predictor: self, prediction, spans }
+        Explainer { predictor: self, prediction, spans, trust, remainder }
     }
 }
 
@@ -96,7 +100,7 @@ impl Explainer<'_, '_> {
         for stretch in stretches(&self.spans, classes) {
             rows.clear();
             rows.resize(stretch.len() * classes, 0.0);
-            attribution.add_tokens(stretch.clone(), 1.0, &mut rows);
+            attribution.add_tokens(stretch.clone(), self.trust, &mut rows);
             for (bytes, scores) in tokens[stretch].iter().zip(rows.chunks_mut(classes)) {
                 centre(scores);
                 let token = &text[bytes.clone()];
@@ -106,8 +110,8 @@ impl Explainer<'_, '_> {
                 visit(Span { text: token, bytes: bytes.clone(), characters: start..last_character, scores })?;
             }
         }
-        let mut baseline = vec![0.0; classes];
-        attribution.add_rest(1.0, &mut baseline);
+        let mut baseline = self.remainder.clone();
+        attribution.add_rest(self.trust, &mut baseline);
         centre(&mut baseline);
         Ok(baseline)
     }

@@ -1,12 +1,15 @@
 //! The folds that training holds out, to calibrate on.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::excerpts::Excerpt;
 use super::groups::{Group, Groups};
 use crate::classify::dataset::Dataset;
+use crate::corpus::{Batch, Batches};
 
 pub(crate) const FOLDS: usize = 5;
 /// A larger corpus holds out less than a fifth at a time, which bounds the work and memory of a fold.
@@ -24,6 +27,8 @@ pub(crate) struct HoldOut {
     pub by_genre: bool,
     /// Whether [`limit`](Self::limit) has left documents out.
     pub is_sample: bool,
+    /// Fold by fold.
+    pub excerpts: Vec<Excerpt>,
 }
 
 impl HoldOut {
@@ -33,12 +38,33 @@ impl HoldOut {
 
     /// Scores all that these folds hold.
     pub fn whole(folds: Vec<u16>) -> Self {
-        Self { scored: folds.iter().map(|&fold| fold > 0).collect(), folds, by_genre: false, is_sample: false }
+        let scored = folds.iter().map(|&fold| fold > 0).collect();
+        Self { folds, scored, by_genre: false, is_sample: false, excerpts: Vec::new() }
     }
 
     /// The scored documents, fold by fold.
     pub fn documents(&self) -> Vec<usize> {
         self.scored.iter().positions(|&is_scored| is_scored).sorted_by_key(|&document| self.folds[document]).collect()
+    }
+
+    /// The folds that have scored documents, rising.
+    pub fn used_folds(&self) -> Vec<u16> {
+        self.documents().into_iter().map(|document| self.folds[document]).dedup().collect()
+    }
+
+    /// The indices of a fold's excerpts.
+    pub fn excerpts_of(&self, fold: u16) -> Range<usize> {
+        let start = self.excerpts.partition_point(|excerpt| excerpt.fold < fold);
+        start..self.excerpts.partition_point(|excerpt| excerpt.fold <= fold)
+    }
+
+    pub fn excerpt_batches(&self, indices: Range<usize>) -> impl Batches {
+        Batch::from_texts(self.excerpts[indices].iter().map(|excerpt| &excerpt.text))
+    }
+
+    /// A fold's scored documents.
+    pub fn scored_in(&self, fold: u16, data: &Dataset) -> Dataset {
+        data.select(|document, _| self.scored[document] && self.folds[document] == fold)
     }
 
     /// Scores a random sample, if there are more documents than this.

@@ -89,7 +89,7 @@ pub(crate) fn hold_out(data: &Dataset, groups: &Groups) -> Option<HoldOut> {
     if !is_representative || !leaves_enough(data, &folds) {
         return None;
     }
-    Some(HoldOut { folds, scored, by_genre: true, is_sample: false })
+    Some(HoldOut { scored, by_genre: true, ..HoldOut::whole(folds) })
 }
 
 /// A fold from 1 up for each genre with a name, largest first, where there is least text.

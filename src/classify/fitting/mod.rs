@@ -1,5 +1,6 @@
 //! From a plan and labelled documents to a classifier: what is held out, and how the members are weighed on it.
 
+pub(super) mod excerpts;
 mod fit;
 pub(super) mod folds;
 mod genres;

@@ -7,7 +7,8 @@ use super::genres;
 use super::groups::Groups;
 use super::plan::Plan;
 use super::stacking::{Rule, influential_members, to_votes};
-use crate::classify::classifier::{ClassifierManifest, HeldOutAccuracy};
+use crate::classify::classifier::{Classifier, ClassifierManifest, HeldOutAccuracy, KIND};
+use crate::classify::familiarity::HeldOutLogits;
 use crate::classify::members::fusion::{Fusion, SavedFusion};
 use crate::classify::members::kinds::MemberPlan;
 use crate::classify::members::linear::SharedWork;
@@ -33,6 +34,7 @@ pub(super) struct Weighing<'a> {
     members: Vec<(&'a MemberPlan, u64)>,
     /// It lacks all that lies in a file.
     pub manifest: ClassifierManifest,
+    pub logits: HeldOutLogits,
 }
 
 pub(super) type Learners<'a> = Vec<Box<dyn Learner + 'a>>;
@@ -48,10 +50,12 @@ impl<'a> Weighing<'a> {
 
         let mut members = plan.members_for(data).collect_vec();
         let mut learners = prepare(&members, context)?;
-        let used_folds = held_folds.iter().copied().dedup().collect_vec();
-        let mut evidence: Vec<_> = learners.iter().map(|learner| learner.held_out_scores(&used_folds)).try_collect()?;
+        let used_folds = hold_out.used_folds();
+        let scores = learners.iter().map(|learner| learner.held_out_scores(&used_folds));
+        let (mut evidence, mut excerpt_evidence): (Vec<_>, Vec<_>) =
+            scores.map_ok(|scores| (scores.documents, scores.excerpts)).collect::<Result<_>>()?;
         if plan.combine == Rule::Vote {
-            for scores in &mut evidence {
+            for scores in evidence.iter_mut().chain(&mut excerpt_evidence) {
                 to_votes(scores, classes);
             }
         }
@@ -67,6 +71,7 @@ impl<'a> Weighing<'a> {
             members = retain(members, &is_saved);
             learners = retain(learners, &is_saved);
             evidence = retain(evidence, &is_saved);
+            excerpt_evidence = retain(excerpt_evidence, &is_saved);
             let counts = retain(counts, &is_saved);
             if is_saved.contains(&false) || counts.contains(&false) {
                 calibration = plan.combine.fit_some(&evidence, &counts, &truth, shifts, &trend);
@@ -85,15 +90,28 @@ impl<'a> Weighing<'a> {
             resources: Section::default(),
             members: Vec::new(),
             fusion: SavedFusion::default(),
+            familiarity: None,
         };
-        let logits = manifest.calibration.logits(&manifest.start(Prior::Training), &evidence);
+        let start = manifest.start(Prior::Training);
+        let logits = HeldOutLogits {
+            documents: manifest.calibration.logits(&start, &evidence),
+            excerpts: manifest.calibration.logits(&start, &excerpt_evidence),
+            log_prior: manifest.log_prior(Prior::Training),
+        };
         if !truth.is_empty() {
-            let right =
-                izip!(logits.chunks(classes), &truth).filter(|&(logits, &class)| argmax(logits) == usize::from(class));
+            let right = izip!(logits.documents.chunks(classes), &truth)
+                .filter(|&(logits, &class)| argmax(logits) == usize::from(class));
             let accuracy = right.count() as f64 / truth.len() as f64;
             manifest.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
         }
-        Ok((Self { members, manifest }, learners))
+        Ok((Self { members, manifest, logits }, learners))
+    }
+
+    /// The members and their weights alone, in a temporary file.
+    pub fn temporary_classifier(&self, learners: Learners, context: FitContext) -> Result<Classifier> {
+        let file = ModelWriter::new(None, &context.data.scratch)?;
+        let manifest = self.write(learners, context, &file)?;
+        Classifier::from_file(file.finish(KIND, &manifest)?)
     }
 
     /// Fits each learner on all its documents, and writes it into `file`.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::vector::{VectorModel, VectorPlan, WithResources, examples};
-use super::{FitContext, Learner, Member, MemberScorer, SavedMember};
+use super::{FitContext, HeldOutScores, Learner, Member, MemberScorer, SavedMember};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::features::{Counted, Space};
@@ -147,10 +147,11 @@ impl CotrainLearner<'_> {
 }
 
 impl Learner for CotrainLearner<'_> {
-    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+    fn fold_scores(&self, fold: u16) -> Result<HeldOutScores> {
         let (training, held_out) = self.context.divide(Some(fold));
         let [first, second] = self.run(training).0.map(|model| self.predict(&model, &held_out));
-        Ok(first.into_iter().zip(second).flat_map(|pair| more_confident(pair.into())).collect())
+        let scores = first.into_iter().zip(second).flat_map(|pair| more_confident(pair.into()));
+        Ok(HeldOutScores::without_excerpts(scores.collect()))
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {

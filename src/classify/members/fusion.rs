@@ -12,6 +12,7 @@ use crate::classify::Dataset;
 use crate::corpus::Batch;
 use crate::error::{Result, ensure};
 use crate::fused::{SavedTable, Table, TableBuilder, TableScorer};
+use crate::lm::Encoded;
 use crate::store::{ModelFile, ModelWriter, Section};
 use crate::text::{Interner, Preprocessing, SavedVocabulary, Spans};
 
@@ -28,6 +29,11 @@ pub(crate) struct SavedFusion {
 impl SavedFusion {
     pub fn is_empty(&self) -> bool {
         self.members.is_empty()
+    }
+
+    /// How each table reads a text.
+    pub fn readings(&self) -> impl Iterator<Item = &Preprocessing> {
+        self.tables.iter().map(|table| &table.preprocessing)
     }
 }
 
@@ -131,6 +137,11 @@ impl FusedScorer<'_> {
         for table in &mut self.tables {
             table.add_scores(batch.texts(), logits);
         }
+    }
+
+    /// The batch that was last added, as one of the tables read it.
+    pub fn text(&self, table: usize) -> &Encoded {
+        self.tables[table].text()
     }
 
     /// Takes that apart for one document, table by table.

@@ -9,7 +9,9 @@ use serde::Deserialize;
 
 use super::attribution::{Attribution, add_weighted};
 use super::fusion::{Fusion, Summary};
-use super::{FitContext, Learner, MAX_SCORES, Member, MemberScorer, SavedMember, SavedModels, WeightedNgram};
+use super::{
+    FitContext, HeldOutScores, Learner, MAX_SCORES, Member, MemberScorer, SavedMember, SavedModels, WeightedNgram,
+};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::fused;
@@ -121,7 +123,7 @@ impl LmLearner<'_> {
 }
 
 impl Learner for LmLearner<'_> {
-    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+    fn fold_scores(&self, fold: u16) -> Result<HeldOutScores> {
         let member = self.fit_alone(Some(fold))?;
         self.context.score_fold(fold, || member.scorer())
     }

@@ -55,15 +55,41 @@ impl FitContext<'_> {
         (others, inside)
     }
 
-    /// The evidence for a fold's scored documents. `scorer` makes one for each thread.
-    pub fn score_fold<'j>(&self, fold: u16, scorer: impl FnMut() -> Box<dyn MemberScorer + 'j>) -> Result<Vec<f32>> {
-        let HoldOut { folds, scored, .. } = self.hold_out;
-        let documents = self.data.select(|document, _| scored[document] && folds[document] == fold);
-        parallel::concat(in_small_batches(documents.batches(), self.data.labels.len()), scorer, |scorer, batch| {
+    /// The evidence for a fold's scored documents and excerpts. `scorer` makes one for each thread.
+    pub fn score_fold<'j>(
+        &self,
+        fold: u16,
+        mut scorer: impl FnMut() -> Box<dyn MemberScorer + 'j>,
+    ) -> Result<HeldOutScores> {
+        let documents = self.score_all(self.hold_out.scored_in(fold, self.data).batches(), &mut scorer)?;
+        let excerpts = self.score_all(self.hold_out.excerpt_batches(self.hold_out.excerpts_of(fold)), scorer)?;
+        Ok(HeldOutScores { documents, excerpts })
+    }
+
+    fn score_all<'j>(
+        &self,
+        corpus: impl Batches,
+        scorer: impl FnMut() -> Box<dyn MemberScorer + 'j>,
+    ) -> Result<Vec<f32>> {
+        parallel::concat(in_small_batches(corpus, self.data.labels.len()), scorer, |scorer, batch| {
             let mut scores = Vec::new();
             scorer.scores(&batch, &mut scores, None);
             Ok(scores)
         })
+    }
+}
+
+/// A member's evidence for text that it was not fitted on: by text, and then by class.
+#[derive(Default)]
+pub(crate) struct HeldOutScores {
+    pub documents: Vec<f32>,
+    /// Empty if the member cannot score excerpts.
+    pub excerpts: Vec<f32>,
+}
+
+impl HeldOutScores {
+    pub fn without_excerpts(documents: Vec<f32>) -> Self {
+        Self { documents, excerpts: Vec::new() }
     }
 }
 
@@ -82,7 +108,7 @@ pub(crate) trait Learner: Sync {
     }
 
     /// The evidence for a fold's scored documents, in their order, from a fit on all the others.
-    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>>;
+    fn fold_scores(&self, fold: u16) -> Result<HeldOutScores>;
 
     /// Whether folds should be fitted side by side, because one fit keeps only one thread busy.
     fn has_parallel_folds(&self) -> bool {
@@ -90,13 +116,18 @@ pub(crate) trait Learner: Sync {
     }
 
     /// The scores of several folds, end to end.
-    fn held_out_scores(&self, folds: &[u16]) -> Result<Vec<f32>> {
-        if self.has_parallel_folds() {
-            let by_fold: Result<Vec<_>> = folds.par_iter().map(|&fold| self.fold_scores(fold)).collect();
-            Ok(by_fold?.concat())
+    fn held_out_scores(&self, folds: &[u16]) -> Result<HeldOutScores> {
+        let by_fold: Result<Vec<_>> = if self.has_parallel_folds() {
+            folds.par_iter().map(|&fold| self.fold_scores(fold)).collect()
         } else {
-            folds.iter().map(|&fold| self.fold_scores(fold)).flatten_ok().collect()
+            folds.iter().map(|&fold| self.fold_scores(fold)).collect()
+        };
+        let mut all = HeldOutScores::default();
+        for scores in by_fold? {
+            all.documents.extend(scores.documents);
+            all.excerpts.extend(scores.excerpts);
         }
+        Ok(all)
     }
 
     /// Fits on all documents, and writes the result into `file`.

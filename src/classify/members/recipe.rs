@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::attribution::Attribution;
-use super::{FitContext, Learner, Member, MemberScorer, SavedMember, WeightedNgram};
+use super::{FitContext, HeldOutScores, Learner, Member, MemberScorer, SavedMember, WeightedNgram};
 use crate::classify::{Classifier, Plan, Predictor, Prior, Training};
 use crate::corpus::Batch;
 use crate::error::{Error, Result};
@@ -50,22 +50,25 @@ fn log(probability: f64) -> f32 {
 }
 
 impl Learner for RecipeLearner<'_> {
-    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+    fn fold_scores(&self, fold: u16) -> Result<HeldOutScores> {
         let Self { plan, context, training } = self;
         let FitContext { data, hold_out, .. } = context;
-        let classifier = plan.fit(&data.select(|index, _| hold_out.folds[index] != fold), training, None)?;
+        let classifier = plan.fit_as_member(&data.select(|index, _| hold_out.folds[index] != fold), training)?;
         let scores = context.score_fold(fold, || Box::new(classifier.predictor(Prior::Even)))?;
         let known: HashMap<_, usize> = classifier.labels().iter().zip(0..).collect();
         let places: Vec<_> = data.labels.iter().map(|label| known.get(label)).collect();
-        let mut evidence = Vec::new();
-        for scores in scores.chunks(known.len()) {
-            evidence.extend(places.iter().map(|place| place.map_or(IMPOSSIBLE, |&class| scores[class])));
-        }
-        Ok(evidence)
+        let in_all_classes = |scores: Vec<f32>| {
+            let mut evidence = Vec::new();
+            for scores in scores.chunks(known.len()) {
+                evidence.extend(places.iter().map(|place| place.map_or(IMPOSSIBLE, |&class| scores[class])));
+            }
+            evidence
+        };
+        Ok(HeldOutScores { documents: in_all_classes(scores.documents), excerpts: in_all_classes(scores.excerpts) })
     }
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
-        let classifier = self.plan.fit(self.context.data, &self.training, None)?;
+        let classifier = self.plan.fit_as_member(self.context.data, &self.training)?;
         file.section(classifier.file().as_bytes()).map(SavedMember::Recipe)
     }
 }

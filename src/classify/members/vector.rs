@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::attribution::{Attribution, Undivided, add_weighted, stretches};
-use super::{FitContext, Learner, Member, MemberScorer, SavedMember, WeightedNgram};
+use super::{FitContext, HeldOutScores, Learner, Member, MemberScorer, SavedMember, WeightedNgram};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::features::{Counted, Extractor, FeaturePlan, Space};
@@ -85,11 +85,20 @@ impl VectorLearner<'_> {
 }
 
 impl Learner for VectorLearner<'_> {
-    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
+    fn fold_scores(&self, fold: u16) -> Result<HeldOutScores> {
         let (training, held_out) = self.context.divide(Some(fold));
-        let (_, matrix, fitted) = self.fit_on(&training);
+        let (space, matrix, fitted) = self.fit_on(&training);
         let rows = held_out.iter().map(|&row| matrix.row(row)).collect_vec();
-        Ok(fitted.score_all(&rows, self.context.data.labels.len()))
+        let classes = self.context.data.labels.len();
+        let documents = fitted.score_all(&rows, classes);
+        let model = self.plan.model(space, fitted, classes);
+        let mut scorer = model.scorer(self.context.resources);
+        let mut excerpts = Vec::new();
+        let hold_out = self.context.hold_out;
+        for batch in hold_out.excerpt_batches(hold_out.excerpts_of(fold)) {
+            scorer.scores(&batch?, &mut excerpts, None);
+        }
+        Ok(HeldOutScores { documents, excerpts })
     }
 
     /// Most learners keep only one thread busy.

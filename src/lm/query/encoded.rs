@@ -66,6 +66,11 @@ impl Encoded {
         bytemuck::cast_slice(&self.ids)
     }
 
+    /// The ids of one document.
+    pub fn document(&self, index: usize) -> &[u32] {
+        &self.ids[index.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[index]]
+    }
+
     /// The positions of each document.
     pub fn documents(&self) -> impl Iterator<Item = Range<usize>> {
         let starts = std::iter::once(&0).chain(&self.ends);

@@ -8,9 +8,10 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::fusion::{Fusion, Summary};
-use super::{FitContext, Job, Learner, SavedMember};
+use super::{FitContext, HeldOutScores, Job, Learner, SavedMember};
 use crate::error::{Error, Result, ensure};
 use crate::features::{NgramCounts, NgramKind};
+use crate::learn::counts::CountMatrix;
 use crate::learn::learner::Positive;
 use crate::learn::linear::Linear;
 use crate::learn::scaling::Scaling;
@@ -54,7 +55,9 @@ impl SharedWork {
         if let Some(counts) = lock(&self.counts).iter().find(|counts| counts.kind == kind) {
             return Ok(counts.clone());
         }
-        let counts = Arc::new(NgramCounts::new(kind, || context.data.batches(), &context.data.scratch)?);
+        let FitContext { data, hold_out, .. } = context;
+        let excerpts = hold_out.excerpt_batches(0..hold_out.excerpts.len());
+        let counts = Arc::new(NgramCounts::new(kind, || data.batches(), excerpts, &data.scratch)?);
         lock(&self.counts).push(counts.clone());
         Ok(counts)
     }
@@ -136,24 +139,32 @@ impl LinearLearner<'_> {
     }
 }
 
+/// The matrix has a row for each document, and then for each excerpt.
+fn score_fold(linear: &Linear, matrix: &CountMatrix, context: FitContext, fold: u16) -> Result<HeldOutScores> {
+    let score_all = |rows: &[usize]| {
+        parallel::concat(rows.chunks(DOCUMENTS_PER_TASK).map(Ok), Vec::new, |buffer, rows| {
+            let mut scores = linear.biases.repeat(rows.len());
+            let mut cells = Vec::new();
+            for (&row, scores) in rows.iter().zip(scores.chunks_mut(linear.biases.len())) {
+                cells.clear();
+                matrix.row(row, buffer)?.for_each(|column, value| cells.push((column as u32, value)));
+                linear.add(&cells, scores);
+            }
+            Ok(scores)
+        })
+    };
+    let excerpts = context.hold_out.excerpts_of(fold).map(|index| context.data.metadata.len() + index).collect_vec();
+    Ok(HeldOutScores { documents: score_all(&context.divide(Some(fold)).1)?, excerpts: score_all(&excerpts)? })
+}
+
 impl Learner for LinearLearner<'_> {
     fn background_job(&self) -> Option<Job<'_>> {
         self.has_parallel_folds().then(|| Box::new(|| self.whole().map(drop)) as _)
     }
 
-    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
-        let (training, held_out) = self.context.divide(Some(fold));
-        let linear = self.fit_on(&training)?;
-        parallel::concat(held_out.chunks(DOCUMENTS_PER_TASK).map(Ok), Vec::new, |buffer, documents| {
-            let mut scores = linear.biases.repeat(documents.len());
-            let mut cells = Vec::new();
-            for (&document, scores) in documents.iter().zip(scores.chunks_mut(linear.biases.len())) {
-                cells.clear();
-                self.counts.matrix.row(document, buffer)?.for_each(|column, value| cells.push((column as u32, value)));
-                linear.add(&cells, scores);
-            }
-            Ok(scores)
-        })
+    fn fold_scores(&self, fold: u16) -> Result<HeldOutScores> {
+        let linear = self.fit_on(&self.context.divide(Some(fold)).0)?;
+        score_fold(&linear, &self.counts.matrix, self.context, fold)
     }
 
     /// Two classes have one boundary, which is one thread's work. Each fit needs memory, though.

@@ -9,7 +9,7 @@ use super::alphabet::{EmbeddingRows, Reader};
 use super::fitted::Saved;
 use crate::classify::Progress;
 use crate::classify::fitting::groups::Groups;
-use crate::classify::members::{FitContext, Job, Learner, SavedMember};
+use crate::classify::members::{FitContext, HeldOutScores, Job, Learner, SavedMember};
 use crate::error::Result;
 use crate::learn::neural::Architecture;
 use crate::learn::neural::network::{Alphabet, Shape};
@@ -103,12 +103,12 @@ impl Learner for NeuralLearner<'_> {
         Some(Box::new(|| self.main().map(drop)))
     }
 
-    fn fold_scores(&self, fold: u16) -> Result<Vec<f32>> {
-        Ok(if self.context.hold_out.folds == self.validation {
+    fn fold_scores(&self, fold: u16) -> Result<HeldOutScores> {
+        Ok(HeldOutScores::without_excerpts(if self.context.hold_out.folds == self.validation {
             self.main()?.scores.clone()
         } else {
             self.train(Some(fold))?.scores
-        })
+        }))
     }
 
     fn has_parallel_folds(&self) -> bool {

@@ -1,0 +1,182 @@
+//! Which words and character 6-grams each class has met, in a Bloom filter for each class.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::{BEGIN, END};
+
+/// Longer n-grams tell a language from its neighbours better than the 3 to 5 that suit classifying.
+const NGRAM: usize = 6;
+/// Neighbouring n-grams say much the same, so a look-up skips some.
+const MIN_STEP: usize = 3;
+/// So many of a long document's words, and of its n-grams, show what it is like.
+const MAX_LOOKUPS: usize = 256;
+/// With three bits set for each key, about one unknown key in forty seems known.
+const BITS_PER_CHARACTER: usize = 6;
+const MIN_BLOCKS: usize = 16;
+
+/// A document as symbol ids, with its sentence marks.
+#[derive(Clone, Copy)]
+pub(super) struct Symbols<'a> {
+    pub characters: &'a [u32],
+    pub words: &'a [u32],
+}
+
+impl Symbols<'_> {
+    /// The characters without the outer marks.
+    fn inner(&self) -> &[u32] {
+        self.characters.get(1..self.characters.len().saturating_sub(1)).unwrap_or_default()
+    }
+
+    /// The length in characters.
+    pub fn len(&self) -> usize {
+        self.inner().len()
+    }
+
+    /// What a filter is to hold of the first so many characters, and of as large a share of the words.
+    pub fn keys(&self, max_characters: usize) -> impl Iterator<Item = u64> {
+        let characters = &self.inner()[..self.len().min(max_characters)];
+        let words = &self.words[..self.words.len() * characters.len() / self.len().max(1)];
+        characters.array_windows().map(ngram_key).chain(words.iter().copied().map(word_key))
+    }
+}
+
+/// How many of a document's words, or of its n-grams, a class has met.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Hits {
+    pub known: u32,
+    pub tried: u32,
+}
+
+/// Where each class's filter starts among the blocks, and where the last one ends.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Layout(Vec<usize>);
+
+impl Layout {
+    /// From the number of characters that each class will be given.
+    pub fn new(sizes: impl Iterator<Item = usize>) -> Self {
+        let mut bounds = vec![0];
+        for size in sizes {
+            let blocks = (size * BITS_PER_CHARACTER).div_ceil(u64::BITS as usize).max(MIN_BLOCKS);
+            bounds.push(bounds[bounds.len() - 1] + blocks);
+        }
+        Self(bounds)
+    }
+
+    pub fn blocks(&self) -> usize {
+        self.0.last().copied().unwrap_or(0)
+    }
+
+    /// Whether it gives each of so many classes a filter within so many blocks.
+    pub fn fits(&self, classes: usize, blocks: usize) -> bool {
+        self.0.len() == classes + 1 && self.0.is_sorted_by(|a, b| a < b) && self.blocks() == blocks
+    }
+
+    pub fn insert(&self, blocks: &mut [u64], class: usize, keys: &[u64]) {
+        let filter = &mut blocks[self.0[class]..self.0[class + 1]];
+        for &key in keys {
+            filter[block_of(key, filter.len())] |= bits_of(key);
+        }
+    }
+
+    /// The hits among n-grams, and among words. What only repeats the last symbol or two is never a hit, or a run of
+    /// one character would seem the most familiar text of all.
+    pub fn hits(&self, blocks: &[u64], class: usize, text: Symbols) -> [Hits; 2] {
+        let filter = &blocks[self.0[class]..self.0[class + 1]];
+        let holds = |key: u64| !filter[block_of(key, filter.len())] & bits_of(key) == 0;
+
+        let mut ngrams = Hits::default();
+        for ngram in text.inner().array_windows::<NGRAM>().step_by(MIN_STEP.max(text.len() / MAX_LOOKUPS)) {
+            let [first, second, third] = pairs(ngram);
+            ngrams.known += u32::from(holds(ngram_key(ngram)) & ((first != second) | (second != third)));
+            ngrams.tried += 1;
+        }
+
+        // The first word follows only a mark, so it is given one more to compare with.
+        let first = text.words.get(1).map(|&word| [BEGIN, BEGIN, word]);
+        let others = text.words.array_windows().step_by(text.words.len().div_ceil(MAX_LOOKUPS).max(1));
+        let mut words = Hits::default();
+        for [earlier, previous, word] in first.into_iter().chain(others.copied()) {
+            let is_word = (word != BEGIN) & (word != END);
+            words.known += u32::from(is_word & holds(word_key(word)) & (word != previous) & (word != earlier));
+            words.tried += u32::from(is_word);
+        }
+        [ngrams, words]
+    }
+}
+
+#[inline(always)]
+fn pairs(ngram: &[u32; NGRAM]) -> [u64; 3] {
+    [0, 2, 4].map(|start| u64::from(ngram[start]) | u64::from(ngram[start + 1]) << 32)
+}
+
+#[inline(always)]
+fn ngram_key(ngram: &[u32; NGRAM]) -> u64 {
+    let [first, second, third] = pairs(ngram);
+    mix(mix(first, second), third)
+}
+
+#[inline(always)]
+fn word_key(word: u32) -> u64 {
+    mix(u64::from(word), 0)
+}
+
+/// A folded product. It is part of the file format, so it cannot be a library's hash, which may change.
+#[inline(always)]
+fn mix(first: u64, second: u64) -> u64 {
+    let product = u128::from(first ^ 0x243F_6A88_85A3_08D3) * u128::from(second ^ 0x9E37_79B9_7F4A_7C15);
+    product as u64 ^ (product >> 64) as u64
+}
+
+#[inline(always)]
+fn block_of(key: u64, blocks: usize) -> usize {
+    ((u128::from(key) * blocks as u128) >> 64) as usize
+}
+
+#[inline(always)]
+fn bits_of(key: u64) -> u64 {
+    1 << (key % 64) | 1 << (key / 64 % 64) | 1 << (key / 4096 % 64)
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    /// One sentence, whose ids serve as its characters and as its words.
+    fn sentence(ids: impl IntoIterator<Item = u32>) -> Vec<u32> {
+        [BEGIN].into_iter().chain(ids).chain([END]).collect()
+    }
+
+    /// The hits of one text under two classes, of which the first has met another.
+    fn hits(met: &[u32], text: &[u32]) -> [[Hits; 2]; 2] {
+        let layout = Layout::new([met.len(); 2].into_iter());
+        let mut blocks = vec![0; layout.blocks()];
+        layout.insert(&mut blocks, 0, &Symbols { characters: met, words: met }.keys(usize::MAX).collect_vec());
+        [0, 1].map(|class| layout.hits(&blocks, class, Symbols { characters: text, words: text }))
+    }
+
+    #[test]
+    fn a_class_knows_its_own_text_and_no_other_class_does() {
+        let text = sentence(10..40);
+        let [own, other] = hits(&text, &text);
+        assert_eq!(own, [Hits { known: 9, tried: 9 }, Hits { known: 30, tried: 30 }]);
+        assert_eq!(other, [Hits { known: 0, tried: 9 }, Hits { known: 0, tried: 30 }]);
+    }
+
+    #[test]
+    fn repeats_are_no_hits() {
+        for (text, new_words) in [(sentence([7; 30]), 1), (sentence([7, 8].repeat(15)), 2)] {
+            assert_eq!(hits(&text, &text)[0].map(|hits| hits.known), [0, new_words]);
+        }
+    }
+
+    #[test]
+    fn a_long_text_is_sampled_and_an_empty_one_has_no_hits() {
+        let text = sentence(10..100_000);
+        for Hits { known, tried } in hits(&text, &text)[0] {
+            assert!(known == tried && (200..300).contains(&tried), "{known} of {tried}");
+        }
+        assert_eq!(hits(&text, &sentence([]))[0], [Hits::default(); 2]);
+    }
+}

@@ -1,0 +1,205 @@
+//! Filling the filters, and measuring each held-out text against those of the other folds.
+
+use itertools::{Itertools, izip};
+
+use super::known::{Layout, Symbols};
+use super::norms::{Norms, Observation};
+use super::{Parameters, SavedFamiliarity, SavedSource};
+use crate::classify::Dataset;
+use crate::classify::caution::{Cases, Caution, Circumstances};
+use crate::classify::fitting::folds::HoldOut;
+use crate::classify::members::fusion::SavedFusion;
+use crate::corpus::{Batch, Batches};
+use crate::error::Result;
+use crate::learn::argmax;
+use crate::lm::{Encoded, Tag, Tokens};
+use crate::parallel;
+use crate::resources::View;
+use crate::store::ModelWriter;
+use crate::text::{self, Deferred, Encoder, Preprocessing, SavedVocabulary, WordIndex};
+
+/// More of a class's text would only make its filter too large for the cache.
+const MAX_CLASS_CHARACTERS: usize = 1 << 19;
+/// So that one long document does not stand for its class.
+const MAX_DOCUMENT_CHARACTERS: usize = 1 << 14;
+
+/// A classifier's logits for the texts that were held out of it: by text, and then by class.
+pub(in crate::classify) struct HeldOutLogits {
+    pub documents: Vec<f64>,
+    /// Empty if some member cannot score excerpts.
+    pub excerpts: Vec<f64>,
+    /// The prior that is in them.
+    pub log_prior: Vec<f64>,
+}
+
+impl SavedFamiliarity {
+    /// `data` is what `hold_out` divides. `all_text` is what the tables of `fusion` were made of.
+    pub fn learn(
+        data: &Dataset,
+        hold_out: &HoldOut,
+        logits: &HeldOutLogits,
+        all_text: &Dataset,
+        fusion: &SavedFusion,
+        file: &ModelWriter,
+    ) -> Result<Self> {
+        let (characters, character_source) = Vocabulary::new(View::Char, all_text, fusion, file)?;
+        let (words, word_source) = Vocabulary::new(View::Word, all_text, fusion, file)?;
+        let vocabularies = [characters, words];
+        let filters = FoldFilters::new(data, hold_out, &vocabularies)?;
+
+        let classes = data.labels.len();
+        let mut winners = [&logits.documents, &logits.excerpts].map(|logits| logits.chunks(classes).map(argmax));
+        let [mut documents, mut excerpts] = [Vec::new(), Vec::new()];
+        for fold in hold_out.used_folds() {
+            let others = filters.without(Some(fold));
+            let observer = Observer { vocabularies: &vocabularies, layout: &filters.layout, filters: &others };
+            let scored = hold_out.scored_in(fold, data);
+            documents.extend(observer.observe(scored.batches(), &mut winners[0])?);
+            excerpts.extend(observer.observe(hold_out.excerpt_batches(hold_out.excerpts_of(fold)), &mut winners[1])?);
+        }
+
+        let (norms, fits) = Norms::new(&documents, &logits.documents);
+        let circumstances = |observation: &Observation, fit| Circumstances { length: observation.length, fit };
+        let documents = izip!(&documents, fits).map(|(document, fit)| circumstances(document, fit)).collect_vec();
+        let excerpts = excerpts.iter().map(|excerpt| circumstances(excerpt, norms.fit(excerpt))).collect_vec();
+        let caution = Caution::new(
+            Cases { circumstances: &documents, logits: &logits.documents },
+            Cases { circumstances: &excerpts, logits: &logits.excerpts },
+            &hold_out.excerpts.iter().map(|excerpt| excerpt.class).collect_vec(),
+            &logits.log_prior,
+        );
+        Ok(Self {
+            sources: [character_source, word_source],
+            filters: file.section(&filters.without(None))?,
+            parameters: file.value(&Parameters { layout: filters.layout, norms, caution })?,
+        })
+    }
+}
+
+struct Vocabulary {
+    preprocessing: Preprocessing,
+    symbols: text::Symbols,
+}
+
+impl Vocabulary {
+    /// Reads text as a fused table does, if one has this view. Ids depend on the text alone, so they are the table's.
+    fn new(view: View, data: &Dataset, fusion: &SavedFusion, file: &ModelWriter) -> Result<(Self, SavedSource)> {
+        let lowercased = view.preprocessing(true);
+        let tables = fusion.readings().enumerate().filter(|(_, reading)| reading.unit == lowercased.unit);
+        let table = tables.min_by_key(|(_, reading)| !reading.lowercase);
+        let preprocessing =
+            table.map_or(lowercased, |(_, reading)| Preprocessing { distinct: false, ..reading.clone() });
+        let symbols = Tokens::read(data.batches(), &preprocessing, |_| Tag::default(), &data.scratch)?.symbols;
+        let source = match table {
+            Some((index, _)) => SavedSource::Table(index),
+            None => SavedSource::Own(
+                preprocessing.clone(),
+                SavedVocabulary::write(&symbols, 0..symbols.len() as u32, file)?,
+            ),
+        };
+        Ok((Self { preprocessing, symbols: symbols.into() }, source))
+    }
+}
+
+/// One thread's means of reading documents as characters and as words.
+struct Reader<'a>([(Encoder<Deferred<WordIndex<'a>>>, Encoded); 2]);
+
+impl<'a> Reader<'a> {
+    fn new(vocabularies: &'a [Vocabulary; 2]) -> Self {
+        let encoder =
+            |vocabulary: &'a Vocabulary| Encoder::new(&vocabulary.preprocessing, vocabulary.symbols.resolver());
+        Self(vocabularies.each_ref().map(|vocabulary| (encoder(vocabulary), Encoded::default())))
+    }
+
+    fn read(&mut self, batch: &Batch) -> impl Iterator<Item = Symbols<'_>> {
+        for (encoder, text) in &mut self.0 {
+            text.fill(encoder, batch.texts());
+        }
+        let [(_, characters), (_, words)] = &self.0;
+        (0..batch.len()).map(|index| Symbols { characters: characters.document(index), words: words.document(index) })
+    }
+}
+
+/// The filters of each fold's own documents. Those of several folds are their union.
+struct FoldFilters {
+    layout: Layout,
+    by_fold: Vec<Vec<u64>>,
+}
+
+impl FoldFilters {
+    fn new(data: &Dataset, hold_out: &HoldOut, vocabularies: &[Vocabulary; 2]) -> Result<Self> {
+        let mut sizes = vec![0; data.labels.len()];
+        let mut chosen = Vec::new();
+        // In the order of the fingerprints, so that the order of the input changes nothing.
+        for (index, metadata) in data.metadata.iter().enumerate().sorted_by_key(|(_, metadata)| metadata.fingerprint) {
+            let size = &mut sizes[usize::from(metadata.class)];
+            if *size < MAX_CLASS_CHARACTERS {
+                *size += MAX_DOCUMENT_CHARACTERS.min(metadata.bytes as usize);
+                chosen.push(index);
+            }
+        }
+        chosen.sort_unstable();
+
+        let layout = Layout::new(sizes.into_iter());
+        let folds = 1 + usize::from(hold_out.folds.iter().copied().max().unwrap_or(0));
+        let mut by_fold = vec![vec![0; layout.blocks()]; folds];
+        let find_keys = |reader: &mut Reader, batch: Batch| {
+            let indices = batch.lines_and_texts().map(|(line, _)| chosen[line as usize]);
+            let keys = reader.read(&batch).map(|text| text.keys(MAX_DOCUMENT_CHARACTERS).collect_vec());
+            Ok(indices.zip(keys).collect_vec())
+        };
+        let insert = |documents: Vec<(usize, Vec<u64>)>| {
+            for (index, keys) in documents {
+                layout.insert(
+                    &mut by_fold[usize::from(hold_out.folds[index])],
+                    data.metadata[index].class.into(),
+                    &keys,
+                );
+            }
+            Ok(())
+        };
+        let sample = data.select(|index, _| chosen.binary_search(&index).is_ok());
+        parallel::in_order(
+            sample.batches(),
+            &mut parallel::per_thread(|| Reader::new(vocabularies)),
+            find_keys,
+            insert,
+        )?;
+        Ok(Self { layout, by_fold })
+    }
+
+    fn without(&self, held_out: Option<u16>) -> Vec<u64> {
+        let mut union = vec![0; self.layout.blocks()];
+        for (blocks, _) in self.by_fold.iter().zip(0..).filter(|&(_, fold)| Some(fold) != held_out) {
+            for (all, block) in union.iter_mut().zip(blocks) {
+                *all |= block;
+            }
+        }
+        union
+    }
+}
+
+struct Observer<'a> {
+    vocabularies: &'a [Vocabulary; 2],
+    layout: &'a Layout,
+    filters: &'a [u64],
+}
+
+impl Observer<'_> {
+    /// Observes each text under the next of the `winners`, for as long as there are any.
+    fn observe(
+        &self,
+        corpus: impl Batches,
+        winners: &mut (impl Iterator<Item = usize> + Send),
+    ) -> Result<Vec<Observation>> {
+        let with_winners = corpus.map_ok(|batch| (winners.by_ref().take(batch.len()).collect_vec(), batch));
+        parallel::concat(
+            with_winners,
+            || Reader::new(self.vocabularies),
+            |reader, (classes, batch)| {
+                let texts = classes.into_iter().zip(reader.read(&batch));
+                Ok(texts.map(|(class, text)| Observation::new(self.layout, self.filters, class, text)).collect())
+            },
+        )
+    }
+}
