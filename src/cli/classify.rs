@@ -28,7 +28,7 @@ pub struct Classify {
     #[arg(long, default_value_t = 0.0, hide_default_value = true, value_name = "P", value_parser = parse_probability)]
     min_confidence: f64,
     /// Pools each author's documents, and gives one row per author
-    #[arg(long, conflicts_with = "details")]
+    #[arg(long, conflicts_with_all = ["details", "reject"])]
     by_author: bool,
     /// Adds each member's own figures, such as each class's perplexity under each model
     #[arg(long)]
@@ -51,6 +51,13 @@ pub struct Deciding {
     /// Moves the threshold until the labels have these shares: even, or as in F=0.3,M=0.7
     #[arg(long, value_name = "SHARES")]
     pub expect_shares: Option<Shares>,
+    /// Answers ? for text that fits no class, at the cost of this share of familiar text, such as 0.05
+    #[arg(long, value_name = "R", value_parser = parse_share)]
+    pub reject: Option<f64>,
+}
+
+fn parse_share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("a share is from 0 to below 1, such as 0.05")
 }
 
 fn parse_probability(text: &str) -> Result<f64, &'static str> {
@@ -61,7 +68,10 @@ impl Classify {
     pub fn run(self) -> Result<()> {
         let classifier = Classifier::open(&self.model)?;
         let labels = classifier.labels();
-        let predictor = classifier.predictor(self.deciding.prior).with_details(self.details);
+        let mut predictor = classifier.predictor(self.deciding.prior).with_details(self.details);
+        if let Some(share) = self.deciding.reject {
+            predictor = predictor.rejecting(share)?;
+        }
         let rules = CorpusRules { by_author: self.by_author, shares: self.deciding.expect_shares.clone() };
         let mut columns = vec!["id".to_owned(), "label".to_owned()];
         if let Some(top) = self.top {

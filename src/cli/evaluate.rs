@@ -113,7 +113,7 @@ impl Evaluate {
         } else if self.confusion {
             results::print_confusion(&rows, self.style)
         } else {
-            results::print_summary(&rows, self.style)
+            results::print_summary(&rows, self.deciding.reject.is_some(), self.style)
         }
     }
 
@@ -121,6 +121,7 @@ impl Evaluate {
         Testing {
             prior: self.deciding.prior,
             shares: self.deciding.expect_shares.clone(),
+            reject: self.deciding.reject,
             with_insights: self.report.is_some(),
         }
     }

@@ -13,11 +13,14 @@ impl Finding {
     }
 }
 
-pub fn print_summary(results: &[Finding], style: Style) -> Result<()> {
+pub fn print_summary(results: &[Finding], with_coverage: bool, style: Style) -> Result<()> {
     let figures =
         ["documents", "accuracy", "accuracy_low", "accuracy_high", "macro_f1", "majority", "calibration_error"];
-    let table =
-        Table::new(style, KEYS.into_iter().chain(figures).chain(["seen_in_training", "p_value", "reads_test_text"]));
+    let mut columns = [&KEYS[..], &figures, &["seen_in_training", "p_value", "reads_test_text"]].concat();
+    if with_coverage {
+        columns.extend(["coverage", "accuracy_answered"]);
+    }
+    let table = Table::new(style, columns);
     let mut rows = table.rows();
     for line in summarise(results) {
         let summary = line.summary;
@@ -35,6 +38,9 @@ pub fn print_summary(results: &[Finding], style: Style) -> Result<()> {
         rows.number(line.seen_in_training.map_or(f64::NAN, |count| count as f64))
             .probability(line.p_value.unwrap_or(f64::NAN))
             .flag(line.reads_test_text);
+        if with_coverage {
+            rows.number(summary.coverage).number(summary.accuracy_answered);
+        }
     }
     Ok(rows.print()?)
 }

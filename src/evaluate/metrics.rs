@@ -23,6 +23,10 @@ pub struct Summary {
     pub majority: f64,
     /// The mean gap between confidence and accuracy, over ten bins of confidence.
     pub calibration_error: f64,
+    /// The share of documents that were not [rejected](super::Testing::reject). The figures above are for all.
+    pub coverage: f64,
+    /// The accuracy on those, or NaN if there are none.
+    pub accuracy_answered: f64,
 }
 
 impl Summary {
@@ -39,6 +43,8 @@ impl Summary {
             macro_f1: mean(|part| part.macro_f1),
             majority: mean(|part| part.majority),
             calibration_error: mean(|part| part.calibration_error),
+            coverage: mean(|part| part.coverage),
+            accuracy_answered: mean(|part| part.accuracy_answered),
         }
     }
 }
@@ -90,6 +96,7 @@ impl Outcome {
         let documents = self.verdicts.len();
         let share_of = |holds: fn(&&Verdict) -> bool| share(self.verdicts.iter().filter(holds).count(), documents);
         let accuracy = share_of(|verdict| verdict.is_right());
+        let coverage = share_of(|verdict| !verdict.is_rejected);
         let f1s: Vec<_> = self.per_class().iter().filter(|class| class.documents > 0).map(ClassFigures::f1).collect();
         let gaps = self
             .calibration_bins()
@@ -102,6 +109,8 @@ impl Outcome {
             macro_f1: f1s.iter().sum::<f64>() / f1s.len() as f64,
             majority: share_of(|verdict| verdict.truth == verdict.majority),
             calibration_error: gaps.sum::<f64>() / documents as f64,
+            coverage,
+            accuracy_answered: share_of(|verdict| !verdict.is_rejected && verdict.is_right()) / coverage,
         }
     }
 
@@ -149,7 +158,7 @@ pub(super) mod tests {
     /// From each true class, predicted class and number of documents.
     pub fn outcome(pairs: &[(usize, usize, usize)]) -> Outcome {
         let verdicts = pairs.iter().flat_map(|&(truth, predicted, count)| {
-            vec![Verdict { truth, predicted, confidence: 0.9, majority: 0, bytes: 0 }; count]
+            vec![Verdict { truth, predicted, confidence: 0.9, is_rejected: false, majority: 0, bytes: 0 }; count]
         });
         Outcome {
             labels: vec!["a".into(), "b".into(), "unused".into()],

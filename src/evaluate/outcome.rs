@@ -17,6 +17,8 @@ pub struct Verdict {
     pub predicted: usize,
     /// The probability of the classifier's label.
     pub confidence: f64,
+    /// Whether the classifier would rather have given no label. See [`Testing::reject`].
+    pub is_rejected: bool,
     /// The label of most training documents.
     pub majority: usize,
     /// The size of the document, without its spaces.
@@ -66,6 +68,8 @@ pub struct Testing {
     pub prior: Prior,
     /// Makes the labels match these shares.
     pub shares: Option<Shares>,
+    /// [Rejects](Predictor::rejecting) documents that fit no class, and this share of the others.
+    pub reject: Option<f64>,
     /// Whether to gather mistakes and telling n-grams for a report.
     pub with_insights: bool,
 }
@@ -97,11 +101,15 @@ impl Outcome {
                 truth: document.class.into(),
                 predicted: places[prediction.class],
                 confidence: prediction.confidence(),
+                is_rejected: prediction.is_rejected,
                 majority,
                 bytes: document.bytes,
             });
         };
         let mut predictor = classifier.predictor(testing.prior);
+        if let Some(share) = testing.reject {
+            predictor = predictor.rejecting(share)?;
+        }
         let rules = CorpusRules { shares: testing.shares.clone(), ..CorpusRules::default() };
         if rules.are_empty() {
             predictor.predict_corpus(

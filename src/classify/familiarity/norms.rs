@@ -11,8 +11,8 @@ const RIVALS: usize = 4;
 /// A class's mean and spread lean on those of all classes, as if it had so many more documents.
 const MEAN_PSEUDO_COUNT: f64 = 1.0;
 const SPREAD_PSEUDO_COUNT: f64 = 10.0;
-/// Held-out documents that are all alike must not make every other one an outlier.
-const MIN_SPREAD: f64 = 0.02;
+/// Held-out documents that are all alike must not make a few new words an outlier.
+const MIN_SPREAD: f64 = 0.08;
 /// At the usual length, this share of the variance of hits is chance, and shrinks in a longer document.
 const CHANCE_SHARE: f64 = 0.5;
 /// The share of a normal distribution that lies over two standard deviations below its mean.
