@@ -43,6 +43,17 @@ pub(super) struct ClassifierManifest {
     pub calibrated_on: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_out: Option<HeldOutAccuracy>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adaptation: Option<AdaptationRecord>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct AdaptationRecord {
+    /// The documents in the sample, and how many of them were trained on.
+    pub documents: usize,
+    pub self_labelled: usize,
+    /// By class. They are the prior, in place of the classes' sizes.
+    pub shares: Option<Vec<f64>>,
 }
 
 /// How a classifier did on the documents that training held out. Its members had not seen them, but the members'
@@ -82,6 +93,7 @@ impl Classifier {
         let manifest: ClassifierManifest = file.description(KIND)?;
         let ClassifierManifest { labels, documents, members, calibration, .. } = &manifest;
         let is_sound = labels.len() > 1
+            && manifest.expected_shares().is_none_or(|shares| shares.len() == labels.len())
             && documents.len() == labels.len()
             && calibration.biases.len() == labels.len()
             && calibration.weights.len() == members.len();
@@ -125,6 +137,7 @@ impl Classifier {
             }))],
             fusion: SavedFusion::default(),
             familiarity: None,
+            adaptation: None,
             rule: Rule::Sum,
             includes_prior: false,
             calibration: Calibration::neutral(1, models.len()),
@@ -211,6 +224,13 @@ impl Classifier {
         if let Some(HeldOutAccuracy { accuracy, across_genres }) = self.held_out_accuracy() {
             entries.push(("held_out".into(), if across_genres { "genres" } else { "folds" }.into()));
             entries.push(("held_out_accuracy".into(), format!("{accuracy:.4}")));
+        }
+        if let Some(AdaptationRecord { documents, self_labelled, shares }) = &self.manifest.adaptation {
+            entries.push(("adaptation_documents".into(), documents.to_string()));
+            entries.push(("self_labelled_documents".into(), self_labelled.to_string()));
+            for (label, share) in labels.iter().zip(shares.iter().flatten()) {
+                entries.push((format!("share_{label}"), format!("{share:.4}")));
+            }
         }
         entries.extend(self.resources.describe());
         entries.push(("members".into(), self.member_names().join(",")));

@@ -18,5 +18,5 @@ pub use deciding::{CorpusRules, Decision, Pool, Shares, match_shares};
 pub use explanation::{Contrast, Explainer, Explanation, Span, TopFeature};
 pub(crate) use fitting::groups::Groups;
 pub use fitting::plan::Plan;
-pub use fitting::training::{Progress, Training};
+pub use fitting::training::{Adaptation, Progress, Training};
 pub use predictor::{Prediction, Predictor, Prior};

@@ -17,6 +17,9 @@ use crate::learn::{highest, softmax};
 use crate::parallel;
 use crate::text::Spans;
 
+/// A class that is not expected at all still has this prior.
+const MIN_SHARE: f64 = 1e-6;
+
 /// How likely each class is before a document is read.
 #[derive(
     Clone,
@@ -136,8 +139,16 @@ impl Prior {
 }
 
 impl ClassifierManifest {
+    pub fn expected_shares(&self) -> Option<&[f64]> {
+        self.adaptation.as_ref()?.shares.as_deref()
+    }
+
     fn log_sizes(&self) -> impl Iterator<Item = f64> {
-        self.documents.iter().map(|&documents| (documents.max(1) as f64).ln())
+        let size = |class: usize| match self.expected_shares() {
+            Some(shares) => shares[class].max(MIN_SHARE),
+            None => self.documents[class].max(1) as f64,
+        };
+        (0..self.labels.len()).map(move |class| size(class).ln())
     }
 
     pub fn log_prior(&self, prior: Prior) -> Vec<f64> {

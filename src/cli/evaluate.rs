@@ -20,7 +20,7 @@ use crate::recipe::Recipe;
 use crate::store::Guard;
 
 /// The flags that mean nothing for a classifier that is already trained.
-const NEED_TRAINING: [&str; 11] = [
+const NEED_TRAINING: [&str; 12] = [
     "test",
     "folds",
     "in_genre",
@@ -28,6 +28,7 @@ const NEED_TRAINING: [&str; 11] = [
     "matrix",
     "recipe",
     "extra",
+    "adapt",
     "lowercase",
     "seed",
     "unlabelled",
@@ -69,6 +70,9 @@ pub struct Evaluate {
     /// More labelled documents, for training only
     #[arg(long, num_args = 1.., value_name = "DATA")]
     extra: Vec<OsString>,
+    /// Adapts to the test documents' text, as `train --adapt-to` does
+    #[arg(long)]
+    adapt: bool,
     /// Takes the test documents' labels from a file of lines like `57 F`
     #[arg(long, value_name = "FILE")]
     gold: Option<PathBuf>,
@@ -121,6 +125,7 @@ impl Evaluate {
         Testing {
             prior: self.deciding.prior,
             shares: self.deciding.expect_shares.clone(),
+            adapts: self.adapt,
             reject: self.deciding.reject,
             with_insights: self.report.is_some(),
         }

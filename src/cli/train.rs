@@ -14,7 +14,7 @@ use super::models::Preparation;
 use super::output::Destination;
 use super::progress::epoch_bars;
 use super::{note, usage_error, with_flags, wrong_usage};
-use crate::classify::{Classifier, Dataset, Plan, Training};
+use crate::classify::{Adaptation, Classifier, Dataset, Plan, Shares, Training};
 use crate::corpus::{Input, Options};
 use crate::recipe::Recipe;
 use crate::store::{Guard, Limits, Output};
@@ -40,8 +40,14 @@ pub struct Train {
     recipe: String,
     /// Makes the classifier of one existing language model per class instead
     #[arg(long, num_args = 1.., value_name = "LABEL=MODEL")]
-    #[arg(conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "FileFlags"])]
+    #[arg(conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "adapt_to", "FileFlags"])]
     from_models: Vec<OsString>,
+    /// Also learns from this unlabelled sample of the text that the classifier will meet
+    #[arg(long, num_args = 1.., value_name = "DATA")]
+    adapt_to: Vec<OsString>,
+    /// Centres the evidence on that sample, whose classes have these shares: even, or as in F=0.3,M=0.7
+    #[arg(long, value_name = "SHARES", requires = "adapt_to")]
+    expect_shares: Option<Shares>,
     #[command(flatten)]
     preparation: Preparation,
     #[command(flatten)]
@@ -77,15 +83,19 @@ impl TrainingFlags {
             seed: self.seed,
             files: self.files.files(),
             unlabelled: Vec::new(),
+            adaptation: None,
             on_progress: Some(Arc::new(epoch_bars())),
         };
         if !self.unlabelled.is_empty() {
-            let corpus = Reading::new(&self.unlabelled, &Options { labelled: false, ..options.clone() })?;
-            training.unlabelled.push(Dataset::read_unlabelled(corpus, limits)?);
+            training.unlabelled.push(read_unlabelled(&self.unlabelled, options, limits)?);
         }
         Plan::check_all_used(plans, &training).map_err(wrong_usage)?;
         Ok(training)
     }
+}
+
+fn read_unlabelled(inputs: &[OsString], options: &Options, limits: &Limits) -> crate::Result<Dataset> {
+    Dataset::read_unlabelled(Reading::new(inputs, &Options { labelled: false, ..options.clone() })?, limits)
 }
 
 impl Train {
@@ -103,7 +113,11 @@ impl Train {
             ));
         }
         let limits = self.limits.limits();
-        let training = self.training.load(std::slice::from_ref(&plan), &self.input.options(), &limits)?;
+        let mut training = self.training.load(std::slice::from_ref(&plan), &self.input.options(), &limits)?;
+        if !self.adapt_to.is_empty() {
+            let sample = read_unlabelled(&self.adapt_to, &self.input.options(), &limits)?;
+            training.adaptation = Some(Adaptation { sample, shares: self.expect_shares.clone() });
+        }
         let mut corpus = Reading::new(&self.inputs, &Options { labelled: true, ..self.input.options() })?;
         let classifier = plan.fit(&Dataset::read(&mut corpus, &limits)?, &training, Some(file))?;
         drop(corpus);

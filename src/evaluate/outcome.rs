@@ -68,6 +68,9 @@ pub struct Testing {
     pub prior: Prior,
     /// Makes the labels match these shares.
     pub shares: Option<Shares>,
+    /// Whether a [`Trial`](super::Trial) [adapts](crate::classify::Adaptation) to the test text. The shares then go
+    /// into that, and each document is labelled by itself.
+    pub adapts: bool,
     /// [Rejects](Predictor::rejecting) documents that fit no class, and this share of the others.
     pub reject: Option<f64>,
     /// Whether to gather mistakes and telling n-grams for a report.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::labels::Coverage;
 use super::{Finding, Outcome, Testing};
-use crate::classify::{Dataset, Groups, Plan, Training};
+use crate::classify::{Adaptation, Dataset, Groups, Plan, Training};
 use crate::corpus::{Batch, Batches};
 use crate::error::{Context, Error, Result, ensure};
 use crate::store::Limits;
@@ -217,10 +217,14 @@ impl Trial {
     /// given the text of the test documents, without their labels.
     pub fn run(&self, plan: &Plan, training: &Training, testing: &Testing) -> Result<Finding> {
         let mut outcome = Outcome::default();
-        let mut reads_test_text = false;
+        let mut reads_test_text = testing.adapts;
+        let mut testing = testing.clone();
+        let sample_shares = testing.shares.take_if(|_| testing.adapts);
         for (train, test) in &self.splits {
             let mut training = training.clone();
-            if plan.adapts() && self.source != self.target {
+            if testing.adapts {
+                training.adaptation = Some(Adaptation { sample: test.unlabelled(), shares: sample_shares.clone() });
+            } else if plan.adapts() && self.source != self.target {
                 training.unlabelled.push(test.unlabelled());
             }
             // A few short texts occur everywhere, so only a real overlap counts.
@@ -229,7 +233,7 @@ impl Trial {
             let classifier = plan
                 .fit(train, &training, None)
                 .with_context(|| format!("cannot train {} to test on {}", plan.name, self.target))?;
-            outcome.pool(Outcome::of(&classifier, test, testing)?);
+            outcome.pool(Outcome::of(&classifier, test, &testing)?);
         }
         let seen_in_training = Some(self.splits.iter().map(|(train, test)| duplicates(train, test)).sum());
 

@@ -75,7 +75,7 @@ impl Classifier {
         let unlabelled = unlabelled.iter().map(|text| text.0.clone()).collect();
         let files = Files { vectors, clusters, lexicon, pairs };
         let data = data.0.clone();
-        let training = Training { lowercase, seed, unlabelled, files, on_progress: None };
+        let training = Training { lowercase, seed, unlabelled, files, ..Training::default() };
         Plan::check_all_used(std::slice::from_ref(&plan), &training).map_err(exception)?;
         job::run(python, threads, move || plan.fit(&data, &training, None)).map(Self)
     }

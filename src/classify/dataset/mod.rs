@@ -180,9 +180,22 @@ impl Dataset {
             |rewrite, batch| Ok(rewrite(&batch)),
             write,
         )?;
-        let metadata =
-            self.metadata.iter().zip(0..).map(|(&metadata, position)| Metadata { position, ..metadata }).collect();
+        let metadata = renumbered(self.metadata.iter().copied());
         Ok(Self { metadata, chunks: writer.finish()?, ..self.clone() })
+    }
+
+    /// These documents and then those of `other`, which have the first class and no genre.
+    pub(crate) fn joined(&self, other: &Self) -> Result<Self> {
+        let mut writer = ChunkWriter::new(&self.scratch);
+        for batch in self.batches().chain(other.batches()) {
+            batch?.documents().try_for_each(|document| writer.add(document.text, document.id))?;
+        }
+        let mut genres = self.genres.clone();
+        let genre = genres.iter().position(String::is_empty).unwrap_or(genres.len()) as u16;
+        genres.resize(genres.len().max(usize::from(genre) + 1), String::new());
+        let added = other.metadata.iter().map(|&metadata| Metadata { class: 0, genre, ..metadata });
+        let metadata = renumbered(self.metadata.iter().copied().chain(added));
+        Ok(Self { genres, metadata, chunks: writer.finish()?, ..self.clone() })
     }
 
     /// Drops the labels that no document has, and numbers the rest anew.
@@ -234,6 +247,11 @@ impl Dataset {
         }
         Ok(batch)
     }
+}
+
+/// For documents that have been written to new chunks, in this order.
+fn renumbered(documents: impl Iterator<Item = Metadata>) -> Vec<Metadata> {
+    documents.zip(0..).map(|(metadata, position)| Metadata { position, ..metadata }).collect()
 }
 
 #[cfg(test)]

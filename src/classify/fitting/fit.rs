@@ -3,20 +3,26 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::adapting::{Adapted, adapt};
+use super::folds::HoldOut;
 use super::plan::Plan;
-use super::training::Training;
+use super::training::{Adaptation, Training};
 use super::weighing::Weighing;
 use super::{excerpts, genres};
-use crate::classify::Dataset;
-use crate::classify::classifier::{Classifier, KIND};
+use crate::classify::classifier::{AdaptationRecord, Classifier, ClassifierManifest, KIND};
 use crate::classify::familiarity::SavedFamiliarity;
 use crate::classify::members::FitContext;
+use crate::classify::members::attribution::add_weighted;
+use crate::classify::{Dataset, Shares};
 use crate::error::{Error, Result, ensure};
 use crate::resources::Resources;
 use crate::store::{ModelWriter, Output};
 
-enum Role {
-    Whole(Option<Output>),
+/// What a classifier is fitted for.
+enum Role<'a> {
+    /// To be used, perhaps after adapting to the last of the unlabelled text, which may have these shares.
+    Whole { output: Option<Output>, adapts: bool, shares: Option<&'a Shares> },
+    /// To give evidence to another.
     Member,
 }
 
@@ -24,7 +30,12 @@ impl Plan {
     /// Fits a classifier, on the threads of the current rayon pool. Without an output, it lives in
     /// a temporary file until it is dropped.
     pub fn fit(&self, data: &Dataset, training: &Training, output: Option<Output>) -> Result<Classifier> {
-        self.fit_as(Role::Whole(output), data, training)
+        let Some(Adaptation { sample, shares }) = &training.adaptation else {
+            return self.fit_as(Role::Whole { output, adapts: false, shares: None }, data, training);
+        };
+        let mut training = Training { adaptation: None, ..training.clone() };
+        training.unlabelled.push(sample.clone());
+        self.fit_as(Role::Whole { output, adapts: true, shares: shares.as_ref() }, data, &training)
     }
 
     /// Fits a classifier whose probabilities are only evidence for another.
@@ -82,22 +93,58 @@ impl Plan {
         resources: &Arc<Resources>,
     ) -> Result<Classifier> {
         let mut hold_out = self.hold_out(data, training.seed);
-        if matches!(role, Role::Whole(_)) {
+        if matches!(role, Role::Whole { .. }) {
             hold_out.excerpts = excerpts::draw(data, &hold_out, training.seed)?;
         }
         let genres = genres::merged(data);
         let context =
             FitContext { data, hold_out: &hold_out, genres: &genres, training, resources, seed: training.seed };
-        let (weighing, learners) = Weighing::new(self, context)?;
-        let Role::Whole(output) = role else { return weighing.temporary_classifier(learners, context) };
+        match role {
+            Role::Member => {
+                let (weighing, learners) = Weighing::new(self, context)?;
+                weighing.temporary_classifier(learners, context)
+            }
+            Role::Whole { output, adapts: false, .. } => {
+                let (weighing, learners) = Weighing::new(self, context)?;
+                let file = ModelWriter::new(output, &data.scratch)?;
+                let manifest = weighing.write(learners, context, &file)?;
+                finish(manifest, &weighing, context, data, file)
+            }
+            Role::Whole { output, adapts: true, shares } => self.fit_adapted(context, shares, output),
+        }
+    }
+
+    fn fit_adapted(&self, context: FitContext, shares: Option<&Shares>, output: Option<Output>) -> Result<Classifier> {
+        let shares = shares.map(|shares| shares.of(&context.data.labels)).transpose()?;
+        let sample = context.training.unlabelled.last().expect("the sample was added");
+        let (mut weighing, learners) = Weighing::new(self, context)?;
+        let mut record = AdaptationRecord { documents: sample.metadata.len(), self_labelled: 0, shares };
+        weighing.manifest.adaptation = Some(record.clone());
+        let classifier = weighing.temporary_classifier(learners, context)?;
+        let Adapted { data, biases } = adapt(&weighing, classifier, context, sample, record.shares.as_deref())?;
+        record.self_labelled = data.metadata.len() - context.data.metadata.len();
+        weighing.manifest.adaptation = Some(record);
+        add_weighted(&mut weighing.manifest.calibration.biases, 1.0, &biases);
 
         let file = ModelWriter::new(output, &data.scratch)?;
-        let mut manifest = weighing.write(learners, context, &file)?;
-        if manifest.calibrated_on > 0 {
-            let familiarity =
-                SavedFamiliarity::learn(data, &hold_out, &weighing.logits, data, &manifest.fusion, &file)?;
-            manifest.familiarity = Some(familiarity);
-        }
-        Classifier::from_file(file.finish(KIND, &manifest)?)
+        let adapted = FitContext { data: &data, hold_out: &HoldOut::nothing(&data), ..context };
+        let manifest = weighing.write(weighing.prepare(adapted)?, adapted, &file)?;
+        finish(manifest, &weighing, context, &data, file)
     }
+}
+
+/// Adds what is familiar from the labelled documents of `context`. The members were fitted on `all_text`.
+fn finish(
+    mut manifest: ClassifierManifest,
+    weighing: &Weighing,
+    context: FitContext,
+    all_text: &Dataset,
+    file: ModelWriter,
+) -> Result<Classifier> {
+    if manifest.calibrated_on > 0 {
+        let FitContext { data, hold_out, .. } = context;
+        let familiarity = SavedFamiliarity::learn(data, hold_out, &weighing.logits, all_text, &manifest.fusion, &file)?;
+        manifest.familiarity = Some(familiarity);
+    }
+    Classifier::from_file(file.finish(KIND, &manifest)?)
 }

@@ -1,5 +1,7 @@
 //! From a plan and labelled documents to a classifier: what is held out, and how the members are weighed on it.
 
+mod adapting;
+mod centring;
 pub(super) mod excerpts;
 mod fit;
 pub(super) mod folds;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::classify::dataset::Dataset;
+use crate::classify::{Dataset, Shares};
 use crate::corpus::Batches;
 use crate::resources::Files;
 
@@ -15,10 +15,22 @@ pub struct Training {
     pub seed: u64,
     /// Text whose labels are never read, for co-training and for learning resources.
     pub unlabelled: Vec<Dataset>,
+    /// Text of the kind that the classifier will meet.
+    pub adaptation: Option<Adaptation>,
     /// Resources in files.
     pub files: Files,
     /// Called after each batch that a neural network learns from, on any thread.
     pub on_progress: Option<Arc<OnProgress>>,
+}
+
+/// A sample of a new genre, or of new authors. The classifier learns from its own labels for the sample.
+#[derive(Clone)]
+pub struct Adaptation {
+    /// Its labels are never read. It also counts as [unlabelled](Training::unlabelled) text.
+    pub sample: Dataset,
+    /// The share of each class in the sample, if that is known. The evidence is then centred on the sample, and these
+    /// shares become the classifier's prior.
+    pub shares: Option<Shares>,
 }
 
 type OnProgress = dyn Fn(Progress) + Send + Sync;

@@ -91,6 +91,7 @@ impl<'a> Weighing<'a> {
             members: Vec::new(),
             fusion: SavedFusion::default(),
             familiarity: None,
+            adaptation: None,
         };
         let start = manifest.start(Prior::Training);
         let logits = HeldOutLogits {
@@ -105,6 +106,11 @@ impl<'a> Weighing<'a> {
             manifest.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
         }
         Ok((Self { members, manifest, logits }, learners))
+    }
+
+    /// Learners of the same members, for other documents.
+    pub fn prepare<'b>(&'b self, context: FitContext<'b>) -> Result<Learners<'b>> {
+        prepare(&self.members, context)
     }
 
     /// The members and their weights alone, in a temporary file.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attribution::{Attribution, Undivided, add_weighted, stretches};
 use super::{FitContext, HeldOutScores, Learner, Member, MemberScorer, SavedMember, WeightedNgram};
+use crate::classify::dataset::Metadata;
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::features::{Counted, Extractor, FeaturePlan, Space};
@@ -59,10 +60,8 @@ pub(crate) fn examples<'a>(
     matrix: &'a Matrix,
     labelled: impl Iterator<Item = (usize, u16)>,
 ) -> Examples<'a> {
-    let genre = |row: usize| match context.data.metadata.get(row) {
-        Some(document) => context.genres[usize::from(document.genre)],
-        None => u16::MAX,
-    };
+    let merged = |document: &Metadata| context.genres.get(usize::from(document.genre)).copied();
+    let genre = |row: usize| context.data.metadata.get(row).and_then(merged).unwrap_or(u16::MAX);
     let (rows, truth, genres) = labelled.map(|(row, class)| (matrix.row(row), class, genre(row))).multiunzip();
     Examples { rows, truth, genres, columns: matrix.columns, classes: context.data.labels.len() }
 }
