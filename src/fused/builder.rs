@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
 use super::row_writer::RowWriter;
-use super::{IndexBuilder, SavedTable, max_length};
+use super::{Growth, IndexBuilder, SavedTable, max_length};
 use crate::error::Result;
 use crate::parallel;
 use crate::store::{ModelWriter, Scratch, SpillBuffer, SpillWriter};
@@ -97,7 +97,7 @@ impl TableBuilder {
     }
 
     /// The vocabulary must be in the same file.
-    pub fn write(self, vocabulary: SavedVocabulary, file: &ModelWriter) -> Result<SavedTable> {
+    pub fn write(self, vocabulary: SavedVocabulary, growth: Growth, file: &ModelWriter) -> Result<SavedTable> {
         let Self { preprocessing, symbols, symbol_bits, root, shards, largest, bound, scratch } = self;
         let step = (bound / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
         let mut writer = NgramWriter {
@@ -135,6 +135,7 @@ impl TableBuilder {
             preprocessing,
             order: writer.order,
             step,
+            growth,
             vocabulary,
             unigrams: file.section(&writer.unigrams)?,
             pilots: file.section(&pilots)?,

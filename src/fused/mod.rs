@@ -2,7 +2,7 @@
 //!
 //! A language model per class and a linear model over n-grams are both sums of *terms*: an n-gram, a class and a
 //! weight. A [`TableBuilder`] takes the terms of any number of them, and writes a row of weights for each n-gram.
-//! A document's score is the sum of the rows that it matches, over the root of its length.
+//! A document's score is the sum of the rows that it matches, usually over the root of its length.
 
 mod adder;
 mod builder;
@@ -19,7 +19,7 @@ pub(crate) use builder::TableBuilder;
 pub(crate) use finder::Finder;
 pub(crate) use index::{ABSENT, IndexBuilder, NgramIndex};
 pub(crate) use scorer::TableScorer;
-pub(crate) use table::{SavedTable, Table};
+pub(crate) use table::{Growth, SavedTable, Table};
 
 use crate::text::Unit;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::adder::RowAdder;
 use super::rows::ZEROS;
-use super::{ABSENT, Finder, NgramIndex, Table};
+use super::{ABSENT, Finder, Growth, NgramIndex, Table};
 use crate::lm::Encoded;
 use crate::text::{BEGIN, Deferred, END, Encoder, Preprocessing, Spans, UNKNOWN, WordIndex};
 
@@ -114,9 +114,12 @@ impl Table {
         self.unigrams.get(symbol as usize).copied().unwrap_or(ZEROS)
     }
 
-    /// Tokens are far from independent, so a long document is worth less than their sum.
     fn factor(&self, tokens: usize) -> f64 {
-        f64::from(self.saved.step) / (tokens.max(1) as f64).sqrt()
+        let step = f64::from(self.saved.step);
+        match self.saved.growth {
+            Growth::Root => step / (tokens.max(1) as f64).sqrt(),
+            Growth::Linear => step,
+        }
     }
 }
 

@@ -9,6 +9,15 @@ use crate::error::{Result, ensure};
 use crate::store::{Array, ModelFile, Section};
 use crate::text::{MappedVocabulary, Preprocessing, SavedVocabulary};
 
+/// How a document's score grows with its length.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Growth {
+    /// Tokens are far from independent, so a long document is worth less than their sum.
+    Root,
+    Linear,
+}
+
 /// A table's part of the manifest.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SavedTable {
@@ -17,6 +26,7 @@ pub(crate) struct SavedTable {
     pub(super) order: usize,
     /// What one unit of a weight is worth.
     pub(super) step: f32,
+    pub(super) growth: Growth,
     pub(super) vocabulary: SavedVocabulary,
     /// By symbol, the id of its row.
     pub(super) unigrams: Section,

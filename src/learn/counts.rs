@@ -16,6 +16,11 @@ pub struct CountRow<'a> {
 }
 
 impl CountRow<'_> {
+    /// The row whose values are the counts themselves.
+    pub fn unscaled(self) -> Self {
+        Self { scale: 1.0, ..self }
+    }
+
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize, f32)) {
         for &column in self.once {

@@ -101,7 +101,8 @@ impl DatasetBuilder {
         let text_bytes: usize = self.metadata.iter().map(|metadata| metadata.bytes as usize).sum();
         let thread_bytes = BYTES_PER_THREAD * rayon::current_num_threads();
         self.scratch.reduce_pages(Some(FIXED_BYTES + thread_bytes + TEXT_MULTIPLE * text_bytes));
-        Ok(Dataset { labels, genres, metadata: self.metadata, chunks: self.writer.finish()?, scratch: self.scratch })
+        let chunks = self.writer.finish()?;
+        Ok(Dataset { labels, genres, metadata: self.metadata, chunks, scratch: self.scratch, is_cut: false })
     }
 }
 

@@ -41,6 +41,8 @@ pub struct Dataset {
     pub(crate) metadata: Vec<Metadata>,
     chunks: Arc<Vec<Chunk>>,
     pub(crate) scratch: Arc<Scratch>,
+    /// Whether the documents are pieces of a few long ones.
+    pub(crate) is_cut: bool,
 }
 
 /// For each document, the lengths of its text and id, and then both.
@@ -148,6 +150,15 @@ impl Dataset {
         sizes
     }
 
+    /// The size of each class's text, without its spaces.
+    pub(crate) fn class_bytes(&self) -> Vec<u64> {
+        let mut sizes = vec![0; self.labels.len()];
+        for metadata in &self.metadata {
+            sizes[usize::from(metadata.class)] += u64::from(metadata.bytes);
+        }
+        sizes
+    }
+
     /// The documents that `keep` accepts, given their index. The text is shared, not copied.
     pub(crate) fn select(&self, keep: impl Fn(usize, &Metadata) -> bool) -> Self {
         let kept = self.metadata.iter().enumerate().filter(|&(index, document)| keep(index, document));
@@ -158,6 +169,7 @@ impl Dataset {
             metadata,
             chunks: self.chunks.clone(),
             scratch: self.scratch.clone(),
+            is_cut: self.is_cut,
         }
     }
 
@@ -182,6 +194,24 @@ impl Dataset {
         )?;
         let metadata = renumbered(self.metadata.iter().copied());
         Ok(Self { metadata, chunks: writer.finish()?, ..self.clone() })
+    }
+
+    /// Replaces each document by the pieces that `cut` makes, given its index and text. Each piece has its own author.
+    pub(crate) fn in_pieces(&self, cut: impl Fn(usize, &[u8]) -> Vec<(String, u64)>) -> Result<Self> {
+        let mut writer = ChunkWriter::new(&self.scratch);
+        let mut fingerprinter = Fingerprinter::new();
+        let mut pieces = Vec::new();
+        for batch in self.batches() {
+            for document in batch?.documents() {
+                let index = document.line as usize;
+                for (text, author) in cut(index, document.text) {
+                    let (fingerprint, bytes) = fingerprinter.fingerprint(text.as_bytes());
+                    pieces.push(Metadata { fingerprint, bytes: bytes as u32, author, ..self.metadata[index] });
+                    writer.add(text.as_bytes(), document.id)?;
+                }
+            }
+        }
+        Ok(Self { metadata: renumbered(pieces.into_iter()), chunks: writer.finish()?, is_cut: true, ..self.clone() })
     }
 
     /// These documents and then those of `other`, which have the first class and no genre.

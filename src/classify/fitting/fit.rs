@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::adapting::{Adapted, adapt};
 use super::folds::HoldOut;
 use super::plan::Plan;
+use super::stacking::Rule;
 use super::training::{Adaptation, Training};
-use super::weighing::Weighing;
-use super::{excerpts, genres};
+use super::weighing::{Learners, Weighing};
+use super::{excerpts, genres, pieces};
 use crate::classify::classifier::{AdaptationRecord, Classifier, ClassifierManifest, KIND};
 use crate::classify::familiarity::SavedFamiliarity;
 use crate::classify::members::FitContext;
@@ -66,10 +67,6 @@ impl Plan {
 
     fn check_data(&self, data: &Dataset) -> Result<()> {
         let classes = data.labels.len();
-        ensure!(
-            self.members_for(data).next().is_some(),
-            Error::settings(format_args!("the recipe has no members for {classes} classes"))
-        );
         ensure!(classes > 0, Error::input("there are no documents to train on"));
         ensure!(
             classes > 1,
@@ -92,6 +89,13 @@ impl Plan {
         training: &Training,
         resources: &Arc<Resources>,
     ) -> Result<Classifier> {
+        let documents = data.class_sizes();
+        let pieces = if self.combine == Rule::Sum { None } else { pieces::cut(data)? };
+        let data = pieces.as_ref().unwrap_or(data);
+        ensure!(
+            self.members_for(data).next().is_some(),
+            Error::settings(format_args!("the recipe has no members for {} classes", data.labels.len()))
+        );
         let mut hold_out = self.hold_out(data, training.seed);
         if matches!(role, Role::Whole { .. }) {
             hold_out.excerpts = excerpts::draw(data, &hold_out, training.seed)?;
@@ -99,38 +103,40 @@ impl Plan {
         let genres = genres::merged(data);
         let context =
             FitContext { data, hold_out: &hold_out, genres: &genres, training, resources, seed: training.seed };
+        let (weighing, learners) = Weighing::new(self, documents, context)?;
         match role {
-            Role::Member => {
-                let (weighing, learners) = Weighing::new(self, context)?;
-                weighing.temporary_classifier(learners, context)
-            }
+            Role::Member => weighing.temporary_classifier(learners, context),
             Role::Whole { output, adapts: false, .. } => {
-                let (weighing, learners) = Weighing::new(self, context)?;
                 let file = ModelWriter::new(output, &data.scratch)?;
                 let manifest = weighing.write(learners, context, &file)?;
                 finish(manifest, &weighing, context, data, file)
             }
-            Role::Whole { output, adapts: true, shares } => self.fit_adapted(context, shares, output),
+            Role::Whole { output, adapts: true, shares } => fit_adapted(weighing, learners, context, shares, output),
         }
     }
+}
 
-    fn fit_adapted(&self, context: FitContext, shares: Option<&Shares>, output: Option<Output>) -> Result<Classifier> {
-        let shares = shares.map(|shares| shares.of(&context.data.labels)).transpose()?;
-        let sample = context.training.unlabelled.last().expect("the sample was added");
-        let (mut weighing, learners) = Weighing::new(self, context)?;
-        let mut record = AdaptationRecord { documents: sample.metadata.len(), self_labelled: 0, shares };
-        weighing.manifest.adaptation = Some(record.clone());
-        let classifier = weighing.temporary_classifier(learners, context)?;
-        let Adapted { data, biases } = adapt(&weighing, classifier, context, sample, record.shares.as_deref())?;
-        record.self_labelled = data.metadata.len() - context.data.metadata.len();
-        weighing.manifest.adaptation = Some(record);
-        add_weighted(&mut weighing.manifest.calibration.biases, 1.0, &biases);
+fn fit_adapted(
+    mut weighing: Weighing,
+    learners: Learners,
+    context: FitContext,
+    shares: Option<&Shares>,
+    output: Option<Output>,
+) -> Result<Classifier> {
+    let shares = shares.map(|shares| shares.of(&context.data.labels)).transpose()?;
+    let sample = context.training.unlabelled.last().expect("the sample was added");
+    let mut record = AdaptationRecord { documents: sample.metadata.len(), self_labelled: 0, shares };
+    weighing.manifest.adaptation = Some(record.clone());
+    let classifier = weighing.temporary_classifier(learners, context)?;
+    let Adapted { data, biases } = adapt(&weighing, classifier, context, sample, record.shares.as_deref())?;
+    record.self_labelled = data.metadata.len() - context.data.metadata.len();
+    weighing.manifest.adaptation = Some(record);
+    add_weighted(&mut weighing.manifest.calibration.biases, 1.0, &biases);
 
-        let file = ModelWriter::new(output, &data.scratch)?;
-        let adapted = FitContext { data: &data, hold_out: &HoldOut::nothing(&data), ..context };
-        let manifest = weighing.write(weighing.prepare(adapted)?, adapted, &file)?;
-        finish(manifest, &weighing, context, &data, file)
-    }
+    let file = ModelWriter::new(output, &data.scratch)?;
+    let adapted = FitContext { data: &data, hold_out: &HoldOut::nothing(&data), ..context };
+    let manifest = weighing.write(weighing.prepare(adapted)?, adapted, &file)?;
+    finish(manifest, &weighing, context, &data, file)
 }
 
 /// Adds what is familiar from the labelled documents of `context`. The members were fitted on `all_text`.

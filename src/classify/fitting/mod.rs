@@ -7,6 +7,7 @@ mod fit;
 pub(super) mod folds;
 mod genres;
 pub(super) mod groups;
+mod pieces;
 pub(super) mod plan;
 pub(super) mod stacking;
 pub(super) mod training;

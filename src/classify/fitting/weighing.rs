@@ -40,8 +40,8 @@ pub(super) struct Weighing<'a> {
 pub(super) type Learners<'a> = Vec<Box<dyn Learner + 'a>>;
 
 impl<'a> Weighing<'a> {
-    /// Also returns the learners of the members that are kept.
-    pub fn new(plan: &'a Plan, context: FitContext<'a>) -> Result<(Self, Learners<'a>)> {
+    /// `documents` is the size of each class before any cutting. Also returns the learners of the members that are kept.
+    pub fn new(plan: &'a Plan, documents: Vec<u64>, context: FitContext<'a>) -> Result<(Self, Learners<'a>)> {
         let FitContext { data, hold_out, .. } = context;
         let classes = data.labels.len();
         let held_out = hold_out.documents();
@@ -81,7 +81,7 @@ impl<'a> Weighing<'a> {
         let mut manifest = ClassifierManifest {
             recipe: plan.name.clone(),
             labels: data.labels.clone(),
-            documents: data.class_sizes(),
+            documents,
             rule: plan.combine,
             includes_prior: plan.combine != Rule::Stack && members.iter().any(|(member, _)| member.includes_prior()),
             calibration,
@@ -186,12 +186,9 @@ impl Plan {
 /// For each class, the logarithm of the size of its text, less the mean over classes. It is scaled so that a sample of
 /// so many documents moves the biases as far against their prior as all the documents would have.
 fn size_trend(data: &Dataset, sampled: usize) -> Vec<f64> {
-    let mut bytes = vec![0.0_f64; data.labels.len()];
-    for metadata in &data.metadata {
-        bytes[usize::from(metadata.class)] += f64::from(metadata.bytes);
-    }
-    let mean = bytes.iter().map(|bytes| bytes.ln_1p()).sum::<f64>() / bytes.len() as f64;
-    let trend = bytes.iter().map(|bytes| bytes.ln_1p() - mean).collect_vec();
+    let logs = data.class_bytes().into_iter().map(|bytes| (bytes as f64).ln_1p()).collect_vec();
+    let mean = logs.iter().sum::<f64>() / logs.len() as f64;
+    let trend = logs.iter().map(|log| log - mean).collect_vec();
     let share = sampled as f64 / data.metadata.len().min(ENOUGH_PER_CLASS * trend.len()) as f64;
     let norm = (share * trend.iter().map(|size| size * size).sum::<f64>()).sqrt().max(1.0);
     trend.iter().map(|size| size / norm).collect()

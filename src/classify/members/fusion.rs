@@ -11,7 +11,7 @@ use super::{Member, MemberScorer, SavedMember, WeightedNgram};
 use crate::classify::Dataset;
 use crate::corpus::Batch;
 use crate::error::{Result, ensure};
-use crate::fused::{SavedTable, Table, TableBuilder, TableScorer};
+use crate::fused::{Growth, SavedTable, Table, TableBuilder, TableScorer};
 use crate::lm::Encoded;
 use crate::store::{ModelFile, ModelWriter, Section};
 use crate::text::{Interner, Preprocessing, SavedVocabulary, Spans};
@@ -46,7 +46,7 @@ pub(crate) struct Fusion<'a> {
     /// The index of the member in hand, and its weight.
     member: (usize, f64),
     members: Vec<usize>,
-    tables: Vec<(Preprocessing, SavedVocabulary, TableBuilder)>,
+    tables: Vec<((Preprocessing, Growth), SavedVocabulary, TableBuilder)>,
     biases: Vec<f64>,
 }
 
@@ -73,17 +73,19 @@ impl<'a> Fusion<'a> {
     pub fn add_terms(
         &mut self,
         preprocessing: &Preprocessing,
+        growth: Growth,
         symbols: &Interner,
         saved: Option<SavedVocabulary>,
         file: &ModelWriter,
         terms: impl FnOnce(&mut AddTerm) -> Result<()>,
     ) -> Result<()> {
-        let place = self.tables.iter().position(|(known, ..)| known == preprocessing).unwrap_or(self.tables.len());
+        let kind = (preprocessing.clone(), growth);
+        let place = self.tables.iter().position(|(known, ..)| *known == kind).unwrap_or(self.tables.len());
         if place == self.tables.len() {
             let vocabulary =
                 saved.map_or_else(|| SavedVocabulary::write(symbols, 0..symbols.len() as u32, file), Ok)?;
             let builder = TableBuilder::new(preprocessing, symbols.len(), self.biases.len(), &self.data.scratch);
-            self.tables.push((preprocessing.clone(), vocabulary, builder));
+            self.tables.push((kind, vocabulary, builder));
         }
         let (.., builder) = &mut self.tables[place];
         let (index, member_weight) = self.member;
@@ -97,7 +99,8 @@ impl<'a> Fusion<'a> {
         if self.members.is_empty() {
             return Ok(SavedFusion::default());
         }
-        let tables = self.tables.into_iter().map(|(_, vocabulary, builder)| builder.write(vocabulary, file));
+        let tables =
+            self.tables.into_iter().map(|((_, growth), vocabulary, builder)| builder.write(vocabulary, growth, file));
         Ok(SavedFusion { members: self.members, tables: tables.try_collect()?, biases: self.biases })
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::cotrain::{CotrainPlan, Cotrained};
+use super::linear::delta::DeltaPlan;
 use super::linear::{LinearPlan, SharedWork};
 use super::lm::{LanguageModels, LmPlan, Save};
 use super::neural::{self, NeuralPlan};
@@ -22,6 +23,7 @@ use crate::store::ModelFile;
 pub(crate) enum MemberPlan {
     Lm(LmPlan),
     Linear(LinearPlan),
+    Delta(DeltaPlan),
     Vector(VectorPlan),
     Cotrain(Box<CotrainPlan>),
     Neural(NeuralPlan),
@@ -34,6 +36,7 @@ impl MemberPlan {
         match self {
             Self::Lm(plan) => Ok(Box::new(plan.learner(context)?)),
             Self::Linear(plan) => plan.prepare(context, shared),
+            Self::Delta(plan) => plan.prepare(context, shared),
             Self::Vector(plan) => plan.prepare(context),
             Self::Cotrain(plan) => plan.prepare(context),
             Self::Neural(plan) => neural::prepare(plan, context),
@@ -52,7 +55,7 @@ impl MemberPlan {
                 }
             }
             Self::Neural(plan) => plan.add_needs(needs),
-            Self::Linear(_) | Self::Recipe(_) => {}
+            Self::Linear(_) | Self::Delta(_) | Self::Recipe(_) => {}
         }
     }
 
@@ -70,6 +73,7 @@ impl MemberPlan {
             Self::Lm(plan) => plan.max_classes,
             Self::Linear(plan) => plan.max_classes,
             Self::Vector(plan) => plan.max_classes,
+            Self::Delta(plan) => return data.is_cut || !plan.only_if_cut,
             _ => None,
         };
         max_classes.is_none_or(|max| data.labels.len() <= max)

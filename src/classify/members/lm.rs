@@ -14,7 +14,7 @@ use super::{
 };
 use crate::corpus::Batch;
 use crate::error::Result;
-use crate::fused;
+use crate::fused::{self, Growth};
 use crate::lm::{
     self, BaseKind, ClassTotals, MulticlassEstimator, MulticlassModel, MulticlassScorer, Order, Settings, Tag, Tokens,
 };
@@ -139,7 +139,7 @@ impl Learner for LmLearner<'_> {
         }
         let saved = (plan.save != Save::UnlessFused).then(|| self.write(file, None)).transpose()?;
         let vocabulary = saved.as_ref().map(|saved| saved.models.vocabulary);
-        fusion.add_terms(preprocessing, estimator.symbols(), vocabulary, file, |add| {
+        fusion.add_terms(preprocessing, Growth::Root, estimator.symbols(), vocabulary, file, |add| {
             estimator.for_each_term(|ngram, class, log10| add(ngram, class, log10 * LN_10 as f32))
         })?;
         if let Some(saved) = saved {

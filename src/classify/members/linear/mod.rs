@@ -1,5 +1,6 @@
 //! The member that is a linear SVM over the n-grams of one view. Its weights live in the fused tables.
 
+pub mod delta;
 mod rivals;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -11,6 +12,7 @@ use super::fusion::{Fusion, Summary};
 use super::{FitContext, HeldOutScores, Job, Learner, SavedMember};
 use crate::error::{Error, Result, ensure};
 use crate::features::{NgramCounts, NgramKind};
+use crate::fused::Growth;
 use crate::learn::counts::CountMatrix;
 use crate::learn::learner::Positive;
 use crate::learn::linear::Linear;
@@ -20,7 +22,7 @@ use crate::lm::Order;
 use crate::parallel::{self, lock};
 use crate::resources::View;
 use crate::store::ModelWriter;
-use crate::text::Preprocessing;
+use crate::text::{END, Preprocessing};
 
 /// How many n-grams of each class are kept by name, since the tables keep only hashes.
 const TOP_NGRAMS: usize = 100;
@@ -103,6 +105,7 @@ impl LinearPlan {
         let learner = match self.scaling {
             Scaling::Idf => "svm",
             Scaling::LogRatio => "nb-svm",
+            Scaling::Rarity => "rare-svm",
         };
         format!("{}-{learner}", self.view.name())
     }
@@ -140,14 +143,22 @@ impl LinearLearner<'_> {
 }
 
 /// The matrix has a row for each document, and then for each excerpt.
-fn score_fold(linear: &Linear, matrix: &CountMatrix, context: FitContext, fold: u16) -> Result<HeldOutScores> {
+fn score_fold(
+    linear: &Linear,
+    matrix: &CountMatrix,
+    growth: Growth,
+    context: FitContext,
+    fold: u16,
+) -> Result<HeldOutScores> {
     let score_all = |rows: &[usize]| {
         parallel::concat(rows.chunks(DOCUMENTS_PER_TASK).map(Ok), Vec::new, |buffer, rows| {
             let mut scores = linear.biases.repeat(rows.len());
             let mut cells = Vec::new();
             for (&row, scores) in rows.iter().zip(scores.chunks_mut(linear.biases.len())) {
                 cells.clear();
-                matrix.row(row, buffer)?.for_each(|column, value| cells.push((column as u32, value)));
+                let row = matrix.row(row, buffer)?;
+                let row = if growth == Growth::Linear { row.unscaled() } else { row };
+                row.for_each(|column, value| cells.push((column as u32, value)));
                 linear.add(&cells, scores);
             }
             Ok(scores)
@@ -157,6 +168,29 @@ fn score_fold(linear: &Linear, matrix: &CountMatrix, context: FitContext, fold: 
     Ok(HeldOutScores { documents: score_all(&context.divide(Some(fold)).1)?, excerpts: score_all(&excerpts)? })
 }
 
+fn add_to_fusion(
+    linear: &Linear,
+    counts: &NgramCounts,
+    growth: Growth,
+    file: &ModelWriter,
+    fusion: &mut Fusion,
+) -> Result<()> {
+    fusion.add_biases(&linear.biases);
+    fusion.add_terms(&counts.kind.preprocessing, growth, &counts.symbols.interner, None, file, |add| {
+        for (&weight, class) in linear.common.iter().zip(0..) {
+            add(&[], class, weight);
+            // A sentence's end is a token to the table, but has no column.
+            add(&[END], class, -weight);
+        }
+        for column in 0..linear.weights.rows() {
+            for &(class, weight) in linear.weights.row(column) {
+                add(counts.ngram(column), class as u16, weight);
+            }
+        }
+        Ok(())
+    })
+}
+
 impl Learner for LinearLearner<'_> {
     fn background_job(&self) -> Option<Job<'_>> {
         self.has_parallel_folds().then(|| Box::new(|| self.whole().map(drop)) as _)
@@ -164,7 +198,7 @@ impl Learner for LinearLearner<'_> {
 
     fn fold_scores(&self, fold: u16) -> Result<HeldOutScores> {
         let linear = self.fit_on(&self.context.divide(Some(fold)).0)?;
-        score_fold(&linear, &self.counts.matrix, self.context, fold)
+        score_fold(&linear, &self.counts.matrix, Growth::Root, self.context, fold)
     }
 
     /// Two classes have one boundary, which is one thread's work. Each fit needs memory, though.
@@ -181,15 +215,7 @@ impl Learner for LinearLearner<'_> {
     fn fit_fused(&self, file: &ModelWriter, fusion: &mut Fusion) -> Result<SavedMember> {
         let linear = self.whole()?;
         let NgramCounts { kind, symbols, .. } = &*self.counts;
-        fusion.add_biases(&linear.biases);
-        fusion.add_terms(&kind.preprocessing, &symbols.interner, None, file, |add| {
-            for column in 0..linear.weights.rows() {
-                for &(class, weight) in linear.weights.row(column) {
-                    add(self.counts.ngram(column), class as u16, weight);
-                }
-            }
-            Ok(())
-        })?;
+        add_to_fusion(linear, &self.counts, Growth::Root, file, fusion)?;
         let spell = |column| Some(symbols.interner.spell(self.counts.ngram(column), self.plan.view == View::Char));
         let description = vec![
             ("lowercase".into(), kind.preprocessing.lowercase.to_string()),
