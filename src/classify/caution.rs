@@ -138,8 +138,6 @@ pub(super) struct Doubt {
 }
 
 impl Doubt {
-    pub const NONE: Self = Self { trust: 1.0, spread: 0.0 };
-
     /// `winner` has the highest logit, and `log_prior` is in the logits.
     pub fn apply(self, winner: usize, logits: &mut [f64], log_prior: &[f64]) {
         // A commoner class is drawn only as far as the winner's prior, so that it cannot overtake.

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
-use super::caution::Doubt;
 use super::classifier::{Classifier, ClassifierManifest};
 use super::familiarity::{Assessment, Familiarity, FamiliarityScorer};
 use super::fitting::stacking::{Rule, to_votes};
@@ -288,6 +287,22 @@ impl<'a> Predictor<'a> {
     /// Classifies each document of a batch.
     pub fn predict_batch(&mut self, batch: &Batch) -> Vec<Prediction> {
         let batch = &*self.normalised(batch);
+        self.weigh(batch);
+        let predict = |document: usize| {
+            let mut details = Vec::new();
+            for member in self.members.iter().filter(|member| !member.details.is_empty()) {
+                let count = member.details.len() / batch.len();
+                details.extend(&member.details[document * count..][..count]);
+            }
+            let assessment = self.assess(document);
+            let is_rejected = assessment.is_some_and(|assessment| assessment.is_rejected);
+            Prediction { is_rejected, ..Prediction::from_logits(self.final_logits(document, assessment), details) }
+        };
+        (0..batch.len()).map(predict).collect()
+    }
+
+    /// Makes this normalised batch the one in hand. Returns its logits before any doubt, by document and then class.
+    pub(super) fn weigh(&mut self, batch: &Batch) -> &[f64] {
         let classes = self.start.len();
         let manifest = &self.classifier.manifest;
         let logits = &mut self.logits;
@@ -312,36 +327,36 @@ impl<'a> Predictor<'a> {
         if let Some(familiarity) = &mut self.familiarity {
             familiarity.read(batch);
         }
-        let predict = |document: usize| {
-            let mut details = Vec::new();
-            for member in self.members.iter().filter(|member| !member.details.is_empty()) {
-                let count = member.details.len() / batch.len();
-                details.extend(&member.details[document * count..][..count]);
-            }
-            let (logits, Assessment { is_rejected, .. }) = self.assess(document);
-            Prediction { is_rejected, ..Prediction::from_logits(logits, details) }
-        };
-        (0..batch.len()).map(predict).collect()
+        logits
     }
 
-    /// The final logits of a document of the batch in hand, and what was made of it.
-    fn assess(&self, document: usize) -> (Vec<f64>, Assessment) {
-        let classes = self.start.len();
-        let mut logits = self.logits[document * classes..][..classes].to_vec();
-        let Some(familiarity) = &self.familiarity else {
-            return (logits, Assessment { doubt: Doubt::NONE, is_rejected: false });
-        };
-        let winner = first_highest(&logits);
-        let assessment = familiarity.assess(&self.fused, document, winner, &logits, self.threshold);
-        assessment.doubt.apply(winner, &mut logits, &self.log_prior);
-        (logits, assessment)
+    fn raw_logits(&self, document: usize) -> &[f64] {
+        &self.logits[document * self.start.len()..][..self.start.len()]
+    }
+
+    /// Assesses a document of the batch in hand, if the classifier knows what is familiar.
+    pub(super) fn assess(&self, document: usize) -> Option<Assessment> {
+        let familiarity = self.familiarity.as_ref()?;
+        let logits = self.raw_logits(document);
+        Some(familiarity.assess(&self.fused, document, first_highest(logits), logits, self.threshold))
+    }
+
+    fn final_logits(&self, document: usize, assessment: Option<Assessment>) -> Vec<f64> {
+        let mut logits = self.raw_logits(document).to_vec();
+        if let Some(Assessment { class, doubt, .. }) = assessment {
+            doubt.apply(class, &mut logits, &self.log_prior);
+        }
+        logits
     }
 
     /// How the logits of the document that was last [predicted](Self::predict) follow from its members' evidence: they
     /// are this multiple of it, plus a remainder for each class.
     pub(super) fn last_adjustment(&self) -> (f64, Vec<f64>) {
-        let (logits, Assessment { doubt, .. }) = self.assess(0);
-        (doubt.trust, logits.iter().zip(&self.logits).map(|(logit, raw)| logit - doubt.trust * raw).collect())
+        let assessment = self.assess(0);
+        let trust = assessment.map_or(1.0, |assessment| assessment.doubt.trust);
+        let mut remainder = self.final_logits(0, assessment);
+        add_weighted(&mut remainder, -trust, self.raw_logits(0));
+        (trust, remainder)
     }
 
     /// Classifies a corpus on the threads of the current rayon pool, in flat memory. `digest` runs

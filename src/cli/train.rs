@@ -125,6 +125,9 @@ impl Train {
         for (round, moves) in rounds {
             note(format_args!("{}: {moves}", round.replace('_', " ")));
         }
+        if let Some(warning) = classifier.adaptation_warning() {
+            note(with_flags(&warning));
+        }
         if let Some(warning) = classifier.calibration_warning() {
             note(with_flags(&warning));
         }

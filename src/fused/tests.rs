@@ -43,7 +43,7 @@ fn table(terms: &Terms, preprocessing: &Preprocessing, classes: usize) -> Table 
     }
     builder.end_model();
     let vocabulary = SavedVocabulary::write(&symbols, 0..symbols.len() as u32, &file).unwrap();
-    let saved = builder.write(vocabulary, super::Growth::Root, &file).unwrap();
+    let saved = builder.write(vocabulary, Growth::Root, &file).unwrap();
     Table::open(&file.finish("test", &()).unwrap(), &saved, classes).unwrap()
 }
 

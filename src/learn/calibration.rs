@@ -117,12 +117,11 @@ impl Calibration {
         }
     }
 
-    /// By document and then class, given the logits before any evidence. It goes as far as every source does.
-    pub fn logits(&self, start: &[f64], evidence: &[Vec<f32>]) -> Vec<f64> {
-        let classes = start.len();
-        let mut logits = start.repeat(evidence.iter().map(Vec::len).min().unwrap_or(0) / classes);
-        self.add(evidence.iter().map(Vec::as_slice), &mut logits);
-        logits
+    /// The weighted evidence without the biases, by document and then class, as far as every source goes.
+    pub fn sums(&self, evidence: &[Vec<f32>]) -> Vec<f64> {
+        let mut sums = vec![0.0; evidence.iter().map(Vec::len).min().unwrap_or(0)];
+        self.add(evidence.iter().map(Vec::as_slice), &mut sums);
+        sums
     }
 
     /// The log loss of some documents, and its slope for each weight and each bias.

@@ -15,6 +15,7 @@ pub enum Scaling {
     Idf,
     /// By the log ratio of its frequencies inside and outside the class, as in NB-SVM (Wang and Manning 2012).
     LogRatio,
+    /// By a power of its document frequency, which favours rare columns more than IDF does.
     Rarity,
 }
 
@@ -47,7 +48,7 @@ impl ColumnScales {
         let squared_length = |&(frequency, part): &(u32, f64)| match scaling {
             Scaling::Idf => part * f64::from(idf(rows.len(), frequency)).powi(2),
             Scaling::LogRatio => part,
-            Scaling::Rarity => part * f64::from(frequency as f32 + 3.0).powf(-0.7),
+            Scaling::Rarity => part * f64::from(rarity(frequency)).powi(2),
         };
         Ok(Self {
             scaling,
@@ -73,12 +74,16 @@ impl ColumnScales {
             let all = self.frequencies[column];
             let scale = match self.scaling {
                 Scaling::Idf => idf(self.rows, all),
-                Scaling::Rarity => (all as f32 + 3.0).powf(-0.35),
+                Scaling::Rarity => rarity(all),
                 Scaling::LogRatio => ((own as f32 + SMOOTHING) / ((all - own) as f32 + SMOOTHING)).ln() + shift,
             };
             scale * scale * self.normaliser
         }
     }
+}
+
+fn rarity(frequency: u32) -> f32 {
+    (frequency as f32 + 3.0).powf(-0.35)
 }
 
 fn idf(rows: usize, frequency: u32) -> f32 {

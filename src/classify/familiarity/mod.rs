@@ -101,7 +101,12 @@ enum Reader<'a> {
     Own(Box<Encoder<Deferred<WordIndex<'a>>>>, Encoded),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Assessment {
+    /// The class that the document is given.
+    pub class: usize,
+    /// How well it fits that class, in standard deviations from a held-out document.
+    pub fit: f64,
     pub doubt: Doubt,
     pub is_rejected: bool,
 }
@@ -133,6 +138,8 @@ impl FamiliarityScorer<'_> {
         let observation = Observation::new(layout, filters, class, Symbols { characters, words });
         let fit = norms.fit(&observation);
         Assessment {
+            class,
+            fit,
             doubt: caution.doubt(Circumstances { length: observation.length, fit }),
             is_rejected: threshold.is_some_and(|threshold| norms.acceptance(&observation, fit, logits) < threshold),
         }

@@ -1,25 +1,32 @@
 //! Self-training: the members are fitted again with the surest documents of a sample, under the labels that they gave
 //! them. Their weights stay as the true labels set them.
 
-use std::cmp::Reverse;
+use std::ops::Range;
 
 use itertools::Itertools;
 
 use super::centring;
 use super::folds::HoldOut;
 use super::weighing::Weighing;
-use crate::classify::members::FitContext;
+use crate::classify::familiarity::Assessment;
 use crate::classify::members::attribution::add_weighted;
-use crate::classify::{Classifier, Dataset, Prediction, Prior};
+use crate::classify::members::{FitContext, in_small_batches};
+use crate::classify::{Classifier, Dataset, Predictor, Prior};
+use crate::corpus::Batch;
 use crate::error::Result;
+use crate::learn::{argmax, highest};
+use crate::parallel;
 
-/// Each round may take a larger share of the sample, up to all of it.
-const ROUNDS: usize = 12;
-/// Less sure labels would teach little but the classifier's own mistakes.
-const MIN_CONFIDENCE: f64 = 0.8;
-/// No class gets more documents than this multiple of what a usual class gets. Otherwise, all that is new in the
-/// sample would come to speak for its commonest class.
-const MAX_IMBALANCE: f64 = 1.5;
+/// Each round takes a larger share of the sure documents, up to all of them.
+const ROUNDS: u32 = 10;
+/// The least log odds against the runner-up. Less sure labels would teach little but the classifier's own mistakes.
+const MIN_MARGIN: f64 = 0.7;
+/// A sample whose mean fit is in this range is like the training text, and has nothing to teach. The range is not
+/// even around 0, since the held-out documents were measured against less text.
+const USUAL_FIT: Range<f64> = -0.1..0.4;
+/// If one class is given so many times the text of a usual one, the sample is mostly that class or the threshold is
+/// far off. Either way, most labels for the other classes are wrong.
+const MAX_IMBALANCE: u64 = 3;
 /// Of a larger sample, only as many documents are used as have so many scores.
 const MAX_SCORES: usize = 1 << 23;
 
@@ -40,8 +47,9 @@ pub(super) struct Adapted {
 struct Guess {
     index: usize,
     class: usize,
-    /// The log odds against the runner-up, which unlike a probability never rounds to a tie.
+    /// The log odds against the runner-up.
     margin: f64,
+    bytes: u64,
 }
 
 /// `classifier` is `weighing` fitted on the labelled documents of `context`.
@@ -54,43 +62,42 @@ pub(super) fn adapt(
 ) -> Result<Adapted> {
     let classes = context.data.labels.len();
     let sample = thinned(sample, MAX_SCORES / classes);
-    let joined = context.data.joined(&sample)?;
-    let with = |guesses: &[Guess]| {
-        let labelled = context.data.metadata.len();
-        let mut data = joined.select(|index, _| index < labelled);
-        for guess in guesses.iter().sorted_by_key(|guess| guess.index) {
-            let mut metadata = joined.metadata[labelled + guess.index];
-            metadata.class = guess.class as u16;
-            data.metadata.push(metadata);
-        }
-        data
-    };
-    let centre = |logits: &[f64]| shares.map_or(vec![0.0; classes], |shares| centring::biases(logits, shares));
-
-    let mut logits = vec![0.0; sample.metadata.len() * classes];
-    score(&classifier, &sample, |_| true, &mut logits)?;
+    let (logits, assessments) = (score(&classifier, &sample)?, assess(&classifier, &sample)?);
     drop(classifier);
-    let rounds = knob("ROUNDS", ROUNDS as f64) as usize;
-    let parts = knob("PARTS", 2.0) as u64;
-    for round in 1..=rounds {
-        // A document that was trained on keeps its label, right or wrong. So each round learns from one half of the
-        // sample, and labels the other again.
-        let teaches = |index: usize| parts == 1 || sample.metadata[index].fingerprint % parts != round as u64 % parts;
-        let mut guesses = surest(&logits, &centre(&logits), (knob("TOP", 1.0) * round as f64 / rounds as f64).min(1.0));
-        guesses.retain(|guess| teaches(guess.index));
-        if guesses.is_empty() {
-            continue;
-        }
-        let data = with(&guesses);
-        let context = FitContext { data: &data, hold_out: &HoldOut::nothing(&data), ..context };
-        let classifier = weighing.temporary_classifier(weighing.prepare(context)?, context)?;
-        score(&classifier, &sample, |index| parts == 1 || !teaches(index), &mut logits)?;
+    // Later rounds have learned the sample by heart, and could not show its shares.
+    let biases = shares.map_or(vec![0.0; classes], |shares| centring::biases(&logits, shares));
+
+    let mean = |figure: fn(&Assessment) -> f64| assessments.iter().map(figure).sum::<f64>() / assessments.len() as f64;
+    let is_new = assessments.is_empty() || context.hold_out.by_genre || !USUAL_FIT.contains(&mean(|one| one.fit));
+    let min_margin =
+        knob("MARGIN", MIN_MARGIN) / if assessments.is_empty() { 1.0 } else { mean(|one| one.doubt.trust) };
+    let mut guesses = guess(&sample, &logits, &biases);
+    if knob("SHOW", 0.0) > 0.0 {
+        eprintln!(
+            "fit {:.2} trust {:.2} {:?}",
+            mean(|o| o.fit),
+            mean(|o| o.doubt.trust),
+            class_bytes(&guesses, classes).iter().take(4).collect_vec()
+        );
     }
-    let biases = centre(&logits);
-    Ok(Adapted {
-        data: with(&surest(&logits, &biases, if rounds == 0 { 0.0 } else { knob("TOP", 1.0).min(1.0) })),
-        biases,
-    })
+    if !is_new || is_lopsided(&guesses, classes) {
+        return Ok(Adapted { data: context.data.clone(), biases });
+    }
+
+    let joined = context.data.joined(&sample)?;
+    let mut data = context.data.clone();
+    let rounds = knob("ROUNDS", ROUNDS.into()) as u32;
+    for round in 1..=rounds {
+        if data.metadata.len() > context.data.metadata.len() {
+            let context = FitContext { data: &data, hold_out: &HoldOut::nothing(&data), ..context };
+            let classifier = weighing.temporary_classifier(weighing.prepare(context)?, context)?;
+            guesses = guess(&sample, &score(&classifier, &sample)?, &biases);
+        }
+        let sure = guesses.iter().copied().filter(|guess| guess.margin >= min_margin).collect_vec();
+        let chosen = surest(&sure, classes, f64::from(round) / f64::from(rounds));
+        data = with_guesses(&joined, context.data.metadata.len(), &chosen);
+    }
+    Ok(Adapted { data, biases })
 }
 
 /// At most about so many documents, whatever their order.
@@ -100,38 +107,106 @@ fn thinned(sample: &Dataset, max_documents: usize) -> Dataset {
     sample.select(|_, metadata| metadata.fingerprint <= last)
 }
 
-/// Replaces the logits of the documents that are `chosen`.
-fn score(classifier: &Classifier, sample: &Dataset, chosen: impl Fn(usize) -> bool, logits: &mut [f64]) -> Result<()> {
-    let rows = logits.chunks_mut(classifier.labels().len()).enumerate();
-    let mut rows = rows.filter(|(index, _)| chosen(*index)).map(|(_, row)| row).collect_vec().into_iter();
-    let store = |predictions: Vec<Prediction>| {
-        for (prediction, row) in predictions.iter().zip(&mut rows) {
-            row.iter_mut().set_from(prediction.logits());
-        }
-        Ok(())
-    };
-    let documents = sample.select(|index, _| chosen(index));
-    classifier.predictor(Prior::Training).predict_corpus(documents.batches(), |_, predictions| Ok(predictions), store)
+/// By document and then class, before any doubt.
+fn score(classifier: &Classifier, sample: &Dataset) -> Result<Vec<f64>> {
+    for_each_batch(classifier, sample, |predictor, batch| predictor.weigh(batch).to_vec())
 }
 
-/// This share of each class's sure documents, the surest first.
-fn surest(logits: &[f64], biases: &[f64], share: f64) -> Vec<Guess> {
-    let mut by_class = vec![Vec::new(); biases.len()];
-    let min_confidence = knob("CONF", MIN_CONFIDENCE);
-    for (index, logits) in logits.chunks(biases.len()).enumerate() {
+/// Empty if the classifier does not know what is familiar.
+fn assess(classifier: &Classifier, sample: &Dataset) -> Result<Vec<Assessment>> {
+    for_each_batch(classifier, sample, |predictor, batch| {
+        predictor.weigh(batch);
+        (0..batch.len()).filter_map(|document| predictor.assess(document)).collect()
+    })
+}
+
+/// The sample is normalised already, if the recipe does that.
+fn for_each_batch<T: Send>(
+    classifier: &Classifier,
+    sample: &Dataset,
+    work: impl Fn(&mut Predictor, &Batch) -> Vec<T> + Sync,
+) -> Result<Vec<T>> {
+    let batches = in_small_batches(sample.batches(), classifier.labels().len());
+    parallel::concat(batches, || classifier.predictor(Prior::Training), |predictor, batch| Ok(work(predictor, &batch)))
+}
+
+fn guess(sample: &Dataset, logits: &[f64], biases: &[f64]) -> Vec<Guess> {
+    let guess = |(index, logits): (usize, &[f64])| {
         let mut logits = logits.to_vec();
         add_weighted(&mut logits, 1.0, biases);
-        let prediction = Prediction::from_logits(logits.clone(), Vec::new());
-        if let Some(class) = prediction.confident_class(min_confidence) {
-            by_class[class].push(Guess { index, class, margin: logits[class] - logits[prediction.runner_up()] });
+        let class = argmax(&logits);
+        let best = logits.swap_remove(class);
+        Guess { index, class, margin: best - highest(&logits), bytes: sample.metadata[index].bytes.into() }
+    };
+    logits.chunks(biases.len()).enumerate().map(guess).collect()
+}
+
+/// How much text each class is given, least first.
+fn class_bytes(guesses: &[Guess], classes: usize) -> Vec<u64> {
+    let mut sizes = vec![0; classes];
+    for guess in guesses {
+        sizes[guess.class] += guess.bytes;
+    }
+    sizes.sort_unstable();
+    sizes
+}
+
+/// The middle one, which of two is the smaller.
+fn usual(sizes: &[u64]) -> u64 {
+    sizes[(sizes.len() - 1) / 2]
+}
+
+fn is_lopsided(guesses: &[Guess], classes: usize) -> bool {
+    let sizes = class_bytes(guesses, classes);
+    sizes[classes - 1] as f64 > knob("LOP", MAX_IMBALANCE as f64) * usual(&sizes) as f64
+}
+
+/// Each class's surest documents, up to this share of the text that a usual class is given. If one class got more,
+/// all that is new in the sample would come to speak for it.
+fn surest(guesses: &[Guess], classes: usize, share: f64) -> Vec<Guess> {
+    let mut room = vec![(knob("IMB", 1.0) * share * usual(&class_bytes(guesses, classes)) as f64) as u64; classes];
+    let mut chosen = Vec::new();
+    for &guess in guesses.iter().sorted_by(|a, b| b.margin.total_cmp(&a.margin)) {
+        if let Some(left) = room[guess.class].checked_sub(guess.bytes) {
+            room[guess.class] = left;
+            chosen.push(guess);
         }
     }
-    let usual = by_class.iter().map(Vec::len).sorted_by_key(|&count| Reverse(count)).nth(biases.len() / 2).unwrap_or(0);
-    let mut guesses = Vec::new();
-    for mut sure in by_class {
-        let count = share * (sure.len() as f64).min(knob("IMB", MAX_IMBALANCE) * usual as f64);
-        sure.sort_by(|a, b| b.margin.total_cmp(&a.margin));
-        guesses.extend(&sure[..count as usize]);
+    chosen
+}
+
+/// `joined` has so many labelled documents, and then the sample.
+fn with_guesses(joined: &Dataset, labelled: usize, guesses: &[Guess]) -> Dataset {
+    let mut data = joined.select(|index, _| index < labelled);
+    for guess in guesses.iter().sorted_by_key(|guess| guess.index) {
+        let mut metadata = joined.metadata[labelled + guess.index];
+        metadata.class = guess.class as u16;
+        data.metadata.push(metadata);
     }
-    guesses
+    data
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From each document's class and size. The earlier ones are the surer.
+    fn guesses(documents: &[(usize, u64)]) -> Vec<Guess> {
+        let guess = |(index, &(class, bytes))| Guess { index, class, margin: -(index as f64), bytes };
+        documents.iter().enumerate().map(guess).collect()
+    }
+
+    #[test]
+    fn classes_get_equally_much_text_and_the_surest_first() {
+        let guesses = guesses(&[(0, 20), (0, 20), (0, 20), (1, 10), (1, 10), (1, 10), (1, 10)]);
+        let chosen = |share| surest(&guesses, 2, share).iter().map(|guess| guess.index).collect_vec();
+        assert_eq!(chosen(0.5), [0, 3, 4]);
+        assert_eq!(chosen(1.0), [0, 1, 3, 4, 5, 6]);
+    }
+
+    #[test]
+    fn one_rare_class_does_not_make_a_sample_lopsided() {
+        assert!(is_lopsided(&guesses(&[(0, 95), (1, 5)]), 2));
+        assert!(!is_lopsided(&guesses(&[(0, 50), (1, 45), (2, 5)]), 3));
+    }
 }

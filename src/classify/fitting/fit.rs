@@ -67,6 +67,10 @@ impl Plan {
 
     fn check_data(&self, data: &Dataset) -> Result<()> {
         let classes = data.labels.len();
+        ensure!(
+            self.usual_members(classes) > 0,
+            Error::settings(format_args!("the recipe has no members for {classes} classes"))
+        );
         ensure!(classes > 0, Error::input("there are no documents to train on"));
         ensure!(
             classes > 1,
@@ -92,17 +96,21 @@ impl Plan {
         let documents = data.class_sizes();
         let pieces = if self.combine == Rule::Sum { None } else { pieces::cut(data)? };
         let data = pieces.as_ref().unwrap_or(data);
-        ensure!(
-            self.members_for(data).next().is_some(),
-            Error::settings(format_args!("the recipe has no members for {} classes", data.labels.len()))
-        );
         let mut hold_out = self.hold_out(data, training.seed);
         if matches!(role, Role::Whole { .. }) {
             hold_out.excerpts = excerpts::draw(data, &hold_out, training.seed)?;
         }
         let genres = genres::merged(data);
-        let context =
-            FitContext { data, hold_out: &hold_out, genres: &genres, training, resources, seed: training.seed };
+        let will_be_centred = matches!(role, Role::Whole { shares: Some(_), .. });
+        let context = FitContext {
+            data,
+            hold_out: &hold_out,
+            genres: &genres,
+            training,
+            resources,
+            will_be_centred,
+            seed: training.seed,
+        };
         let (weighing, learners) = Weighing::new(self, documents, context)?;
         match role {
             Role::Member => weighing.temporary_classifier(learners, context),
@@ -127,7 +135,8 @@ fn fit_adapted(
     let sample = context.training.unlabelled.last().expect("the sample was added");
     let mut record = AdaptationRecord { documents: sample.metadata.len(), self_labelled: 0, shares };
     weighing.manifest.adaptation = Some(record.clone());
-    let classifier = weighing.temporary_classifier(learners, context)?;
+    let file = ModelWriter::new(None, &context.data.scratch)?;
+    let classifier = finish(weighing.write(learners, context, &file)?, &weighing, context, context.data, file)?;
     let Adapted { data, biases } = adapt(&weighing, classifier, context, sample, record.shares.as_deref())?;
     record.self_labelled = data.metadata.len() - context.data.metadata.len();
     weighing.manifest.adaptation = Some(record);

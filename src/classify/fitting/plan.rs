@@ -9,6 +9,7 @@ use super::folds::FOLDS;
 use super::stacking::Rule;
 use super::training::Training;
 use crate::classify::members::kinds::MemberPlan;
+use crate::classify::members::linear::cannot_vote;
 use crate::classify::members::vector::VectorPlan;
 use crate::error::{Context, Error, Result, ensure};
 use crate::resources::{Files, Needs, ResourcePlan};
@@ -54,15 +55,24 @@ impl Plan {
             ))
         );
         for member in &self.members {
-            if let MemberPlan::Neural(plan) = member {
-                plan.check().with_context(|| format!("cannot use the recipe {}", self.name))?;
-            } else if let MemberPlan::Linear(plan) = member {
-                plan.check(self.combine.is_linear()).with_context(|| format!("cannot use the recipe {}", self.name))?;
-            } else if let Some(plan) = member.nested() {
-                plan.check()?;
-            }
+            self.check_member(member).with_context(|| format!("cannot use the recipe {}", self.name))?;
+            member.nested().map_or(Ok(()), Self::check)?;
         }
         Ok(())
+    }
+
+    fn check_member(&self, member: &MemberPlan) -> Result<()> {
+        let has_others = || self.members.iter().any(|other| other.say().is_none() && other.occasion().is_none());
+        ensure!(
+            member.say().is_none() || self.combine == Rule::Stack && has_others(),
+            Error::settings("a member can have a say only beside others that are stacked")
+        );
+        match member {
+            MemberPlan::Linear(_) | MemberPlan::Delta(_) if !self.combine.is_linear() => Err(cannot_vote()),
+            MemberPlan::Linear(plan) => plan.check(),
+            MemberPlan::Neural(plan) => plan.check(),
+            _ => Ok(()),
+        }
     }
 
     /// A member is fitted on everything and for each fold, so each level of nesting multiplies the work.
@@ -163,7 +173,11 @@ impl Plan {
                 variants.push(variant(names, vec![MemberPlan::Vector(VectorPlan { features, ..whole.clone() })]));
             }
         } else {
-            for chosen in self.subsets(self.members.len())? {
+            // A member for one occasion has nothing to show alone.
+            let usual = self.members.iter().positions(|member| member.occasion().is_none() && member.say().is_none());
+            let usual = usual.collect_vec();
+            for chosen in self.subsets(usual.len())? {
+                let chosen = chosen.into_iter().map(|rank| usual[rank]).collect_vec();
                 let names = chosen.iter().map(|member| format!("member{}", member + 1)).join("+");
                 variants.push(variant(names, chosen.iter().map(|&member| self.members[member].clone()).collect()));
             }

@@ -74,6 +74,9 @@ impl Rule {
         shifts: Option<&[u16]>,
         trend: &[f64],
     ) -> Calibration {
+        if !chosen.contains(&false) {
+            return self.fit(evidence, truth, shifts, trend);
+        }
         let indices = chosen.iter().positions(|&is_chosen| is_chosen).collect_vec();
         let fitted =
             self.fit(&indices.iter().map(|&index| evidence[index].clone()).collect_vec(), truth, shifts, trend);

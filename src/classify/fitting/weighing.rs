@@ -6,9 +6,11 @@ use super::folds::HoldOut;
 use super::genres;
 use super::groups::Groups;
 use super::plan::Plan;
+use super::say::{self, Labelled};
 use super::stacking::{Rule, influential_members, to_votes};
 use crate::classify::classifier::{Classifier, ClassifierManifest, HeldOutAccuracy, KIND};
 use crate::classify::familiarity::HeldOutLogits;
+use crate::classify::members::attribution::add_weighted;
 use crate::classify::members::fusion::{Fusion, SavedFusion};
 use crate::classify::members::kinds::MemberPlan;
 use crate::classify::members::linear::SharedWork;
@@ -48,8 +50,8 @@ impl<'a> Weighing<'a> {
         let truth = held_out.iter().map(|&index| data.metadata[index].class).collect_vec();
         let held_folds = held_out.into_iter().map(|index| hold_out.folds[index]).collect_vec();
 
-        let mut members = plan.members_for(data).collect_vec();
-        let mut learners = prepare(&members, context)?;
+        let members = plan.members_for(context).collect_vec();
+        let learners = prepare(&members, context)?;
         let used_folds = hold_out.used_folds();
         let scores = learners.iter().map(|learner| learner.held_out_scores(&used_folds));
         let (mut evidence, mut excerpt_evidence): (Vec<_>, Vec<_>) =
@@ -63,21 +65,32 @@ impl<'a> Weighing<'a> {
         let shifts = hold_out.by_genre.then_some(&held_folds[..]);
         // A sample has too few documents for each class's bias, but much of that follows from the class's size.
         let trend = if hold_out.is_sample { size_trend(data, truth.len()) } else { vec![0.0; classes] };
-        let mut calibration = plan.combine.fit(&evidence, &truth, shifts, &trend);
+        let fit =
+            |evidence: &[Vec<f32>], chosen: &[bool]| plan.combine.fit_some(evidence, chosen, &truth, shifts, &trend);
+        let mut counts = members.iter().map(|(member, _)| member.say().is_none()).collect_vec();
+        let mut calibration = fit(&evidence, &counts);
         if plan.drop_below > 0.0 {
-            let counts = influential_members(&calibration, &evidence, plan.drop_below.min(1.0));
-            let is_saved = izip!(&members, &counts).map(|((member, _), &counts)| counts || member.is_always_saved());
-            let is_saved = is_saved.collect_vec();
-            members = retain(members, &is_saved);
-            learners = retain(learners, &is_saved);
-            evidence = retain(evidence, &is_saved);
-            excerpt_evidence = retain(excerpt_evidence, &is_saved);
-            let counts = retain(counts, &is_saved);
-            if is_saved.contains(&false) || counts.contains(&false) {
-                calibration = plan.combine.fit_some(&evidence, &counts, &truth, shifts, &trend);
+            let is_influential = influential_members(&calibration, &evidence, plan.drop_below.min(1.0));
+            let kept: Vec<_> =
+                izip!(&counts, is_influential).map(|(&counts, is_influential)| counts && is_influential).collect();
+            if kept != counts {
+                counts = kept;
+                calibration = fit(&evidence, &counts);
             }
         }
+        for (index, (member, _)) in members.iter().enumerate() {
+            if let Some(say) = member.say() {
+                say::grant(&mut calibration, index, say, &evidence, Labelled { truth: &truth, folds: &held_folds });
+                counts[index] = calibration.weights[index] != 0.0;
+            }
+        }
+        let logits = |evidence| calibration.sums(evidence);
+        let mut logits = [logits(&evidence), logits(&excerpt_evidence)];
 
+        let is_saved =
+            izip!(&members, counts).map(|((member, _), counts)| counts || member.is_always_saved()).collect_vec();
+        let members = retain(members, &is_saved);
+        calibration.weights = retain(calibration.weights, &is_saved);
         let mut manifest = ClassifierManifest {
             recipe: plan.name.clone(),
             labels: data.labels.clone(),
@@ -94,18 +107,18 @@ impl<'a> Weighing<'a> {
             adaptation: None,
         };
         let start = manifest.start(Prior::Training);
-        let logits = HeldOutLogits {
-            documents: manifest.calibration.logits(&start, &evidence),
-            excerpts: manifest.calibration.logits(&start, &excerpt_evidence),
-            log_prior: manifest.log_prior(Prior::Training),
-        };
+        for row in logits.iter_mut().flat_map(|logits| logits.chunks_mut(classes)) {
+            add_weighted(row, 1.0, &start);
+        }
+        let [documents, excerpts] = logits;
+        let logits = HeldOutLogits { documents, excerpts, log_prior: manifest.log_prior(Prior::Training) };
         if !truth.is_empty() {
             let right = izip!(logits.documents.chunks(classes), &truth)
                 .filter(|&(logits, &class)| argmax(logits) == usize::from(class));
             let accuracy = right.count() as f64 / truth.len() as f64;
             manifest.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
         }
-        Ok((Self { members, manifest, logits }, learners))
+        Ok((Self { members, manifest, logits }, retain(learners, &is_saved)))
     }
 
     /// Learners of the same members, for other documents.
@@ -152,9 +165,17 @@ fn prepare<'a>(members: &[(&'a MemberPlan, u64)], context: FitContext<'a>) -> Re
 }
 
 impl Plan {
-    /// The members that suit the data, each with its place in the plan.
-    pub(super) fn members_for(&self, data: &Dataset) -> impl Iterator<Item = (&MemberPlan, u64)> {
-        self.members.iter().zip(0..).filter(|(member, _)| member.suits(data))
+    /// The members that take part, each with its place in the plan.
+    fn members_for(&self, context: FitContext) -> impl Iterator<Item = (&MemberPlan, u64)> {
+        let classes = context.data.labels.len();
+        self.members.iter().zip(0..).filter(move |(member, _)| {
+            member.suits(classes) && member.occasion().is_none_or(|occasion| occasion.holds(context))
+        })
+    }
+
+    /// How many members take part with so many classes, on any occasion.
+    pub(super) fn usual_members(&self, classes: usize) -> usize {
+        self.members.iter().filter(|member| member.suits(classes) && member.occasion().is_none()).count()
     }
 
     /// What to calibrate on.
@@ -163,7 +184,7 @@ impl Plan {
             return HoldOut::nothing(data);
         }
         let classes = data.labels.len();
-        let members = self.members_for(data).count();
+        let members = self.usual_members(classes);
         let max_documents = (MAX_CALIBRATION_SCORES / classes / members).max(MIN_SAMPLE);
         let enough_to_stack = ENOUGH_DOCUMENTS.max(ENOUGH_SCORES / classes).max(ENOUGH_PER_CLASS * classes);
         let enough = if self.combine == Rule::Scale { 1 } else { enough_to_stack };

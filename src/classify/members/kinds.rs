@@ -12,7 +12,7 @@ use super::neural::{self, NeuralPlan};
 use super::recipe::{Nested, RecipePlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
 use super::{FitContext, Learner, Member, SavedMember};
-use crate::classify::{Dataset, Plan};
+use crate::classify::Plan;
 use crate::error::Result;
 use crate::resources::{Needs, Resources};
 use crate::store::ModelFile;
@@ -28,6 +28,25 @@ pub(crate) enum MemberPlan {
     Cotrain(Box<CotrainPlan>),
     Neural(NeuralPlan),
     Recipe(RecipePlan),
+}
+
+/// A case for which a recipe has a member of its own.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Occasion {
+    /// A few long documents were cut into pieces.
+    Cut,
+    /// Genres are held out, and the evidence will be centred on a sample of a new one.
+    Centred,
+}
+
+impl Occasion {
+    pub fn holds(self, context: FitContext) -> bool {
+        match self {
+            Self::Cut => context.data.is_cut,
+            Self::Centred => context.hold_out.by_genre && (context.will_be_centred || std::env::var("FORCE").is_ok()),
+        }
+    }
 }
 
 impl MemberPlan {
@@ -67,16 +86,34 @@ impl MemberPlan {
         }
     }
 
-    /// Whether the member takes part in a classifier of this data.
-    pub fn suits(&self, data: &Dataset) -> bool {
+    /// Whether the member takes part when there are so many classes.
+    pub fn suits(&self, classes: usize) -> bool {
         let max_classes = match self {
             Self::Lm(plan) => plan.max_classes,
             Self::Linear(plan) => plan.max_classes,
             Self::Vector(plan) => plan.max_classes,
-            Self::Delta(plan) => return data.is_cut || !plan.only_if_cut,
             _ => None,
         };
-        max_classes.is_none_or(|max| data.labels.len() <= max)
+        max_classes.is_none_or(|max| classes <= max)
+    }
+
+    /// If there is one, the member takes part only then.
+    pub fn occasion(&self) -> Option<Occasion> {
+        match self {
+            Self::Linear(plan) => plan.only_if,
+            Self::Delta(plan) => plan.only_if,
+            _ => None,
+        }
+    }
+
+    /// If there is one, the member's weight is not fitted, but set to this multiple of the others' influence.
+    pub fn say(&self) -> Option<f64> {
+        let say = match self {
+            Self::Linear(plan) => plan.say,
+            Self::Delta(plan) => plan.say,
+            _ => None,
+        };
+        say.map(|say| say.0.into())
     }
 
     /// Whether the member is saved, with a weight of 0, if it is dropped.

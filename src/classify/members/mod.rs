@@ -41,6 +41,8 @@ pub(crate) struct FitContext<'a> {
     pub genres: &'a [u16],
     pub training: &'a Training,
     pub resources: &'a Arc<Resources>,
+    /// Whether the evidence will be centred on a sample with known shares.
+    pub will_be_centred: bool,
     /// Differs from member to member.
     pub seed: u64,
 }

@@ -13,10 +13,12 @@ use serde::Deserialize;
 
 use super::{SharedWork, TOP_NGRAMS, cannot_vote, score_fold};
 use crate::classify::members::fusion::{Fusion, Summary};
+use crate::classify::members::kinds::Occasion;
 use crate::classify::members::{FitContext, HeldOutScores, Learner, SavedMember};
 use crate::error::Result;
 use crate::features::{NgramCounts, NgramKind};
 use crate::fused::Growth;
+use crate::learn::learner::Positive;
 use crate::learn::linear::Linear;
 use crate::learn::matrix::Matrix;
 use crate::resources::View;
@@ -31,9 +33,8 @@ const MIN_VARIATION: f64 = 0.15;
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct DeltaPlan {
     words: NonZeroU16,
-    /// Whether it takes part only where training cuts long documents into pieces.
-    #[serde(default)]
-    pub only_if_cut: bool,
+    pub only_if: Option<Occasion>,
+    pub say: Option<Positive>,
 }
 
 impl DeltaPlan {

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::fusion::{Fusion, Summary};
+use super::kinds::Occasion;
 use super::{FitContext, HeldOutScores, Job, Learner, SavedMember};
 use crate::error::{Error, Result, ensure};
 use crate::features::{NgramCounts, NgramKind};
@@ -43,6 +44,8 @@ pub(crate) struct LinearPlan {
     c: Positive,
     #[serde(rename = "most-classes")]
     pub max_classes: Option<usize>,
+    pub only_if: Option<Occasion>,
+    pub say: Option<Positive>,
 }
 
 /// What the linear members of one classifier work out once, and keep for as long as one of them needs it.
@@ -74,8 +77,7 @@ impl SharedWork {
 }
 
 impl LinearPlan {
-    pub fn check(&self, is_fused: bool) -> Result<()> {
-        ensure!(is_fused, cannot_vote());
+    pub fn check(&self) -> Result<()> {
         ensure!(!self.view.rewrites(), Error::settings("a linear member takes the view word or char"));
         let max_length = crate::fused::max_length(self.view.preprocessing(false).unit);
         ensure!(
@@ -105,13 +107,13 @@ impl LinearPlan {
         let learner = match self.scaling {
             Scaling::Idf => "svm",
             Scaling::LogRatio => "nb-svm",
-            Scaling::Rarity => "rare-svm",
+            Scaling::Rarity => "rarity-svm",
         };
         format!("{}-{learner}", self.view.name())
     }
 }
 
-fn cannot_vote() -> Error {
+pub(crate) fn cannot_vote() -> Error {
     Error::settings("a linear member cannot vote by itself").with_advice("put it in a recipe of its own, which can")
 }
 
