@@ -37,14 +37,14 @@ const SHORT_EXPONENT_PRIOR: [f64; 2] = [0.25, 0.25];
 pub(super) struct Circumstances {
     /// In characters.
     pub length: usize,
-    /// How well it fits the class that it is given, in standard deviations from a held-out document.
+    /// How well it fits the class that its evidence favours, in standard deviations from a held-out document.
     pub fit: f64,
 }
 
-/// Held-out texts with their logits, by text and then class.
+/// Held-out texts with their logits less the prior, by text and then class.
 pub(super) struct Cases<'a> {
     pub circumstances: &'a [Circumstances],
-    pub logits: &'a [f64],
+    pub evidence: &'a [f64],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,16 +59,15 @@ pub(super) struct Caution {
 }
 
 impl Caution {
-    /// `truth` is the class of each excerpt, and `log_prior` is in all the logits.
+    /// `truth` is the class of each excerpt.
     pub fn new(documents: Cases, excerpts: Cases, truth: &[u16], log_prior: &[f64]) -> Self {
         let classes = log_prior.len();
         let lengths = documents.circumstances.iter().map(|document| document.length as f64);
         let lengths = lengths.sorted_by(f64::total_cmp).collect_vec();
-        let lead = |logits: &[f64]| {
-            let evidence = logits.iter().zip(log_prior).map(|(logit, prior)| logit - prior);
-            evidence.k_largest_by(2, f64::total_cmp).reduce(|best, next| best - next).unwrap_or(0.0)
+        let lead = |evidence: &[f64]| {
+            evidence.iter().copied().k_largest_by(2, f64::total_cmp).reduce(|best, next| best - next).unwrap_or(0.0)
         };
-        let leads = documents.logits.chunks(classes).map(lead).sorted_by(f64::total_cmp).collect_vec();
+        let leads = documents.evidence.chunks(classes).map(lead).sorted_by(f64::total_cmp).collect_vec();
         let squared_lead = quantile(&leads, 0.5).powi(2);
         let mut caution = Self {
             usual_lengths: quantile(&lengths, USUAL_LENGTHS.start)..quantile(&lengths, USUAL_LENGTHS.end),
@@ -95,10 +94,11 @@ impl Caution {
     fn loss(&self, excerpts: &Cases, truth: &[u16], log_prior: &[f64]) -> f64 {
         let [mean, spread] = SHORT_EXPONENT_PRIOR;
         let mut loss = ((self.short_exponent - mean) / spread).powi(2) / 2.0;
-        for (&excerpt, logits, &class) in izip!(excerpts.circumstances, excerpts.logits.chunks(log_prior.len()), truth)
+        for (&excerpt, evidence, &class) in
+            izip!(excerpts.circumstances, excerpts.evidence.chunks(log_prior.len()), truth)
         {
-            let mut logits = logits.to_vec();
-            self.doubt(excerpt).apply(argmax(&logits), &mut logits, log_prior);
+            let mut logits = evidence.to_vec();
+            self.doubt(excerpt).apply(winner(evidence, log_prior), &mut logits, log_prior);
             loss -= logits[usize::from(class)];
             loss += softmax(&mut logits);
         }
@@ -123,6 +123,10 @@ impl Caution {
     }
 }
 
+fn winner(evidence: &[f64], log_prior: &[f64]) -> usize {
+    argmax(&evidence.iter().zip(log_prior).map(|(evidence, prior)| evidence + prior).collect_vec())
+}
+
 /// 0 before the range, 1 after it, and a line between.
 fn ramp(value: f64, range: Range<f64>) -> f64 {
     ((value - range.start) / (range.end - range.start)).clamp(0.0, 1.0)
@@ -138,18 +142,20 @@ pub(super) struct Doubt {
 }
 
 impl Doubt {
-    /// `winner` has the highest logit, and `log_prior` is in the logits.
-    pub fn apply(self, winner: usize, logits: &mut [f64], log_prior: &[f64]) {
-        // A commoner class is drawn only as far as the winner's prior, so that it cannot overtake.
-        let pull = (1.0 - self.trust).max(0.0);
-        let max_prior = log_prior[winner];
-        for (logit, &prior) in logits.iter_mut().zip(log_prior) {
-            *logit = self.trust * *logit + pull * if prior < max_prior { prior } else { max_prior };
+    /// Turns evidence into logits, by adding the prior. `winner` is the best class with the prior and no doubt.
+    pub fn apply(self, winner: usize, scores: &mut [f64], log_prior: &[f64]) {
+        let best = scores[winner] + log_prior[winner];
+        let doubted_best = self.trust * scores[winner] + log_prior[winner];
+        // The prior counts for more beside doubted evidence, but no class may catch up with the winner by it.
+        let kept_lead = self.trust.min(1.0) / 2.0;
+        for (score, prior) in scores.iter_mut().zip(log_prior) {
+            let ceiling = doubted_best - kept_lead * (best - (*score + prior));
+            *score = (self.trust * *score + prior).min(ceiling);
         }
         if self.spread > 0.0 {
-            softmax(logits);
-            let even = self.spread / logits.len() as f64;
-            for probability in logits {
+            softmax(scores);
+            let even = self.spread / scores.len() as f64;
+            for probability in scores {
                 *probability = ((1.0 - self.spread) * *probability + even).ln();
             }
         }
@@ -167,8 +173,8 @@ mod tests {
         let circumstances = |length, count| vec![Circumstances { length, fit: 0.0 }; count];
         let logits = |count| [lead, 0.0].repeat(count);
         let count = excerpt_truth.len();
-        let documents = Cases { circumstances: &circumstances(100, 50), logits: &logits(50) };
-        let excerpts = Cases { circumstances: &circumstances(10, count), logits: &logits(count) };
+        let documents = Cases { circumstances: &circumstances(100, 50), evidence: &logits(50) };
+        let excerpts = Cases { circumstances: &circumstances(10, count), evidence: &logits(count) };
         Caution::new(documents, excerpts, excerpt_truth, &[0.0; 2])
     }
 
@@ -211,7 +217,7 @@ mod tests {
             trust in MIN_TRUST..3.0,
             spread in 0.0..MAX_SPREAD,
         ) {
-            let winner = argmax(&logits);
+            let winner = winner(&logits, &log_prior);
             Doubt { trust, spread }.apply(winner, &mut logits, &log_prior);
             prop_assert_eq!(argmax(&logits), winner);
         }

@@ -207,9 +207,10 @@ impl Classifier {
     /// What to tell whoever [adapted](super::Adaptation) the classifier, if no member learned from the sample.
     pub fn adaptation_warning(&self) -> Option<Message> {
         const WARNING: &str = "no document of the sample was trained on: it is like the training text, or its labels \
-            are too unsure or too one-sided; if you know its classes' shares, give `expect_shares`";
+            are too unsure or too one-sided";
+        const ADVICE: &str = "if you know its classes' shares, give `expect_shares`";
         let record = self.manifest.adaptation.as_ref()?;
-        (record.self_labelled == 0 && record.shares.is_none()).then(|| Message::new(WARNING))
+        (record.self_labelled == 0 && record.shares.is_none()).then(|| Message::new(WARNING).with_advice(ADVICE))
     }
 
     /// The names of the figures in [`Prediction::details`](super::Prediction::details).

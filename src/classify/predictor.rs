@@ -12,7 +12,7 @@ use super::members::fusion::FusedScorer;
 use super::members::{MAX_SCORES, MemberScorer, in_small_batches};
 use crate::corpus::{Batch, Batches, Document};
 use crate::error::{Error, Result, ensure};
-use crate::learn::{highest, softmax};
+use crate::learn::{first_highest, softmax};
 use crate::parallel;
 use crate::text::Spans;
 
@@ -89,11 +89,6 @@ impl Prediction {
     pub fn runner_up(&self) -> usize {
         self.top(2).last().map_or(self.class, |(class, _)| class)
     }
-}
-
-fn first_highest(values: &[f64]) -> usize {
-    let highest = highest(values);
-    values.iter().position(|&value| value == highest).unwrap_or(0)
 }
 
 /// One thread's means of classifying. It is fastest with many documents per call, and a
@@ -248,15 +243,15 @@ impl<'a> Predictor<'a> {
     /// Makes the predictor [reject](Prediction::is_rejected) documents that fit no class, at a threshold that loses
     /// this share of those that are like the training documents.
     pub fn rejecting(self, share: f64) -> Result<Self> {
-        ensure!((0.0..1.0).contains(&share), Error::settings("`reject` is a share, from 0 to below 1"));
+        ensure!((0.0..1.0).contains(&share), Error::settings("the share to reject is from 0 to below 1"));
         let Classifier { familiarity, manifest, .. } = self.classifier;
         let Some(familiarity) = familiarity else {
             let advice = if manifest.calibrated_on > 0 {
-                "it was saved by an earlier version, so train it again"
+                "it was saved by an earlier version, so train it again to use `reject`"
             } else {
-                "that is learned on held-out documents, so train it again with more documents or the default recipe"
+                "`reject` needs held-out documents, so train it again with more documents or the default recipe"
             };
-            return Err(Error::settings("the classifier has no threshold for `reject`").with_advice(advice));
+            return Err(Error::settings("the classifier has no threshold for unfamiliar text").with_advice(advice));
         };
         Ok(Self { threshold: Some(familiarity.threshold(share)), ..self })
     }
@@ -294,9 +289,9 @@ impl<'a> Predictor<'a> {
                 let count = member.details.len() / batch.len();
                 details.extend(&member.details[document * count..][..count]);
             }
-            let assessment = self.assess(document);
+            let (logits, assessment) = self.assess(document);
             let is_rejected = assessment.is_some_and(|assessment| assessment.is_rejected);
-            Prediction { is_rejected, ..Prediction::from_logits(self.final_logits(document, assessment), details) }
+            Prediction { is_rejected, ..Prediction::from_logits(logits, details) }
         };
         (0..batch.len()).map(predict).collect()
     }
@@ -334,27 +329,21 @@ impl<'a> Predictor<'a> {
         &self.logits[document * self.start.len()..][..self.start.len()]
     }
 
-    /// Assesses a document of the batch in hand, if the classifier knows what is familiar.
-    pub(super) fn assess(&self, document: usize) -> Option<Assessment> {
-        let familiarity = self.familiarity.as_ref()?;
+    /// The final logits of a document of the batch in hand, and if the classifier knows what is familiar, why.
+    pub(super) fn assess(&self, document: usize) -> (Vec<f64>, Option<Assessment>) {
         let logits = self.raw_logits(document);
-        Some(familiarity.assess(&self.fused, document, first_highest(logits), logits, self.threshold))
-    }
-
-    fn final_logits(&self, document: usize, assessment: Option<Assessment>) -> Vec<f64> {
-        let mut logits = self.raw_logits(document).to_vec();
-        if let Some(Assessment { class, doubt, .. }) = assessment {
-            doubt.apply(class, &mut logits, &self.log_prior);
-        }
-        logits
+        let Some(familiarity) = &self.familiarity else { return (logits.to_vec(), None) };
+        let mut scores = logits.iter().zip(&self.log_prior).map(|(logit, prior)| logit - prior).collect_vec();
+        let assessment = familiarity.assess(&self.fused, document, &scores, self.threshold);
+        assessment.doubt.apply(first_highest(logits), &mut scores, &self.log_prior);
+        (scores, Some(assessment))
     }
 
     /// How the logits of the document that was last [predicted](Self::predict) follow from its members' evidence: they
     /// are this multiple of it, plus a remainder for each class.
     pub(super) fn last_adjustment(&self) -> (f64, Vec<f64>) {
-        let assessment = self.assess(0);
+        let (mut remainder, assessment) = self.assess(0);
         let trust = assessment.map_or(1.0, |assessment| assessment.doubt.trust);
-        let mut remainder = self.final_logits(0, assessment);
         add_weighted(&mut remainder, -trust, self.raw_logits(0));
         (trust, remainder)
     }

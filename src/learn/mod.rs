@@ -40,9 +40,22 @@ pub fn highest(values: &[f64]) -> f64 {
     lanes.iter().flatten().chain(rest).copied().fold(f64::NEG_INFINITY, higher)
 }
 
+/// As [`argmax`], but quicker for many values.
+#[inline]
+pub fn first_highest(values: &[f64]) -> usize {
+    let highest = highest(values);
+    values.iter().position(|&value| value == highest).unwrap_or(0)
+}
+
 /// The index of the highest value; among equals, the first.
 pub fn argmax<T: PartialOrd>(values: &[T]) -> usize {
     (1..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
+}
+
+/// The share of documents whose own class has the highest logit. There must be some, by document and then class.
+pub fn accuracy(logits: &[f64], truth: &[u16]) -> f64 {
+    let rows = logits.chunks(logits.len() / truth.len()).zip(truth);
+    rows.filter(|&(logits, &class)| argmax(logits) == usize::from(class)).count() as f64 / truth.len() as f64
 }
 
 /// The value that this share of the sorted values lie below, on a line between the nearest two. It is 0 for no values.

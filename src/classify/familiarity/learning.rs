@@ -23,12 +23,11 @@ const MAX_CLASS_CHARACTERS: usize = 1 << 19;
 /// So that one long document does not stand for its class.
 const MAX_DOCUMENT_CHARACTERS: usize = 1 << 14;
 
-/// A classifier's logits for the texts that were held out of it: by text, and then by class.
-pub(in crate::classify) struct HeldOutLogits {
+/// A classifier's logits less the prior, for the texts that were held out of it: by text, and then by class.
+pub(in crate::classify) struct HeldOutEvidence {
     pub documents: Vec<f64>,
     /// Empty if some member cannot score excerpts.
     pub excerpts: Vec<f64>,
-    /// The prior that is in them.
     pub log_prior: Vec<f64>,
 }
 
@@ -37,7 +36,7 @@ impl SavedFamiliarity {
     pub fn learn(
         data: &Dataset,
         hold_out: &HoldOut,
-        logits: &HeldOutLogits,
+        evidence: &HeldOutEvidence,
         all_text: &Dataset,
         fusion: &SavedFusion,
         file: &ModelWriter,
@@ -48,7 +47,7 @@ impl SavedFamiliarity {
         let filters = FoldFilters::new(data, hold_out, &vocabularies)?;
 
         let classes = data.labels.len();
-        let mut winners = [&logits.documents, &logits.excerpts].map(|logits| logits.chunks(classes).map(argmax));
+        let mut winners = [&evidence.documents, &evidence.excerpts].map(|scores| scores.chunks(classes).map(argmax));
         let [mut documents, mut excerpts] = [Vec::new(), Vec::new()];
         for fold in hold_out.used_folds() {
             let others = filters.without(Some(fold));
@@ -58,15 +57,15 @@ impl SavedFamiliarity {
             excerpts.extend(observer.observe(hold_out.excerpt_batches(hold_out.excerpts_of(fold)), &mut winners[1])?);
         }
 
-        let (norms, fits) = Norms::new(&documents, &logits.documents);
+        let (norms, fits) = Norms::new(&documents, &evidence.documents);
         let circumstances = |observation: &Observation, fit| Circumstances { length: observation.length, fit };
         let documents = izip!(&documents, fits).map(|(document, fit)| circumstances(document, fit)).collect_vec();
         let excerpts = excerpts.iter().map(|excerpt| circumstances(excerpt, norms.fit(excerpt))).collect_vec();
         let caution = Caution::new(
-            Cases { circumstances: &documents, logits: &logits.documents },
-            Cases { circumstances: &excerpts, logits: &logits.excerpts },
+            Cases { circumstances: &documents, evidence: &evidence.documents },
+            Cases { circumstances: &excerpts, evidence: &evidence.excerpts },
             &hold_out.excerpts.iter().map(|excerpt| excerpt.class).collect_vec(),
-            &logits.log_prior,
+            &evidence.log_prior,
         );
         Ok(Self {
             sources: [character_source, word_source],

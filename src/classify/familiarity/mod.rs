@@ -1,7 +1,7 @@
-//! How well a document fits the class that it is given, whatever the members are.
+//! How well a document fits the class that its evidence favours, whatever the members are.
 //!
 //! The measure is the share of its words and character 6-grams that the class has met, against that share in held-out
-//! documents. Only the winner is asked, so the cost does not grow with the classes.
+//! documents. Only that class is asked, so the cost does not grow with the classes.
 
 mod known;
 mod learning;
@@ -10,12 +10,13 @@ mod norms;
 use serde::{Deserialize, Serialize};
 
 use self::known::{Layout, Symbols};
-pub(super) use self::learning::HeldOutLogits;
+pub(super) use self::learning::HeldOutEvidence;
 use self::norms::{Norms, Observation};
 use super::caution::{Caution, Circumstances, Doubt};
 use super::members::fusion::{FusedScorer, SavedFusion};
 use crate::corpus::Batch;
 use crate::error::{Result, ensure};
+use crate::learn::first_highest;
 use crate::lm::Encoded;
 use crate::store::{Array, ModelFile, Section};
 use crate::text::{Deferred, Encoder, MappedVocabulary, Preprocessing, SavedVocabulary, WordIndex};
@@ -103,9 +104,7 @@ enum Reader<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Assessment {
-    /// The class that the document is given.
-    pub class: usize,
-    /// How well it fits that class, in standard deviations from a held-out document.
+    /// How well the document fits its class, in standard deviations from a held-out document.
     pub fit: f64,
     pub doubt: Doubt,
     pub is_rejected: bool,
@@ -121,27 +120,19 @@ impl FamiliarityScorer<'_> {
         }
     }
 
-    /// Assesses a document of the batch in hand, which must also be that of `fused`. `class` has the highest logit.
-    pub fn assess(
-        &self,
-        fused: &FusedScorer,
-        document: usize,
-        class: usize,
-        logits: &[f64],
-        threshold: Option<f64>,
-    ) -> Assessment {
+    /// Assesses a document of the batch in hand, which must also be that of `fused`.
+    pub fn assess(&self, fused: &FusedScorer, document: usize, evidence: &[f64], threshold: Option<f64>) -> Assessment {
         let Familiarity { filters, parameters: Parameters { layout, norms, caution }, .. } = self.familiarity;
         let [characters, words] = self.readers.each_ref().map(|reader| match reader {
             Reader::Table(index) => fused.text(*index).document(document),
             Reader::Own(_, text) => text.document(document),
         });
-        let observation = Observation::new(layout, filters, class, Symbols { characters, words });
+        let observation = Observation::new(layout, filters, first_highest(evidence), Symbols { characters, words });
         let fit = norms.fit(&observation);
         Assessment {
-            class,
             fit,
             doubt: caution.doubt(Circumstances { length: observation.length, fit }),
-            is_rejected: threshold.is_some_and(|threshold| norms.acceptance(&observation, fit, logits) < threshold),
+            is_rejected: threshold.is_some_and(|threshold| norms.acceptance(&observation, fit, evidence) < threshold),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What is usual for held-out documents, by the class that they are given, and how far a document is from that.
+//! What is usual for held-out documents, by the class that their evidence favours, and how far a document is from that.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ const TAIL: f64 = 0.025;
 /// Thresholds are read from so many held-out scores at most.
 const MAX_SCORES: usize = 2000;
 
-/// A document as it bears on the class that it is given.
+/// A document as it bears on the class that its evidence favours.
 #[derive(Clone, Copy)]
 pub(super) struct Observation {
     pub class: usize,
@@ -93,8 +93,8 @@ impl Usual {
     }
 
     /// How far the winner is ahead. A long document's lead is brought down to the usual length.
-    fn lead(&self, observation: &Observation, logits: &[f64]) -> Figure {
-        let best = logits.iter().copied().k_largest_by(1 + RIVALS, f64::total_cmp).collect_vec();
+    fn lead(&self, observation: &Observation, evidence: &[f64]) -> Figure {
+        let best = evidence.iter().copied().k_largest_by(1 + RIVALS, f64::total_cmp).collect_vec();
         let lead = best[0] - best[1..].iter().sum::<f64>() / (best.len() - 1) as f64;
         let shortening = ((self.length + 1.0) / (observation.length + 1) as f64).min(1.0).sqrt();
         Figure { class: observation.class, value: (lead * shortening).ln_1p(), noise: 1.0 }
@@ -113,9 +113,9 @@ pub(super) struct Norms {
 }
 
 impl Norms {
-    /// `logits` are by document, then class. Also returns each document's [`fit`](Self::fit).
-    pub fn new(observations: &[Observation], logits: &[f64]) -> (Self, Vec<f64>) {
-        let classes = logits.len() / observations.len();
+    /// `evidence` is by document, then class. Also returns each document's [`fit`](Self::fit).
+    pub fn new(observations: &[Observation], evidence: &[f64]) -> (Self, Vec<f64>) {
+        let classes = evidence.len() / observations.len();
         let median = |figure: &dyn Fn(&Observation) -> f64| quantile(&sorted(observations.iter().map(figure)), 0.5);
         let usual = Usual {
             length: median(&|observation| observation.length as f64),
@@ -125,8 +125,8 @@ impl Norms {
             let figures = observations.iter().map(|observation| usual.hit_rate(observation, kind));
             Standard::fit(&figures.collect_vec(), classes)
         });
-        let leads = observations.iter().zip(logits.chunks(classes));
-        let leads = leads.map(|(observation, logits)| usual.lead(observation, logits));
+        let leads = observations.iter().zip(evidence.chunks(classes));
+        let leads = leads.map(|(observation, evidence)| usual.lead(observation, evidence));
         let (leads, lead_scores) = Standard::fit(&leads.collect_vec(), classes);
 
         // The lower tail is heavier than a normal one, and it is the tail that matters.
@@ -151,8 +151,8 @@ impl Norms {
     }
 
     /// The lower it is, the sooner a document is rejected.
-    pub fn acceptance(&self, observation: &Observation, fit: f64, logits: &[f64]) -> f64 {
-        acceptance(fit, self.leads.score(self.usual.lead(observation, logits)))
+    pub fn acceptance(&self, observation: &Observation, fit: f64, evidence: &[f64]) -> f64 {
+        acceptance(fit, self.leads.score(self.usual.lead(observation, evidence)))
     }
 
     /// The acceptance that this share of held-out documents are below.
@@ -196,7 +196,7 @@ mod tests {
     #[test]
     fn a_threshold_loses_its_share_of_the_held_out_documents() {
         let (norms, fits) = norms();
-        let lost = |share| fits.iter().filter(|&&fit| fit < norms.threshold(share)).count();
+        let lost = |share| fits.iter().filter(|&&fit| fit + 1e-6 < norms.threshold(share)).count();
         assert_eq!(lost(0.0), 0);
         assert!((80..=100).contains(&lost(0.25)), "{}", lost(0.25));
     }

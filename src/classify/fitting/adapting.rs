@@ -24,15 +24,13 @@ const MIN_MARGIN: f64 = 0.7;
 /// A sample whose mean fit is in this range is like the training text, and has nothing to teach. The range is not
 /// even around 0, since the held-out documents were measured against less text.
 const USUAL_FIT: Range<f64> = -0.1..0.4;
+/// A sample whose evidence is trusted less than this, on average, is labelled more by its genre than by its classes.
+const MIN_TRUST: f64 = 0.75;
 /// If one class is given so many times the text of a usual one, the sample is mostly that class or the threshold is
 /// far off. Either way, most labels for the other classes are wrong.
 const MAX_IMBALANCE: u64 = 3;
 /// Of a larger sample, only as many documents are used as have so many scores.
 const MAX_SCORES: usize = 1 << 23;
-
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
 
 /// What adapting has come to.
 pub(super) struct Adapted {
@@ -62,42 +60,48 @@ pub(super) fn adapt(
 ) -> Result<Adapted> {
     let classes = context.data.labels.len();
     let sample = thinned(sample, MAX_SCORES / classes);
-    let (logits, assessments) = (score(&classifier, &sample)?, assess(&classifier, &sample)?);
+    let logits = score(&classifier, &sample)?;
+    let can_teach = can_teach(&assess(&classifier, &sample)?, context.hold_out.by_genre);
     drop(classifier);
     // Later rounds have learned the sample by heart, and could not show its shares.
     let biases = shares.map_or(vec![0.0; classes], |shares| centring::biases(&logits, shares));
+    let data = if can_teach { self_train(weighing, context, &sample, &logits, &biases)? } else { None };
+    Ok(Adapted { data: data.unwrap_or_else(|| context.data.clone()), biases })
+}
 
+/// Whether the sample is new, and its evidence can still be trusted. With no assessments, it is taken to be.
+fn can_teach(assessments: &[Assessment], by_genre: bool) -> bool {
     let mean = |figure: fn(&Assessment) -> f64| assessments.iter().map(figure).sum::<f64>() / assessments.len() as f64;
-    let is_new = assessments.is_empty() || context.hold_out.by_genre || !USUAL_FIT.contains(&mean(|one| one.fit));
-    let min_margin =
-        knob("MARGIN", MIN_MARGIN) / if assessments.is_empty() { 1.0 } else { mean(|one| one.doubt.trust) };
-    let mut guesses = guess(&sample, &logits, &biases);
-    if knob("SHOW", 0.0) > 0.0 {
-        eprintln!(
-            "fit {:.2} trust {:.2} {:?}",
-            mean(|o| o.fit),
-            mean(|o| o.doubt.trust),
-            class_bytes(&guesses, classes).iter().take(4).collect_vec()
-        );
-    }
-    if !is_new || is_lopsided(&guesses, classes) {
-        return Ok(Adapted { data: context.data.clone(), biases });
-    }
+    // Where genres were held out, a usual fit is that of a new genre.
+    let is_new = || by_genre || !USUAL_FIT.contains(&mean(|assessment| assessment.fit));
+    assessments.is_empty() || is_new() && mean(|assessment| assessment.doubt.trust) >= MIN_TRUST
+}
 
-    let joined = context.data.joined(&sample)?;
+/// The labelled documents with the guesses of the last round, or nothing if the labels are or become lopsided.
+fn self_train(
+    weighing: &Weighing,
+    context: FitContext,
+    sample: &Dataset,
+    first_logits: &[f64],
+    biases: &[f64],
+) -> Result<Option<Dataset>> {
+    let labelled = context.data.metadata.len();
+    let joined = context.data.joined(sample)?;
+    let mut guesses = guess(sample, first_logits, biases);
     let mut data = context.data.clone();
-    let rounds = knob("ROUNDS", ROUNDS.into()) as u32;
-    for round in 1..=rounds {
-        if data.metadata.len() > context.data.metadata.len() {
+    for round in 1..=ROUNDS {
+        if data.metadata.len() > labelled {
             let context = FitContext { data: &data, hold_out: &HoldOut::nothing(&data), ..context };
             let classifier = weighing.temporary_classifier(weighing.prepare(context)?, context)?;
-            guesses = guess(&sample, &score(&classifier, &sample)?, &biases);
+            guesses = guess(sample, &score(&classifier, sample)?, biases);
         }
-        let sure = guesses.iter().copied().filter(|guess| guess.margin >= min_margin).collect_vec();
-        let chosen = surest(&sure, classes, f64::from(round) / f64::from(rounds));
-        data = with_guesses(&joined, context.data.metadata.len(), &chosen);
+        if is_lopsided(&guesses, biases.len()) {
+            return Ok(None);
+        }
+        let sure = guesses.iter().copied().filter(|guess| guess.margin >= MIN_MARGIN).collect_vec();
+        data = with_guesses(&joined, labelled, &surest(&sure, biases.len(), f64::from(round) / f64::from(ROUNDS)));
     }
-    Ok(Adapted { data, biases })
+    Ok(Some(data))
 }
 
 /// At most about so many documents, whatever their order.
@@ -116,7 +120,7 @@ fn score(classifier: &Classifier, sample: &Dataset) -> Result<Vec<f64>> {
 fn assess(classifier: &Classifier, sample: &Dataset) -> Result<Vec<Assessment>> {
     for_each_batch(classifier, sample, |predictor, batch| {
         predictor.weigh(batch);
-        (0..batch.len()).filter_map(|document| predictor.assess(document)).collect()
+        (0..batch.len()).filter_map(|document| predictor.assess(document).1).collect()
     })
 }
 
@@ -158,13 +162,13 @@ fn usual(sizes: &[u64]) -> u64 {
 
 fn is_lopsided(guesses: &[Guess], classes: usize) -> bool {
     let sizes = class_bytes(guesses, classes);
-    sizes[classes - 1] as f64 > knob("LOP", MAX_IMBALANCE as f64) * usual(&sizes) as f64
+    sizes[classes - 1] > MAX_IMBALANCE * usual(&sizes)
 }
 
 /// Each class's surest documents, up to this share of the text that a usual class is given. If one class got more,
 /// all that is new in the sample would come to speak for it.
 fn surest(guesses: &[Guess], classes: usize, share: f64) -> Vec<Guess> {
-    let mut room = vec![(knob("IMB", 1.0) * share * usual(&class_bytes(guesses, classes)) as f64) as u64; classes];
+    let mut room = vec![(share * usual(&class_bytes(guesses, classes)) as f64) as u64; classes];
     let mut chosen = Vec::new();
     for &guess in guesses.iter().sorted_by(|a, b| b.margin.total_cmp(&a.margin)) {
         if let Some(left) = room[guess.class].checked_sub(guess.bytes) {

@@ -93,7 +93,7 @@ impl Plan {
         training: &Training,
         resources: &Arc<Resources>,
     ) -> Result<Classifier> {
-        let documents = data.class_sizes();
+        let class_sizes = data.class_sizes();
         let pieces = if self.combine == Rule::Sum { None } else { pieces::cut(data)? };
         let data = pieces.as_ref().unwrap_or(data);
         let mut hold_out = self.hold_out(data, training.seed);
@@ -111,7 +111,7 @@ impl Plan {
             will_be_centred,
             seed: training.seed,
         };
-        let (weighing, learners) = Weighing::new(self, documents, context)?;
+        let (weighing, learners) = Weighing::new(self, class_sizes, context)?;
         match role {
             Role::Member => weighing.temporary_classifier(learners, context),
             Role::Whole { output, adapts: false, .. } => {
@@ -158,7 +158,8 @@ fn finish(
 ) -> Result<Classifier> {
     if manifest.calibrated_on > 0 {
         let FitContext { data, hold_out, .. } = context;
-        let familiarity = SavedFamiliarity::learn(data, hold_out, &weighing.logits, all_text, &manifest.fusion, &file)?;
+        let familiarity =
+            SavedFamiliarity::learn(data, hold_out, &weighing.evidence, all_text, &manifest.fusion, &file)?;
         manifest.familiarity = Some(familiarity);
     }
     Classifier::from_file(file.finish(KIND, &manifest)?)

@@ -44,11 +44,12 @@ fn stretch_author(document: &Metadata, stretch: usize) -> u64 {
     xxh3_64_with_seed(&document.fingerprint.to_le_bytes(), stretch as u64).max(1)
 }
 
-/// At least one piece, each of whole tokens with `size` bytes or more. A piece ends with a line, unless that would
-/// double its size.
+/// At least one piece, each of whole tokens with `size` bytes or more. Pieces are whole lines, so that a language model
+/// gets the same sentences, unless the lines are too long for that.
 fn split(spans: &Spans, size: usize) -> Vec<String> {
     let Spans { text, tokens } = spans;
     let mut left: usize = tokens.iter().map(ExactSizeIterator::len).sum();
+    let has_long_lines = left > 2 * size * text.lines().count();
     let mut pieces = Vec::new();
     let mut start = 0;
     let mut filled = 0;
@@ -56,14 +57,9 @@ fn split(spans: &Spans, size: usize) -> Vec<String> {
         filled += token.len();
         left -= token.len();
         let gap = &text[token.end..next.start];
-        let needed = if gap.contains('\n') {
-            1
-        } else if gap.is_empty() {
-            3
-        } else {
-            2
-        };
-        if filled >= needed * size && left >= size {
+        // Tokens with no gap between them are parted only in a script that has no spaces.
+        let needed = if gap.is_empty() { 2 * size } else { size };
+        if (has_long_lines || gap.contains('\n')) && filled >= needed && left >= size {
             pieces.push(text[start..next.start].to_owned());
             start = next.start;
             filled = 0;
@@ -80,8 +76,9 @@ mod tests {
     #[test]
     fn pieces_end_with_a_line_where_they_can() {
         let pieces = |text: &str| split(&Spans::new(text.as_bytes()), 4);
-        assert_eq!(pieces("ab cd ef\ngh ij kl mn op qr s"), ["ab cd ef\n", "gh ij kl mn ", "op qr s"]);
-        assert_eq!(pieces("一二三四五六七八九"), ["一二三四", "五六七八九"]);
+        assert_eq!(pieces("ab cd ef\ngh\nij kl\nmn op"), ["ab cd ef\n", "gh\nij kl\n", "mn op"]);
+        assert_eq!(pieces("ab cd, ef gh ij"), ["ab cd, ", "ef gh ij"]);
+        assert_eq!(pieces("一二三四五六七"), ["一二三", "四五六七"]);
         assert_eq!(pieces(""), [""]);
     }
 

@@ -1,9 +1,9 @@
 //! Weights for members that held-out folds would underrate, since they are meant for text that no fold has.
 
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 
 use crate::classify::members::attribution::add_weighted;
-use crate::learn::argmax;
+use crate::learn::accuracy;
 use crate::learn::calibration::Calibration;
 
 /// A member's say is halved until it costs no more of the held-out accuracy than this, or is given up.
@@ -19,7 +19,6 @@ pub(super) struct Labelled<'a> {
 
 /// Weighs a member that has no weight yet, so that its evidence varies `say` times as much as that of all the others.
 pub(super) fn grant(calibration: &mut Calibration, member: usize, say: f64, evidence: &[Vec<f32>], held_out: Labelled) {
-    let classes = calibration.biases.len();
     let others = centred(calibration.sums(evidence), held_out.folds);
     let own = centred(evidence[member].iter().copied().map(f64::from).collect(), held_out.folds);
     let length = |scores: &[f64]| scores.iter().map(|score| score * score).sum::<f64>().sqrt();
@@ -31,14 +30,11 @@ pub(super) fn grant(calibration: &mut Calibration, member: usize, say: f64, evid
         add_weighted(&mut logits, weight, &own);
         logits
     };
-    let accuracy = |logits: &[f64]| {
-        let pairs = izip!(logits.chunks(classes), held_out.truth);
-        pairs.filter(|&(logits, &class)| argmax(logits) == usize::from(class)).count() as f64
-            / held_out.truth.len() as f64
-    };
-    let min_accuracy = accuracy(&others) - MAX_LOSS;
+    let min_accuracy = accuracy(&others, held_out.truth) - MAX_LOSS;
     let mut weights = (0..=MAX_HALVINGS).map(|halvings| say * 0.5_f64.powi(halvings) * length(&others) / length(&own));
-    let Some(weight) = weights.find(|&weight| accuracy(&with_weight(weight)) >= min_accuracy) else { return };
+    let Some(weight) = weights.find(|&weight| accuracy(&with_weight(weight), held_out.truth) >= min_accuracy) else {
+        return;
+    };
 
     // The sum is to be as sure as the others were calibrated to be.
     let scale = length(&others) / length(&with_weight(weight));

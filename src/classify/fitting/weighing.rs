@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::say::{self, Labelled};
 use super::stacking::{Rule, influential_members, to_votes};
 use crate::classify::classifier::{Classifier, ClassifierManifest, HeldOutAccuracy, KIND};
-use crate::classify::familiarity::HeldOutLogits;
+use crate::classify::familiarity::HeldOutEvidence;
 use crate::classify::members::attribution::add_weighted;
 use crate::classify::members::fusion::{Fusion, SavedFusion};
 use crate::classify::members::kinds::MemberPlan;
@@ -17,7 +17,8 @@ use crate::classify::members::linear::SharedWork;
 use crate::classify::members::{FitContext, Learner};
 use crate::classify::{Dataset, Prior};
 use crate::error::Result;
-use crate::learn::argmax;
+use crate::learn::accuracy;
+use crate::learn::calibration::Calibration;
 use crate::parallel;
 use crate::store::{ModelWriter, Section};
 
@@ -36,14 +37,14 @@ pub(super) struct Weighing<'a> {
     members: Vec<(&'a MemberPlan, u64)>,
     /// It lacks all that lies in a file.
     pub manifest: ClassifierManifest,
-    pub logits: HeldOutLogits,
+    pub evidence: HeldOutEvidence,
 }
 
 pub(super) type Learners<'a> = Vec<Box<dyn Learner + 'a>>;
 
 impl<'a> Weighing<'a> {
-    /// `documents` is the size of each class before any cutting. Also returns the learners of the members that are kept.
-    pub fn new(plan: &'a Plan, documents: Vec<u64>, context: FitContext<'a>) -> Result<(Self, Learners<'a>)> {
+    /// `class_sizes` are from before any cutting. Also returns the learners of the members that are kept.
+    pub fn new(plan: &'a Plan, class_sizes: Vec<u64>, context: FitContext<'a>) -> Result<(Self, Learners<'a>)> {
         let FitContext { data, hold_out, .. } = context;
         let classes = data.labels.len();
         let held_out = hold_out.documents();
@@ -62,30 +63,9 @@ impl<'a> Weighing<'a> {
             }
         }
 
-        let shifts = hold_out.by_genre.then_some(&held_folds[..]);
-        // A sample has too few documents for each class's bias, but much of that follows from the class's size.
-        let trend = if hold_out.is_sample { size_trend(data, truth.len()) } else { vec![0.0; classes] };
-        let fit =
-            |evidence: &[Vec<f32>], chosen: &[bool]| plan.combine.fit_some(evidence, chosen, &truth, shifts, &trend);
-        let mut counts = members.iter().map(|(member, _)| member.say().is_none()).collect_vec();
-        let mut calibration = fit(&evidence, &counts);
-        if plan.drop_below > 0.0 {
-            let is_influential = influential_members(&calibration, &evidence, plan.drop_below.min(1.0));
-            let kept: Vec<_> =
-                izip!(&counts, is_influential).map(|(&counts, is_influential)| counts && is_influential).collect();
-            if kept != counts {
-                counts = kept;
-                calibration = fit(&evidence, &counts);
-            }
-        }
-        for (index, (member, _)) in members.iter().enumerate() {
-            if let Some(say) = member.say() {
-                say::grant(&mut calibration, index, say, &evidence, Labelled { truth: &truth, folds: &held_folds });
-                counts[index] = calibration.weights[index] != 0.0;
-            }
-        }
-        let logits = |evidence| calibration.sums(evidence);
-        let mut logits = [logits(&evidence), logits(&excerpt_evidence)];
+        let held_out = Labelled { truth: &truth, folds: &held_folds };
+        let (mut calibration, counts) = plan.weigh(&members, &evidence, held_out, context);
+        let [mut documents, mut excerpts] = [evidence, excerpt_evidence].map(|evidence| calibration.sums(&evidence));
 
         let is_saved =
             izip!(&members, counts).map(|((member, _), counts)| counts || member.is_always_saved()).collect_vec();
@@ -94,7 +74,7 @@ impl<'a> Weighing<'a> {
         let mut manifest = ClassifierManifest {
             recipe: plan.name.clone(),
             labels: data.labels.clone(),
-            documents,
+            documents: class_sizes,
             rule: plan.combine,
             includes_prior: plan.combine != Rule::Stack && members.iter().any(|(member, _)| member.includes_prior()),
             calibration,
@@ -106,19 +86,20 @@ impl<'a> Weighing<'a> {
             familiarity: None,
             adaptation: None,
         };
+        let log_prior = manifest.log_prior(Prior::Training);
         let start = manifest.start(Prior::Training);
-        for row in logits.iter_mut().flat_map(|logits| logits.chunks_mut(classes)) {
+        for row in documents.chunks_mut(classes).chain(excerpts.chunks_mut(classes)) {
             add_weighted(row, 1.0, &start);
         }
-        let [documents, excerpts] = logits;
-        let logits = HeldOutLogits { documents, excerpts, log_prior: manifest.log_prior(Prior::Training) };
         if !truth.is_empty() {
-            let right = izip!(logits.documents.chunks(classes), &truth)
-                .filter(|&(logits, &class)| argmax(logits) == usize::from(class));
-            let accuracy = right.count() as f64 / truth.len() as f64;
+            let accuracy = accuracy(&documents, &truth);
             manifest.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
         }
-        Ok((Self { members, manifest, logits }, retain(learners, &is_saved)))
+        for row in documents.chunks_mut(classes).chain(excerpts.chunks_mut(classes)) {
+            add_weighted(row, -1.0, &log_prior);
+        }
+        let evidence = HeldOutEvidence { documents, excerpts, log_prior };
+        Ok((Self { members, manifest, evidence }, retain(learners, &is_saved)))
     }
 
     /// Learners of the same members, for other documents.
@@ -165,6 +146,39 @@ fn prepare<'a>(members: &[(&'a MemberPlan, u64)], context: FitContext<'a>) -> Re
 }
 
 impl Plan {
+    /// Also returns whether each member counts. One that does not has a weight of 0.
+    fn weigh(
+        &self,
+        members: &[(&MemberPlan, u64)],
+        evidence: &[Vec<f32>],
+        held_out: Labelled,
+        context: FitContext,
+    ) -> (Calibration, Vec<bool>) {
+        let FitContext { data, hold_out, .. } = context;
+        let Labelled { truth, folds } = held_out;
+        let shifts = hold_out.by_genre.then_some(folds);
+        // A sample has too few documents for each class's bias, but much of that follows from the class's size.
+        let trend = if hold_out.is_sample { size_trend(data, truth.len()) } else { vec![0.0; data.labels.len()] };
+        let mut counts = members.iter().map(|(member, _)| member.say().is_none()).collect_vec();
+        let mut calibration = self.combine.fit_some(evidence, &counts, truth, shifts, &trend);
+        if self.drop_below > 0.0 {
+            let is_influential = influential_members(&calibration, evidence, self.drop_below.min(1.0));
+            let kept = izip!(&counts, is_influential).map(|(&counts, is_influential)| counts && is_influential);
+            let kept = kept.collect_vec();
+            if kept != counts {
+                counts = kept;
+                calibration = self.combine.fit_some(evidence, &counts, truth, shifts, &trend);
+            }
+        }
+        for (index, (member, _)) in members.iter().enumerate() {
+            if let Some(say) = member.say() {
+                say::grant(&mut calibration, index, say, evidence, held_out);
+                counts[index] = calibration.weights[index] != 0.0;
+            }
+        }
+        (calibration, counts)
+    }
+
     /// The members that take part, each with its place in the plan.
     fn members_for(&self, context: FitContext) -> impl Iterator<Item = (&MemberPlan, u64)> {
         let classes = context.data.labels.len();

@@ -44,7 +44,7 @@ impl Occasion {
     pub fn holds(self, context: FitContext) -> bool {
         match self {
             Self::Cut => context.data.is_cut,
-            Self::Centred => context.hold_out.by_genre && (context.will_be_centred || std::env::var("FORCE").is_ok()),
+            Self::Centred => context.hold_out.by_genre && context.will_be_centred,
         }
     }
 }
