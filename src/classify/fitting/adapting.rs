@@ -14,16 +14,18 @@ use crate::classify::members::{FitContext, in_small_batches};
 use crate::classify::{Classifier, Dataset, Predictor, Prior};
 use crate::corpus::Batch;
 use crate::error::Result;
-use crate::learn::{argmax, highest};
+use crate::learn::{argmax, highest, softmax};
 use crate::parallel;
 
 /// Each round takes a larger share of the sure documents, up to all of them.
 const ROUNDS: u32 = 10;
 /// The least log odds against the runner-up. Less sure labels would teach little but the classifier's own mistakes.
 const MIN_MARGIN: f64 = 0.7;
-/// A sample whose mean fit is in this range is like the training text, and has nothing to teach. The range is not
-/// even around 0, since the held-out documents were measured against less text.
+/// A sample is like the training text, and has nothing to teach, if its mean fit is in this range and its mean
+/// confidence is no further below the held-out accuracy. The range is not even around 0, since the held-out documents
+/// were measured against less text.
 const USUAL_FIT: Range<f64> = -0.1..0.4;
+const USUAL_CONFIDENCE_GAP: f64 = 0.03;
 /// A sample whose evidence is trusted less than this, on average, is labelled more by its genre than by its classes.
 const MIN_TRUST: f64 = 0.75;
 /// If one class is given so many times the text of a usual one, the sample is mostly that class or the threshold is
@@ -61,7 +63,7 @@ pub(super) fn adapt(
     let classes = context.data.labels.len();
     let sample = thinned(sample, MAX_SCORES / classes);
     let logits = score(&classifier, &sample)?;
-    let can_teach = can_teach(&assess(&classifier, &sample)?, context.hold_out.by_genre);
+    let can_teach = can_teach(&classifier, &sample, &logits)?;
     drop(classifier);
     // Later rounds have learned the sample by heart, and could not show its shares.
     let biases = shares.map_or(vec![0.0; classes], |shares| centring::biases(&logits, shares));
@@ -69,12 +71,18 @@ pub(super) fn adapt(
     Ok(Adapted { data: data.unwrap_or_else(|| context.data.clone()), biases })
 }
 
-/// Whether the sample is new, and its evidence can still be trusted. With no assessments, it is taken to be.
-fn can_teach(assessments: &[Assessment], by_genre: bool) -> bool {
-    let mean = |figure: fn(&Assessment) -> f64| assessments.iter().map(figure).sum::<f64>() / assessments.len() as f64;
-    // Where genres were held out, a usual fit is that of a new genre.
-    let is_new = || by_genre || !USUAL_FIT.contains(&mean(|assessment| assessment.fit));
-    assessments.is_empty() || is_new() && mean(|assessment| assessment.doubt.trust) >= MIN_TRUST
+/// Whether the sample is new, and its evidence can still be trusted. If nothing was held out, it is taken to be.
+fn can_teach(classifier: &Classifier, sample: &Dataset, logits: &[f64]) -> Result<bool> {
+    let Some(held_out) = classifier.held_out_accuracy() else { return Ok(true) };
+    let assessments = assess(classifier, sample)?;
+    let count = assessments.len() as f64;
+    let fit = assessments.iter().map(|assessment| assessment.fit).sum::<f64>() / count;
+    let trust = assessments.iter().map(|assessment| assessment.doubt.trust).sum::<f64>() / count;
+    let confidence_of = |logits: &[f64]| (highest(logits) - softmax(&mut logits.to_vec())).exp();
+    let confidence = logits.chunks(classifier.labels().len()).map(confidence_of).sum::<f64>() / count;
+    // Where genres were held out, what is usual is a new genre.
+    let is_usual = USUAL_FIT.contains(&fit) && confidence > held_out.accuracy - USUAL_CONFIDENCE_GAP;
+    Ok((held_out.across_genres || !is_usual) && trust >= MIN_TRUST)
 }
 
 /// The labelled documents with the guesses of the last round, or nothing if the labels are or become lopsided.
@@ -116,7 +124,6 @@ fn score(classifier: &Classifier, sample: &Dataset) -> Result<Vec<f64>> {
     for_each_batch(classifier, sample, |predictor, batch| predictor.weigh(batch).to_vec())
 }
 
-/// Empty if the classifier does not know what is familiar.
 fn assess(classifier: &Classifier, sample: &Dataset) -> Result<Vec<Assessment>> {
     for_each_batch(classifier, sample, |predictor, batch| {
         predictor.weigh(batch);

@@ -94,6 +94,9 @@ impl Plan {
         resources: &Arc<Resources>,
     ) -> Result<Classifier> {
         let class_sizes = data.class_sizes();
+        let will_be_centred = matches!(role, Role::Whole { shares: Some(_), .. });
+        let evened = if will_be_centred { genres::evened(data) } else { None };
+        let data = evened.as_ref().unwrap_or(data);
         let pieces = if self.combine == Rule::Sum { None } else { pieces::cut(data)? };
         let data = pieces.as_ref().unwrap_or(data);
         let mut hold_out = self.hold_out(data, training.seed);
@@ -101,7 +104,6 @@ impl Plan {
             hold_out.excerpts = excerpts::draw(data, &hold_out, training.seed)?;
         }
         let genres = genres::merged(data);
-        let will_be_centred = matches!(role, Role::Whole { shares: Some(_), .. });
         let context = FitContext {
             data,
             hold_out: &hold_out,

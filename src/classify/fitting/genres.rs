@@ -16,6 +16,9 @@ const MIN_FOLD_SHARE: f64 = 0.05;
 const MAX_FOLD_SHARE: f64 = 0.75;
 /// Where genres weigh alike, one that is smaller than this beside the largest adds more noise than it takes away.
 const MIN_RELATIVE_SIZE: f64 = 0.25;
+/// A genre is evened out if some class has this much more of it than of the largest genre.
+const MAX_SHARE_GAP: f64 = 0.05;
+const MIN_KEPT_SHARE: f64 = 0.7;
 
 /// What a set of documents amounts to.
 #[derive(Clone, Default)]
@@ -58,6 +61,36 @@ pub(crate) fn merged(data: &Dataset) -> Vec<u16> {
     let genres = 0..extents.len();
     let largest = genres.clone().filter(|&genre| stands_alone(genre)).max_by_key(|&genre| extents[genre].bytes);
     genres.map(|genre| if stands_alone(genre) { genre } else { largest.unwrap_or(0) } as u16).collect()
+}
+
+/// Leaves out documents until each genre has its classes in the shares of the largest genre. Otherwise the marks of a
+/// genre speak for its commonest class. Nothing if there is no need, or too much would be lost.
+pub(crate) fn evened(data: &Dataset) -> Option<Dataset> {
+    let by_genre = (0..data.metadata.len()).into_group_map_by(|&index| data.metadata[index].genre);
+    let class_sizes = |documents: &[usize]| documents.iter().counts_by(|&index| data.metadata[index].class);
+    let extents = Extent::of_genres(data);
+    let largest = &by_genre[&(extents.iter().position_max_by_key(|extent| extent.bytes)? as u16)];
+    let usual_sizes = class_sizes(largest);
+    let usual_share = |class: &u16| usual_sizes.get(class).map_or(0.0, |&size| size as f64 / largest.len() as f64);
+
+    let mut is_kept = vec![true; data.metadata.len()];
+    for documents in by_genre.values() {
+        let sizes = class_sizes(documents);
+        let gap = |(class, &size): (&u16, &usize)| size as f64 / documents.len() as f64 - usual_share(class);
+        let is_comparable = sizes.len() > 1 && sizes.keys().all(|class| usual_sizes.contains_key(class));
+        if !is_comparable || sizes.iter().all(|class| gap(class) < MAX_SHARE_GAP) {
+            continue;
+        }
+        let total = sizes.iter().map(|(class, &size)| size as f64 / usual_share(class)).fold(f64::INFINITY, f64::min);
+        let mut ranks = vec![0.0; data.labels.len()];
+        for &index in documents.iter().sorted_by_key(|&&index| data.metadata[index].fingerprint) {
+            let class = data.metadata[index].class;
+            ranks[usize::from(class)] += 1.0;
+            is_kept[index] = ranks[usize::from(class)] <= (total * usual_share(&class)).round();
+        }
+    }
+    let kept_share = is_kept.iter().filter(|&&is_kept| is_kept).count() as f64 / is_kept.len() as f64;
+    (MIN_KEPT_SHARE..1.0).contains(&kept_share).then(|| data.select(|index, _| is_kept[index]))
 }
 
 /// Folds that are whole genres, if the genres make good ones. Documents with no genre always train.
@@ -116,4 +149,32 @@ fn leaves_enough(data: &Dataset, folds: &[u16]) -> bool {
         let limit = MAX_FOLD_SHARE * by_fold.iter().sum::<f64>();
         by_fold[1..].iter().all(|&bytes| bytes <= limit)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::corpus::{Batch, Document};
+    use crate::store::Limits;
+
+    /// The class sizes after evening out a large, even genre and a small one with these.
+    fn evened_sizes(small: [usize; 2]) -> Option<Vec<u64>> {
+        let cells = [("large", "a", 100), ("large", "b", 100), ("small", "a", small[0]), ("small", "b", small[1])];
+        let rows =
+            cells.into_iter().flat_map(|(genre, label, size)| (0..size).map(move |n| (genre, label, format!("{n:3}"))));
+        let corpus = Batch::from_items(rows, |(genre, label, text)| Document {
+            text: text.as_bytes(),
+            label,
+            genre,
+            ..Document::default()
+        });
+        evened(&Dataset::read(corpus, &Limits::default()).unwrap()).map(|data| data.class_sizes())
+    }
+
+    #[test]
+    fn a_lopsided_genre_is_evened_out_unless_that_loses_too_much() {
+        assert_eq!(evened_sizes([60, 20]), Some(vec![120, 120]));
+        assert_eq!(evened_sizes([41, 39]), None);
+        assert_eq!(evened_sizes([150, 2]), None);
+    }
 }
