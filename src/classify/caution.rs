@@ -8,6 +8,7 @@ use std::ops::Range;
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 
+use crate::cpu::with_avx2;
 use crate::learn::{argmax, quantile, softmax};
 
 /// The quantiles of held-out lengths between which length raises no doubt.
@@ -148,10 +149,16 @@ impl Doubt {
         let doubted_best = self.trust * scores[winner] + log_prior[winner];
         // The prior counts for more beside doubted evidence, but no class may catch up with the winner by it.
         let kept_lead = self.trust.min(1.0) / 2.0;
-        for (score, prior) in scores.iter_mut().zip(log_prior) {
-            let ceiling = doubted_best - kept_lead * (best - (*score + prior));
-            *score = (self.trust * *score + prior).min(ceiling);
-        }
+        with_avx2(
+            #[inline(always)]
+            || {
+                for (score, prior) in scores.iter_mut().zip(log_prior) {
+                    let ceiling = doubted_best - kept_lead * (best - (*score + prior));
+                    let logit = self.trust * *score + prior;
+                    *score = if logit < ceiling { logit } else { ceiling };
+                }
+            },
+        );
         if self.spread > 0.0 {
             softmax(scores);
             let even = self.spread / scores.len() as f64;

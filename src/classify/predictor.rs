@@ -55,7 +55,7 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    /// The one place where the best class is chosen. Of equals, the first wins.
+    /// Of equally good classes, the first wins.
     pub(super) fn from_logits(mut logits: Vec<f64>, details: Vec<f64>) -> Self {
         softmax(&mut logits);
         Self { class: first_highest(&logits), probabilities: logits, details, is_rejected: false }
@@ -289,9 +289,12 @@ impl<'a> Predictor<'a> {
                 let count = member.details.len() / batch.len();
                 details.extend(&member.details[document * count..][..count]);
             }
-            let (logits, assessment) = self.assess(document);
-            let is_rejected = assessment.is_some_and(|assessment| assessment.is_rejected);
-            Prediction { is_rejected, ..Prediction::from_logits(logits, details) }
+            let (mut scores, assessment) = self.assess(document);
+            let Some(Assessment { winner, is_rejected, .. }) = assessment else {
+                return Prediction::from_logits(scores, details);
+            };
+            softmax(&mut scores);
+            Prediction { class: winner, probabilities: scores, details, is_rejected }
         };
         (0..batch.len()).map(predict).collect()
     }
@@ -334,8 +337,8 @@ impl<'a> Predictor<'a> {
         let logits = self.raw_logits(document);
         let Some(familiarity) = &self.familiarity else { return (logits.to_vec(), None) };
         let mut scores = logits.iter().zip(&self.log_prior).map(|(logit, prior)| logit - prior).collect_vec();
-        let assessment = familiarity.assess(&self.fused, document, &scores, self.threshold);
-        assessment.doubt.apply(first_highest(logits), &mut scores, &self.log_prior);
+        let assessment = familiarity.assess(&self.fused, document, first_highest(logits), &scores, self.threshold);
+        assessment.doubt.apply(assessment.winner, &mut scores, &self.log_prior);
         (scores, Some(assessment))
     }
 

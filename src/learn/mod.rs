@@ -22,6 +22,8 @@ use std::ops::{AddAssign, Mul};
 pub use best::Best;
 pub use softmax::softmax;
 
+use crate::cpu::with_avx2;
+
 /// Adds `scale` times each value to `target`, as far as the shorter of the two goes.
 #[inline(always)]
 fn add_scaled<T: Copy + AddAssign + Mul<Output = T>>(target: &mut [T], scale: T, values: &[T]) {
@@ -31,7 +33,7 @@ fn add_scaled<T: Copy + AddAssign + Mul<Output = T>>(target: &mut [T], scale: T,
 }
 
 /// The highest value. It is found in lanes, since with hundreds of classes one chain of comparisons shows.
-#[inline]
+#[inline(always)]
 pub fn highest(values: &[f64]) -> f64 {
     let higher = |best: f64, value: f64| if value > best { value } else { best };
     let (blocks, rest) = values.as_chunks::<8>();
@@ -43,8 +45,17 @@ pub fn highest(values: &[f64]) -> f64 {
 /// As [`argmax`], but quicker for many values.
 #[inline]
 pub fn first_highest(values: &[f64]) -> usize {
-    let highest = highest(values);
-    values.iter().position(|&value| value == highest).unwrap_or(0)
+    const LANES: usize = 8;
+    with_avx2(
+        #[inline(always)]
+        || {
+            let highest = highest(values);
+            let lacks_it =
+                |block: &&[f64; LANES]| !block.iter().fold(false, |found, &value| found | (value == highest));
+            let start = LANES * values.as_chunks().0.iter().take_while(lacks_it).count();
+            values[start..].iter().position(|&value| value == highest).map_or(0, |offset| start + offset)
+        },
+    )
 }
 
 /// The index of the highest value; among equals, the first.

@@ -9,8 +9,8 @@ const NGRAM: usize = 6;
 /// Neighbouring n-grams say much the same, so a look-up skips some.
 const MIN_STEP: usize = 3;
 /// So many of a long document's words, and of its n-grams, show what it is like.
-const MAX_LOOKUPS: usize = 256;
-/// With three bits set for each key, about one unknown key in forty seems known.
+const MAX_LOOKUPS: usize = 128;
+/// With three bits set for each key, about one unknown key in twenty-five seems known.
 const BITS_PER_CHARACTER: usize = 6;
 const MIN_BLOCKS: usize = 16;
 
@@ -82,26 +82,41 @@ impl Layout {
     /// one character would seem the most familiar text of all.
     pub fn hits(&self, blocks: &[u64], class: usize, text: Symbols) -> [Hits; 2] {
         let filter = &blocks[self.0[class]..self.0[class + 1]];
-        let holds = |key: u64| !filter[block_of(key, filter.len())] & bits_of(key) == 0;
-
-        let mut ngrams = Hits::default();
-        for ngram in text.inner().array_windows::<NGRAM>().step_by(MIN_STEP.max(text.len() / MAX_LOOKUPS)) {
-            let [first, second, third] = pairs(ngram);
-            ngrams.known += u32::from(holds(ngram_key(ngram)) & ((first != second) | (second != third)));
-            ngrams.tried += 1;
-        }
-
-        // The first word follows only a mark, so it is given one more to compare with.
-        let first = text.words.get(1).map(|&word| [BEGIN, BEGIN, word]);
-        let others = text.words.array_windows().step_by(text.words.len().div_ceil(MAX_LOOKUPS).max(1));
-        let mut words = Hits::default();
-        for [earlier, previous, word] in first.into_iter().chain(others.copied()) {
-            let is_word = (word != BEGIN) & (word != END);
-            words.known += u32::from(is_word & holds(word_key(word)) & (word != previous) & (word != earlier));
-            words.tried += u32::from(is_word);
-        }
-        [ngrams, words]
+        [ngram_hits(filter, text.inner()), word_hits(filter, text.words)]
     }
+}
+
+fn ngram_hits(filter: &[u64], characters: &[u32]) -> Hits {
+    let step = MIN_STEP.max(characters.len() / MAX_LOOKUPS);
+    let mut hits = Hits::default();
+    let mut start = 0;
+    while let Some(ngram) = characters.get(start..).and_then(<[u32]>::first_chunk) {
+        let [first, second, third] = pairs(ngram);
+        let is_repeat = (first ^ second) | (second ^ third) == 0;
+        hits.known += u32::from(holds(filter, ngram_key(ngram)) & !is_repeat);
+        hits.tried += 1;
+        start += step;
+    }
+    hits
+}
+
+fn word_hits(filter: &[u64], words: &[u32]) -> Hits {
+    let step = 1 + words.len() / MAX_LOOKUPS;
+    let mut hits = Hits::default();
+    let mut position = 1;
+    while let Some(&word) = words.get(position) {
+        let is_word = (word != BEGIN) & (word != END);
+        let is_repeat = (word == words[position - 1]) | (word == words[position.saturating_sub(2)]);
+        hits.known += u32::from(holds(filter, word_key(word)) & is_word & !is_repeat);
+        hits.tried += u32::from(is_word);
+        position += step;
+    }
+    hits
+}
+
+#[inline(always)]
+fn holds(filter: &[u64], key: u64) -> bool {
+    !filter[block_of(key, filter.len())] & bits_of(key) == 0
 }
 
 #[inline(always)]
@@ -109,10 +124,11 @@ fn pairs(ngram: &[u32; NGRAM]) -> [u64; 3] {
     [0, 2, 4].map(|start| u64::from(ngram[start]) | u64::from(ngram[start + 1]) << 32)
 }
 
+/// Characters' ids seldom fill 16 bits, so the third pair fits into the gaps of the first.
 #[inline(always)]
 fn ngram_key(ngram: &[u32; NGRAM]) -> u64 {
     let [first, second, third] = pairs(ngram);
-    mix(mix(first, second), third)
+    mix(first ^ third << 16, second)
 }
 
 #[inline(always)]
@@ -122,8 +138,8 @@ fn word_key(word: u32) -> u64 {
 
 /// A folded product. It is part of the file format, so it cannot be a library's hash, which may change.
 #[inline(always)]
-fn mix(first: u64, second: u64) -> u64 {
-    let product = u128::from(first ^ 0x243F_6A88_85A3_08D3) * u128::from(second ^ 0x9E37_79B9_7F4A_7C15);
+const fn mix(first: u64, second: u64) -> u64 {
+    let product = (first ^ 0x243F_6A88_85A3_08D3) as u128 * (second ^ 0x9E37_79B9_7F4A_7C15) as u128;
     product as u64 ^ (product >> 64) as u64
 }
 
@@ -132,9 +148,21 @@ fn block_of(key: u64, blocks: usize) -> usize {
     ((u128::from(key) * blocks as u128) >> 64) as usize
 }
 
+/// Three bits, as one of so many patterns, since one load is quicker than three shifts.
 #[inline(always)]
 fn bits_of(key: u64) -> u64 {
-    1 << (key % 64) | 1 << (key / 64 % 64) | 1 << (key / 4096 % 64)
+    const COUNT: usize = 1024;
+    static PATTERNS: [u64; COUNT] = {
+        let mut patterns = [0; COUNT];
+        let mut index = 0;
+        while index < COUNT {
+            let random = mix(index as u64, 1);
+            patterns[index] = 1 << (random >> 58) | 1 << (random >> 40 & 63) | 1 << (random >> 22 & 63);
+            index += 1;
+        }
+        patterns
+    };
+    PATTERNS[key as usize % COUNT]
 }
 
 #[cfg(test)]
@@ -175,7 +203,7 @@ mod tests {
     fn a_long_text_is_sampled_and_an_empty_one_has_no_hits() {
         let text = sentence(10..100_000);
         for Hits { known, tried } in hits(&text, &text)[0] {
-            assert!(known == tried && (200..300).contains(&tried), "{known} of {tried}");
+            assert!(known == tried && (100..150).contains(&tried), "{known} of {tried}");
         }
         assert_eq!(hits(&text, &sentence([]))[0], [Hits::default(); 2]);
     }

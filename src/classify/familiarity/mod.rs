@@ -104,7 +104,9 @@ enum Reader<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Assessment {
-    /// How well the document fits its class, in standard deviations from a held-out document.
+    /// The best class, with the prior.
+    pub winner: usize,
+    /// How well the document fits the class that its evidence favours, in standard deviations from a held-out document.
     pub fit: f64,
     pub doubt: Doubt,
     pub is_rejected: bool,
@@ -121,7 +123,14 @@ impl FamiliarityScorer<'_> {
     }
 
     /// Assesses a document of the batch in hand, which must also be that of `fused`.
-    pub fn assess(&self, fused: &FusedScorer, document: usize, evidence: &[f64], threshold: Option<f64>) -> Assessment {
+    pub fn assess(
+        &self,
+        fused: &FusedScorer,
+        document: usize,
+        winner: usize,
+        evidence: &[f64],
+        threshold: Option<f64>,
+    ) -> Assessment {
         let Familiarity { filters, parameters: Parameters { layout, norms, caution }, .. } = self.familiarity;
         let [characters, words] = self.readers.each_ref().map(|reader| match reader {
             Reader::Table(index) => fused.text(*index).document(document),
@@ -130,6 +139,7 @@ impl FamiliarityScorer<'_> {
         let observation = Observation::new(layout, filters, first_highest(evidence), Symbols { characters, words });
         let fit = norms.fit(&observation);
         Assessment {
+            winner,
             fit,
             doubt: caution.doubt(Circumstances { length: observation.length, fit }),
             is_rejected: threshold.is_some_and(|threshold| norms.acceptance(&observation, fit, evidence) < threshold),

@@ -94,8 +94,19 @@ impl Usual {
 
     /// How far the winner is ahead. A long document's lead is brought down to the usual length.
     fn lead(&self, observation: &Observation, evidence: &[f64]) -> Figure {
-        let best = evidence.iter().copied().k_largest_by(1 + RIVALS, f64::total_cmp).collect_vec();
-        let lead = best[0] - best[1..].iter().sum::<f64>() / (best.len() - 1) as f64;
+        let mut best = [f64::NEG_INFINITY; 1 + RIVALS];
+        for &score in evidence {
+            if score > best[RIVALS] {
+                // It sinks to its place, and the lowest drops out.
+                best.iter_mut().fold(score, |carried, kept| {
+                    let (higher, lower) = if carried > *kept { (carried, *kept) } else { (*kept, carried) };
+                    *kept = higher;
+                    lower
+                });
+            }
+        }
+        let rivals = &best[1..evidence.len().min(best.len())];
+        let lead = best[0] - rivals.iter().sum::<f64>() / rivals.len() as f64;
         let shortening = ((self.length + 1.0) / (observation.length + 1) as f64).min(1.0).sqrt();
         Figure { class: observation.class, value: (lead * shortening).ln_1p(), noise: 1.0 }
     }
