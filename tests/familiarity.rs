@@ -44,7 +44,8 @@ fn only_familiar_text_gets_a_sure_label() {
         assert!(familiar.iter().sum::<f64>() > 0.98 * 200.0, "{recipe}");
 
         let runs = ["?", "a", "ha", "e "].map(|text| text.repeat(60));
-        let others = ["ᚠᚢᚦᚨᚱ ᚲᚷᚹᚺ ᚾᛁᛃᛇᛈ ᛉᛊᛏ ᛒᛖᛗᛚ", "for (int i = 0; i < n; i++) { sum += a[i] * b[i]; }"];
+        let others =
+            ["?????", "aaaaaaaa", "ᚠᚢᚦᚨᚱ ᚲᚷᚹᚺ ᚾᛁᛃᛇᛈ ᛉᛊᛏ ᛒᛖᛗᛚ", "for (int i = 0; i < n; i++) { sum += a[i] * b[i]; }"];
         let nonsense = runs.iter().map(String::as_str).chain(others).map(|text| format!("x\t{text}\n")).join("");
         let unfamiliar = probabilities(corpus(3, 4..8, 8, 2000..2001) + &nonsense);
         assert!(unfamiliar.iter().all(|&probability| probability < 0.5), "{recipe}: {unfamiliar:?}");

@@ -13,6 +13,8 @@ use crate::learn::{argmax, quantile, softmax};
 
 /// The quantiles of held-out lengths between which length raises no doubt.
 pub(super) const USUAL_LENGTHS: Range<f64> = 0.05..0.95;
+/// No excerpt is shorter. Below it, trust falls to nothing for an empty text.
+pub(super) const MIN_EXCERPT_LENGTH: f64 = 4.0;
 /// Over this range of misfit, in standard deviations, a document becomes one of another genre.
 const OTHER_GENRE: Range<f64> = 1.0..2.0;
 /// And over this one, of no class at all.
@@ -28,6 +30,8 @@ const NEAR_CLASS_SPREAD: f64 = 0.025;
 const GENRE_SHIFT: f64 = 1.5;
 /// Past the usual lengths, evidence grows with the fourth root of the length, and not the square root.
 const LONG_EXPONENT: f64 = 0.25;
+/// Making up for more doubt than this would make usual text too sure.
+const MAX_SCALE: f64 = 1.25;
 /// The exponents that are tried for short text, in steps, and the mean and spread of their prior.
 const SHORT_EXPONENTS: Range<f64> = -0.5..1.0;
 const SHORT_EXPONENT_STEPS: u32 = 30;
@@ -77,7 +81,7 @@ impl Caution {
             scale: 1.0,
         };
         let trust: f64 = documents.circumstances.iter().map(|&document| caution.doubt(document).trust).sum();
-        caution.scale = lengths.len() as f64 / trust;
+        caution.scale = (lengths.len() as f64 / trust).min(MAX_SCALE);
 
         let step = (SHORT_EXPONENTS.end - SHORT_EXPONENTS.start) / f64::from(SHORT_EXPONENT_STEPS);
         let exponents = (0..=SHORT_EXPONENT_STEPS).map(|steps| SHORT_EXPONENTS.start + step * f64::from(steps));
@@ -107,9 +111,10 @@ impl Caution {
     }
 
     pub fn doubt(&self, Circumstances { length, fit }: Circumstances) -> Doubt {
+        let shortest_known = self.usual_lengths.start.clamp(1.0, MIN_EXCERPT_LENGTH);
+        let mut trust = self.scale * (length as f64 / shortest_known).min(1.0);
         let length = length as f64 + 1.0;
         let relative_to = |bound: f64| length / (bound + 1.0);
-        let mut trust = self.scale;
         let mut overlength = 0.0;
         if relative_to(self.usual_lengths.start) < 1.0 {
             trust *= relative_to(self.usual_lengths.start).powf(self.short_exponent);

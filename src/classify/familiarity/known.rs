@@ -1,5 +1,6 @@
 //! Which words and character 6-grams each class has met, in a Bloom filter for each class.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{BEGIN, END};
@@ -13,6 +14,7 @@ const MAX_LOOKUPS: usize = 128;
 /// With three bits set for each key, about one unknown key in twenty-five seems known.
 const BITS_PER_CHARACTER: usize = 6;
 const MIN_BLOCKS: usize = 16;
+const MIN_RUN: usize = 4;
 
 /// A document as symbol ids, with its sentence marks.
 #[derive(Clone, Copy)]
@@ -30,6 +32,11 @@ impl Symbols<'_> {
     /// The length in characters.
     pub fn len(&self) -> usize {
         self.inner().len()
+    }
+
+    /// Whether the text is one character, over and over.
+    pub fn is_run(&self) -> bool {
+        self.len() >= MIN_RUN && self.inner().iter().all_equal()
     }
 
     /// What a filter is to hold of the first so many characters, and of as large a share of the words.
@@ -167,8 +174,6 @@ fn bits_of(key: u64) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use itertools::Itertools;
-
     use super::*;
 
     /// One sentence, whose ids serve as its characters and as its words.

@@ -19,7 +19,7 @@ use crate::store::ModelWriter;
 use crate::text::{self, Deferred, Encoder, Preprocessing, SavedVocabulary, WordIndex};
 
 /// More of a class's text would only make its filter too large for the cache.
-const MAX_CLASS_CHARACTERS: usize = 1 << 18;
+const MAX_CLASS_CHARACTERS: usize = 1 << 17;
 /// So that one long document does not stand for its class.
 const MAX_DOCUMENT_CHARACTERS: usize = 1 << 14;
 

@@ -149,6 +149,6 @@ impl FamiliarityScorer<'_> {
 
 impl Observation {
     fn new(layout: &Layout, filters: &[u64], class: usize, text: Symbols) -> Self {
-        Self { class, length: text.len(), hits: layout.hits(filters, class, text) }
+        Self { class, length: text.len(), is_run: text.is_run(), hits: layout.hits(filters, class, text) }
     }
 }

@@ -17,6 +17,10 @@ const MIN_SPREAD: f64 = 0.08;
 const CHANCE_SHARE: f64 = 0.5;
 /// The share of a normal distribution that lies over two standard deviations below its mean.
 const TAIL: f64 = 0.025;
+/// A short run of one character has too few words to show that it fits no class.
+const FIT_OF_A_RUN: f64 = -10.0;
+/// The saved classifier has learned from more text than those of the folds, and so rejects less at one threshold.
+const FOLD_CORRECTION: f64 = 1.2;
 /// Thresholds are read from so many held-out scores at most.
 const MAX_SCORES: usize = 2000;
 
@@ -26,6 +30,7 @@ pub(super) struct Observation {
     pub class: usize,
     /// In characters.
     pub length: usize,
+    pub is_run: bool,
     pub hits: [Hits; 2],
 }
 
@@ -157,6 +162,9 @@ impl Norms {
 
     /// How well a document fits its class, in standard deviations from a held-out one.
     pub fn fit(&self, observation: &Observation) -> f64 {
+        if observation.is_run {
+            return FIT_OF_A_RUN;
+        }
         let score = |kind: usize| self.hit_rates[kind].score(self.usual.hit_rate(observation, kind));
         (score(0) + score(1)) / self.fit_spread
     }
@@ -166,9 +174,9 @@ impl Norms {
         acceptance(fit, self.leads.score(self.usual.lead(observation, evidence)))
     }
 
-    /// The acceptance that this share of held-out documents are below.
+    /// The acceptance that this share of familiar documents are below.
     pub fn threshold(&self, share: f64) -> f64 {
-        if share == 0.0 { f64::NEG_INFINITY } else { quantile(&self.acceptances, share) }
+        if share == 0.0 { f64::NEG_INFINITY } else { quantile(&self.acceptances, FOLD_CORRECTION * share) }
     }
 }
 
@@ -186,7 +194,7 @@ mod tests {
     use super::*;
 
     fn observation(class: usize, known: u32, tried: u32) -> Observation {
-        Observation { class, length: 3 * tried as usize, hits: [Hits { known, tried }; 2] }
+        Observation { class, length: 3 * tried as usize, is_run: false, hits: [Hits { known, tried }; 2] }
     }
 
     /// The first class knows about 80 of 100, and the second about 40.
@@ -209,6 +217,6 @@ mod tests {
         let (norms, fits) = norms();
         let lost = |share| fits.iter().filter(|&&fit| fit + 1e-6 < norms.threshold(share)).count();
         assert_eq!(lost(0.0), 0);
-        assert!((80..=100).contains(&lost(0.25)), "{}", lost(0.25));
+        assert!((80..=120).contains(&lost(0.25)), "{}", lost(0.25));
     }
 }

@@ -4,13 +4,12 @@ use itertools::Itertools;
 
 use super::folds::HoldOut;
 use crate::classify::Dataset;
-use crate::classify::caution::USUAL_LENGTHS;
+use crate::classify::caution::{MIN_EXCERPT_LENGTH, USUAL_LENGTHS};
 use crate::error::Result;
 use crate::learn::quantile;
 use crate::text::Spans;
 
 const MAX_EXCERPTS: usize = 1000;
-const MIN_BYTES: f64 = 4.0;
 /// An excerpt is taken from the first so many tokens.
 const MAX_START: usize = 200;
 
@@ -27,7 +26,7 @@ pub(super) fn draw(data: &Dataset, hold_out: &HoldOut, seed: u64) -> Result<Vec<
     let scored = hold_out.documents();
     let sizes = scored.iter().map(|&index| f64::from(data.metadata[index].bytes)).sorted_by(f64::total_cmp);
     let max_bytes = quantile(&sizes.collect_vec(), USUAL_LENGTHS.start);
-    if max_bytes < 2.0 * MIN_BYTES {
+    if max_bytes < 2.0 * MIN_EXCERPT_LENGTH {
         return Ok(Vec::new());
     }
     let key = |&index: &usize| (data.metadata[index].fingerprint, data.metadata[index].class);
@@ -39,7 +38,7 @@ pub(super) fn draw(data: &Dataset, hold_out: &HoldOut, seed: u64) -> Result<Vec<
             let index = chosen[line as usize];
             let metadata = &data.metadata[index];
             let mut random = fastrand::Rng::with_seed(metadata.fingerprint ^ seed);
-            let bytes = MIN_BYTES * (max_bytes / MIN_BYTES).powf(random.f64());
+            let bytes = MIN_EXCERPT_LENGTH * (max_bytes / MIN_EXCERPT_LENGTH).powf(random.f64());
             let text = cut(&Spans::new(text), bytes as usize, &mut random).to_owned();
             excerpts.push((key(&index), Excerpt { fold: hold_out.folds[index], class: metadata.class, text }));
         }
