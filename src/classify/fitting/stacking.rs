@@ -105,9 +105,9 @@ fn fit_scale(evidence: &[Vec<f32>], weights: &[f64], truth: &[u16], classes: usi
     Calibration::fit(&[sums], truth, None, classes).weights[0]
 }
 
-/// Which members are worth their cost: those with at least this share of the strongest one's influence. That is
+/// Which members are worth their cost: those with at least their own share of the strongest one's influence. That is
 /// a member's weight times how far its best scores stand out.
-pub(crate) fn influential_members(calibration: &Calibration, evidence: &[Vec<f32>], least_share: f64) -> Vec<bool> {
+pub(crate) fn influential_members(calibration: &Calibration, evidence: &[Vec<f32>], least_shares: &[f64]) -> Vec<bool> {
     let classes = calibration.biases.len();
     let spread = |scores: &[f32]| f64::from(scores[argmax(scores)] - scores.iter().sum::<f32>() / scores.len() as f32);
     let mut influences = Vec::new();
@@ -115,7 +115,7 @@ pub(crate) fn influential_members(calibration: &Calibration, evidence: &[Vec<f32
         influences.push(weight.abs() * scores.chunks(classes).map(spread).sum::<f64>());
     }
     let strongest = influences[argmax(&influences)];
-    influences.iter().map(|&influence| influence >= least_share * strongest).collect()
+    influences.iter().zip(least_shares).map(|(&influence, share)| influence >= share.min(1.0) * strongest).collect()
 }
 
 #[cfg(test)]
@@ -155,6 +155,7 @@ mod tests {
         let mut calibration = Calibration::neutral(3, 2);
         calibration.weights = vec![1.0, 0.01, 0.01];
         let evidence = [vec![1.0, 0.0], vec![100.0, 0.0], vec![1.0, 0.0]];
-        assert_eq!(influential_members(&calibration, &evidence, 0.5), [true, true, false]);
+        assert_eq!(influential_members(&calibration, &evidence, &[0.5; 3]), [true, true, false]);
+        assert_eq!(influential_members(&calibration, &evidence, &[0.5, 0.5, 0.005]), [true; 3]);
     }
 }

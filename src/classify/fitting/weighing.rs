@@ -161,8 +161,10 @@ impl Plan {
         let trend = if hold_out.is_sample { size_trend(data, truth.len()) } else { vec![0.0; data.labels.len()] };
         let mut counts = members.iter().map(|(member, _)| member.say().is_none()).collect_vec();
         let mut calibration = self.combine.fit_some(evidence, &counts, truth, shifts, &trend);
-        if self.drop_below > 0.0 {
-            let is_influential = influential_members(&calibration, evidence, self.drop_below.min(1.0));
+        let least_shares =
+            members.iter().map(|(member, _)| member.drop_below().unwrap_or(self.drop_below)).collect_vec();
+        if least_shares.iter().any(|&share| share > 0.0) {
+            let is_influential = influential_members(&calibration, evidence, &least_shares);
             let kept = izip!(&counts, is_influential).map(|(&counts, is_influential)| counts && is_influential);
             let kept = kept.collect_vec();
             if kept != counts {

@@ -116,6 +116,11 @@ impl MemberPlan {
         say.map(|say| say.0.into())
     }
 
+    /// The member's own limit, in place of the recipe's.
+    pub fn drop_below(&self) -> Option<f64> {
+        if let Self::Lm(plan) = self { plan.drop_below } else { None }
+    }
+
     /// Whether the member is saved, with a weight of 0, if it is dropped.
     pub fn is_always_saved(&self) -> bool {
         matches!(self, Self::Lm(plan) if plan.save == Save::Always)

@@ -39,6 +39,7 @@ pub(crate) struct LmPlan {
     separate: bool,
     #[serde(default)]
     pub save: Save,
+    pub drop_below: Option<f64>,
     #[serde(rename = "most-classes")]
     pub max_classes: Option<usize>,
 }
