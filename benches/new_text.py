@@ -19,7 +19,7 @@ import tempfile
 from pathlib import Path
 
 DATA = Path(sys.argv[1]).resolve()
-GRAMLET = os.environ.get("GRAMLET", "gramlet")
+GRAMLET = Path(os.environ["GRAMLET"]).resolve() if "GRAMLET" in os.environ else "gramlet"
 GENRES = ["Twitter", "YouTube", "News"]
 RECIPES = ["best", "lm"]
 SAMPLE_SIZE = 200
