@@ -43,7 +43,10 @@ fn furnished() -> Sandbox {
     for (names, contents) in [
         ("corpus.txt corpus.txt.gz test.txt dutch.txt german.txt novels/one", &text),
         ("reviews.csv test.csv held-out.csv", &table.replace('\t', ",")),
-        ("documents.jsonl new.jsonl sample.jsonl tweets.jsonl comments.jsonl news.jsonl crawl.jsonl.gz crawl.jsonl.zst", &records),
+        (
+            "documents.jsonl new.jsonl sample.jsonl tweets.jsonl comments.jsonl news.jsonl crawl.jsonl.gz crawl.jsonl.zst",
+            &records,
+        ),
         ("clin29/train/all.tsv clin29/dev/all.tsv", &table),
         ("examples/train.tsv", &fs::read_to_string(example("train.tsv")).unwrap()),
     ] {
