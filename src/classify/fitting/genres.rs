@@ -16,7 +16,7 @@ const MIN_FOLD_SHARE: f64 = 0.05;
 const MAX_FOLD_SHARE: f64 = 0.75;
 /// Where genres weigh alike, one that is smaller than this beside the largest adds more noise than it takes away.
 const MIN_RELATIVE_SIZE: f64 = 0.25;
-/// A genre is evened out if some class has this much more of it than of the largest genre.
+/// A genre is evened out if some class has this much more of it than of the evenest genre.
 const MAX_SHARE_GAP: f64 = 0.05;
 const MIN_KEPT_SHARE: f64 = 0.7;
 
@@ -63,15 +63,17 @@ pub(crate) fn merged(data: &Dataset) -> Vec<u16> {
     genres.map(|genre| if stands_alone(genre) { genre } else { largest.unwrap_or(0) } as u16).collect()
 }
 
-/// Leaves out documents until each genre has its classes in the shares of the largest genre. Otherwise the marks of a
+/// Leaves out documents until each genre has its classes in the shares of the evenest genre. Otherwise the marks of a
 /// genre speak for its commonest class. Nothing if there is no need, or too much would be lost.
 pub(crate) fn evened(data: &Dataset) -> Option<Dataset> {
     let by_genre = (0..data.metadata.len()).into_group_map_by(|&index| data.metadata[index].genre);
     let class_sizes = |documents: &[usize]| documents.iter().counts_by(|&index| data.metadata[index].class);
-    let extents = Extent::of_genres(data);
-    let largest = &by_genre[&(extents.iter().position_max_by_key(|extent| extent.bytes)? as u16)];
-    let usual_sizes = class_sizes(largest);
-    let usual_share = |class: &u16| usual_sizes.get(class).map_or(0.0, |&size| size as f64 / largest.len() as f64);
+    let skew =
+        |documents: &[usize]| class_sizes(documents).into_values().max().unwrap_or(0) as f64 / documents.len() as f64;
+    let candidates = by_genre.iter().filter(|(_, documents)| documents.len() >= MIN_DOCUMENTS);
+    let (_, evenest) = candidates.min_by(|a, b| skew(a.1).total_cmp(&skew(b.1)).then(a.0.cmp(b.0)))?;
+    let usual_sizes = class_sizes(evenest);
+    let usual_share = |class: &u16| usual_sizes.get(class).map_or(0.0, |&size| size as f64 / evenest.len() as f64);
 
     let mut is_kept = vec![true; data.metadata.len()];
     for documents in by_genre.values() {
@@ -157,9 +159,9 @@ mod tests {
     use crate::corpus::{Batch, Document};
     use crate::store::Limits;
 
-    /// The class sizes after evening out a large, even genre and a small one with these.
-    fn evened_sizes(small: [usize; 2]) -> Option<Vec<u64>> {
-        let cells = [("large", "a", 100), ("large", "b", 100), ("small", "a", small[0]), ("small", "b", small[1])];
+    /// The class sizes after evening out an even genre and another with these.
+    fn evened_sizes(other: [usize; 2]) -> Option<Vec<u64>> {
+        let cells = [("even", "a", 100), ("even", "b", 100), ("other", "a", other[0]), ("other", "b", other[1])];
         let rows =
             cells.into_iter().flat_map(|(genre, label, size)| (0..size).map(move |n| (genre, label, format!("{n:3}"))));
         let corpus = Batch::from_items(rows, |(genre, label, text)| Document {
@@ -174,6 +176,7 @@ mod tests {
     #[test]
     fn a_lopsided_genre_is_evened_out_unless_that_loses_too_much() {
         assert_eq!(evened_sizes([60, 20]), Some(vec![120, 120]));
+        assert_eq!(evened_sizes([300, 200]), Some(vec![300, 300]));
         assert_eq!(evened_sizes([41, 39]), None);
         assert_eq!(evened_sizes([150, 2]), None);
     }
