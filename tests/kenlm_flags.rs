@@ -94,17 +94,17 @@ fn a_gram_file_is_converted_as_its_arpa_is_and_keeps_its_origin() {
     sandbox.write("chars", spaced_out(&sandbox.text("text"))).run("build chars --order 3 --prune 0,0,1 -o m.gram");
     sandbox.run("convert m.gram -o m.arpa");
     sandbox.run("convert m.gram --unit char -o unit.gram");
-    sandbox.run("build_binary -q 3 trie m.gram rounded.gram");
-    sandbox.run("build_binary -q 3 trie m.arpa expected.gram");
-    let scores = |model| sandbox.run(&format!("score {model} chars"));
-    assert!(scores("rounded.gram") == scores("expected.gram") && scores("rounded.gram") != scores("m.gram"));
+    for layout in ["probing", "-q 3 trie"] {
+        let warning = sandbox.attempt(&format!("build_binary {layout} unit.gram found.bin")).stderr;
+        assert!(String::from_utf8(warning).unwrap().contains("records preprocessing"));
+        sandbox.run(&format!("build_binary {layout} m.arpa expected.bin"));
+        assert!(sandbox.run("query found.bin < chars") == sandbox.run("query expected.bin < chars"));
+    }
     let origin = |model| {
         let info = sandbox.run(&format!("info {model}"));
         let lines = info.lines().filter(|line| line.starts_with("prune") || line.starts_with("discounts"));
         lines.map(String::from).collect::<Vec<_>>()
     };
     assert_eq!(origin("m.gram").len(), 4);
-    for model in ["unit.gram", "rounded.gram"] {
-        assert_eq!(origin(model), origin("m.gram"));
-    }
+    assert_eq!(origin("unit.gram"), origin("m.gram"));
 }

@@ -91,22 +91,39 @@ fn query_prints_what_kenlm_prints() {
     assert_eq!(sandbox.run("score m.bin test"), sandbox.run("score m.arpa test"));
 }
 
+const LAYOUTS: [&str; 7] =
+    ["probing", "-v -p 2.1 probing", "trie", "-q 6 -b 5 trie", "-v -a 3 trie", "-a 255 -q 8 trie", "-q 14 -b 2 trie"];
+
+#[track_caller]
+fn assert_same_binaries(sandbox: &Sandbox, flags: &str, arpa: &str) {
+    for layout in LAYOUTS {
+        sandbox.peer("build_binary", &format!("-S 40M {flags} {layout} {arpa} theirs.bin"));
+        sandbox.run(&format!("build_binary -S 2M {flags} {layout} /dev/stdin ours.bin < {arpa}"));
+        assert!(sandbox.bytes("ours.bin") == sandbox.bytes("theirs.bin"), "{flags} {layout} {arpa}");
+    }
+}
+
+#[test]
+fn build_binary_writes_the_bytes_that_kenlm_writes() {
+    let Some(sandbox) = corpus() else { return };
+    for flags in ["-o 2 < words", "-o 4 --prune 0 0 1 < words", "-o 7 --prune 0 3 --discount_fallback < chars"] {
+        assert_same_binaries(sandbox.write("m.arpa", lmplz(&sandbox, flags)), "", "m.arpa");
+    }
+    // These lack suffixes or `<unk>`, or list their marks among the words.
+    let Some(folder) = shared("arpa") else { return };
+    for name in ["irstlm-wb3", "kenlm-test", "kenlm-test_nounk"] {
+        assert_same_binaries(&sandbox, "-i -u -20", &format!("{folder}/{name}.arpa"));
+    }
+}
+
 #[test]
 fn every_binary_layout_scores_as_in_kenlm() {
     let Some(sandbox) = corpus() else { return };
     sandbox.write("m.arpa", lmplz(&sandbox, "-o 3 < words")).write("2.arpa", lmplz(&sandbox, "-o 2 < words"));
     sandbox.run("lmplz -o 1 --text words --arpa 1.arpa");
-    let layouts = ["-v probing", "trie", "-q 6 -b 5 trie", "-a 20 trie", "-a 255 -q 8 trie"];
-    for layout in layouts {
+    for layout in LAYOUTS {
         sandbox.peer("build_binary", &format!("{layout} m.arpa m.bin"));
-        let theirs = sandbox.peer("query", "m.bin < test");
-        sandbox.run(&format!("build_binary {layout} /dev/stdin ours.bin < m.arpa"));
-        assert_same_answers(&sandbox.run("query ours.bin < test"), &theirs, false);
-        if cfg!(feature = "kenlm") || layout.ends_with("probing") {
-            assert_same_answers(&sandbox.run("query m.bin < test"), &theirs, true);
-        } else {
-            sandbox.refuses("score m.bin test", &["trie", "--features kenlm"]);
-        }
+        assert_same_answers(&sandbox.run("query m.bin < test"), &sandbox.peer("query", "m.bin < test"), true);
     }
     if cfg!(feature = "kenlm") {
         let built =

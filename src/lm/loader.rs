@@ -1,4 +1,4 @@
-//! Opening and converting a model of any kind.
+//! Opening a model of any kind.
 
 use std::fs::File;
 use std::io::Read;
@@ -8,13 +8,13 @@ use std::sync::Arc;
 use super::arpa;
 use super::model::{Home, Model};
 use super::pipeline::import::{ImportSettings, Imported, import};
-use super::pipeline::listing::Listing;
 use super::pipeline::source::Source;
 use super::preprocessing::Purpose;
 use super::query::backend::Backend;
 use super::storage::gram::{self, Origin};
 use super::storage::kenlm::header::{self, Header};
 use super::storage::kenlm::probing::Probing;
+use super::storage::kenlm::trie::Trie;
 use crate::error::{Context, Error, Message, Result, ensure};
 use crate::store::{Limits, Mapping, ModelFile, Output, Scratch};
 use crate::text::{Normalisation, Pieces, Preprocessing, Unit};
@@ -34,7 +34,7 @@ use crate::text::{Normalisation, Pieces, Preprocessing, Unit};
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum Engine {
-    /// gramlet's batched scorer, except for the KenLM binaries that only KenLM reads
+    /// gramlet's batched scorer, except for a KenLM binary with rest costs
     #[default]
     Gramlet,
     /// KenLM itself; needs the kenlm feature
@@ -114,54 +114,13 @@ impl Loader {
         (Format::of(path.as_ref())? == Format::Gram).then(|| ModelFile::open(path)).transpose()
     }
 
-    /// Writes an ARPA or `.gram` model with the preprocessing that this loader names: as ARPA if the
-    /// output's name says so, and else as `.gram`. Returns the model.
-    pub fn convert(&self, path: impl AsRef<Path>, output: Output) -> Result<Model> {
-        let path = path.as_ref();
-        if output.is_arpa() {
-            let model = self.inspect(path)?;
-            output.write_text(|out| model.write_arpa(&self.limits, out))?;
-            return Ok(model);
-        }
-        output.check_gram()?;
-        let Some(model) = Self::stored(path)? else {
-            return self.import(arpa::open(path)?, Origin::default(), Some(output), Purpose::Inspecting);
-        };
-        let prepares_text = self.unit.is_some() || self.pieces.is_some() || self.normalise.is_some();
-        if !prepares_text
-            && self.import.quantise.is_none()
-            && let Some(file) = model.file()
-        {
-            file.verify()?;
-            file.save(output)?;
-            return Ok(model);
-        }
-        let origin = model.saved().map(|saved| saved.origin.clone()).unwrap_or_default();
-        self.import(model.listing()?.into_source(), origin, Some(output), Purpose::Inspecting)
-    }
-
-    /// Writes a listing in the format that the output's name asks for.
-    pub(crate) fn write_listing(&self, listing: Listing, output: Output) -> Result<()> {
-        if output.is_arpa() {
-            return output.write_text(|out| arpa::write_listing(listing, &self.limits, out));
-        }
-        self.import_listing(listing, Some(output)).map(drop)
-    }
-
-    pub(crate) fn import_listing(&self, listing: Listing, output: Option<Output>) -> Result<Model> {
-        self.import(listing.into_source(), Origin::default(), output, Purpose::Inspecting)
-    }
-
     /// Sorts one model per class into one tree. They must prepare their text alike.
     pub(super) fn import_classes(&self, paths: &[&Path], scratch: &Arc<Scratch>) -> Result<(Preprocessing, Imported)> {
         let stored = paths.iter().map(|path| Self::stored(path)).collect::<Result<Vec<_>>>()?;
         let mut sources = Vec::new();
         let mut shared = None;
         for (path, model) in paths.iter().zip(&stored) {
-            let source = match model {
-                Some(model) => model.listing()?.into_source(),
-                None => arpa::open(path)?,
-            };
+            let source = Self::source(path, model.as_ref())?;
             let own = self.reconcile_source(&source, Purpose::Scoring)?.unwrap_or_default();
             if *shared.get_or_insert_with(|| own.clone()) != own {
                 return Err(Error::settings(format_args!(
@@ -176,7 +135,7 @@ impl Loader {
     }
 
     /// The model at `path` as it was saved, unless it is ARPA.
-    fn stored(path: &Path) -> Result<Option<Model>> {
+    pub(super) fn stored(path: &Path) -> Result<Option<Model>> {
         (Format::of(path)? != Format::Arpa).then(|| Self::default().inspect(path)).transpose()
     }
 
@@ -208,14 +167,17 @@ impl Loader {
         let mut header = Header::read(path)?;
         let name = path.display().to_string();
         let order = header.ngrams.len();
-        let backend: Arc<dyn Backend> = if header.is_probing() {
-            let probing = Probing::new(&mut header)?;
-            match self.engine {
-                Engine::Gramlet => Arc::new(probing),
-                Engine::Kenlm => bind(path, order, "KenLM's own engine")?,
-            }
+        let native: Option<Arc<dyn Backend>> = if header.is_probing() {
+            Some(Arc::new(Probing::new(&mut header)?))
+        } else if header.is_trie() {
+            Some(Arc::new(Trie::new(&mut header)?))
         } else {
-            bind(path, order, &format!("{name} is a KenLM {}, which", header.layout()))?
+            None
+        };
+        let backend = match (native, self.engine) {
+            (Some(native), Engine::Gramlet) => native,
+            (Some(_), Engine::Kenlm) => bind(path, order, "KenLM's own engine")?,
+            (None, _) => bind(path, order, &format!("{name} is a KenLM probing model with rest costs, which"))?,
         };
         let preprocessing = self.reconcile(&name, None, &header, purpose)?;
         let home = Home::Kenlm { map: header.map, ngrams: header.ngrams };
@@ -223,7 +185,13 @@ impl Loader {
     }
 
     /// `origin` has what is known of the model besides its n-grams.
-    fn import(&self, mut source: Source, origin: Origin, output: Option<Output>, purpose: Purpose) -> Result<Model> {
+    pub(super) fn import(
+        &self,
+        mut source: Source,
+        origin: Origin,
+        output: Option<Output>,
+        purpose: Purpose,
+    ) -> Result<Model> {
         source.preprocessing = origin.preprocessing.or(source.preprocessing);
         let preprocessing = self.reconcile_source(&source, purpose)?;
         let scratch = Scratch::new(&self.limits)?;

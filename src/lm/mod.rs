@@ -4,6 +4,7 @@
 
 mod arpa;
 mod builder;
+mod convert;
 mod estimate;
 mod loader;
 mod model;
@@ -33,6 +34,7 @@ pub use query::state::State;
 pub use query::words::Words;
 pub use storage::WordId;
 pub use storage::checksum::Checksum;
+pub use storage::kenlm::format::{KenlmFormat, KenlmLayout, Quantisation, TrieFormat};
 pub(crate) use storage::{Positions, WINDOW};
 
 /// `log2` is quicker than `log10` in common maths libraries.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::pipeline::listing::Listing;
 use super::query::backend::Backend;
 use super::storage::gram::{self, SavedModel};
-use super::storage::kenlm::not_listable;
 use super::{Discounts, Loader, Ngram, Score, Scorer, State, Token, WordId, Words, arpa};
 use crate::corpus::{Batch, Batches};
 use crate::error::{Message, Result};
@@ -184,13 +183,13 @@ impl Model {
     }
 
     /// Reads the vocabulary into memory, to find words by their ids. It fails for a KenLM binary that was
-    /// built without its words, and for a trie.
+    /// built without its words, or that KenLM itself reads.
     pub fn words(&self) -> Result<Words> {
         self.backend.words().map(Words::new)
     }
 
     /// Every n-gram: lower orders first, and in no particular order within one. The iterator holds the words
-    /// of the contexts of two orders. It fails for a KenLM binary.
+    /// of the contexts of two orders. Of KenLM's binaries, only a trie with its words can be listed.
     pub fn iter_ngrams(&self) -> Result<impl Iterator<Item = Ngram> + Send> {
         if let Some(file) = self.file() {
             file.verify()?;
@@ -199,13 +198,13 @@ impl Model {
     }
 
     pub(super) fn listing(&self) -> Result<Listing<'_>> {
-        let (file, saved) = match &*self.home {
-            Home::Gram { file, saved } => (file, saved),
-            Home::Kenlm { map, .. } => return Err(not_listable(map.name())),
+        let name = match &*self.home {
+            Home::Gram { file, .. } => file.name(),
+            Home::Kenlm { map, .. } => map.name(),
         };
         let ngrams = self.iter_ngrams()?;
         let known = self.preprocessing_is_known.then_some(&self.preprocessing);
-        Ok(Listing::new(file, self.backend.words()?, known, &saved.vocabulary_kind, self.ngrams().to_vec(), ngrams))
+        Ok(Listing::new(name, Box::new(|| self.check()), self.backend.words()?, known, self.ngrams().to_vec(), ngrams))
     }
 
     /// Writes the model as ARPA text. Besides what `limits` allows, this holds what

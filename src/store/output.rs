@@ -103,16 +103,21 @@ impl Output {
     /// Fails if the name promises something other than a `.gram` file. Writing one checks this too;
     /// calling it first spares the work before that.
     pub fn check_gram(&self) -> Result<()> {
+        self.check_mapped("a .gram file", "*.gram")
+    }
+
+    /// The same for any kind of file that is used in place. `pattern` is a good name for it.
+    pub(crate) fn check_mapped(&self, kind: &str, pattern: &str) -> Result<()> {
         let trouble = self.trouble();
         ensure!(
             !self.is_arpa(),
-            Error::settings(format_args!("{trouble}: this gives a .gram file, not ARPA; name it *.gram"))
+            Error::settings(format_args!("{trouble}: this gives {kind}, not ARPA; name it {pattern}"))
         );
         ensure!(
             self.promise.compression.is_none(),
             Error::settings(format_args!(
-                "{trouble}: a .gram file is used in place, so it is never compressed; name it *.gram, \
-             or *.arpa.gz for a language model as compressed ARPA"
+                "{trouble}: {kind} is used in place, so it is never compressed; name it {pattern}, \
+                 or *.arpa.gz for a language model as compressed ARPA"
             ))
         );
         Ok(())

@@ -59,15 +59,15 @@ fn collect<const W: usize>(export: &Export, branch: Branch<Smoothing>, collector
 }
 
 pub(crate) fn write_listing(listing: Listing, limits: &Limits, out: &mut (dyn Write + Send)) -> Result<()> {
-    let Listing { preprocessing, symbols, counts, unigrams, longer, file } = listing;
+    let Listing { preprocessing, symbols, counts, unigrams, longer, check, .. } = listing;
     let scratch = Scratch::new(limits)?;
-    let probabilities = unigrams.iter().map(|unigram| (unigram.words[0].0, unigram.log10));
+    let probabilities = unigrams.iter().map(|unigram| (unigram.words[0].0, unigram.words[0].0, unigram.log10));
     let frequencies = frequencies(probabilities, symbols.len(), counts.iter().sum::<u64>() as f64);
     let workers = scratch.workers(1 << 20);
     let export = Export::new(comment(preprocessing.as_ref()), &symbols, &counts, &frequencies, workers, &scratch);
     let ngrams = unigrams.into_iter().chain(longer);
     with_limbs!(export.record_bits(), W => export_ngrams::<W>(&export, ngrams, out))?;
-    file.check()
+    check()
 }
 
 fn export_ngrams<const W: usize>(

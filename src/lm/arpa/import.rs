@@ -7,10 +7,10 @@ use super::sections::{Sections, read_preamble};
 use super::spelling;
 use crate::corpus::{Lines, Options};
 use crate::error::{Error, Message, Result, ensure};
-use crate::lm::pipeline::source::{ReadNgrams, Sink, Source, Weights};
+use crate::lm::pipeline::source::{Consume, NgramBlock, ReadNgrams, Sink, Source, Weights};
 use crate::lm::storage::WordId;
 use crate::parallel;
-use crate::text::{BEGIN, Deferred, END, Interner, MARKS, Resolve, UNKNOWN, WordIndex};
+use crate::text::{BEGIN, Deferred, Interner, MARKS, Resolve, UNKNOWN, WordIndex};
 
 /// How some toolkits spell `<unk>`.
 const CAPITAL_UNKNOWN: &[u8] = b"<UNK>";
@@ -33,6 +33,7 @@ pub(crate) fn open(path: &Path) -> Result<Source<'static>> {
         }),
         symbols: unigrams.symbols,
         unigrams: unigrams.weights,
+        unigram_order: unigrams.order,
     })
 }
 
@@ -40,6 +41,8 @@ struct Unigrams {
     symbols: Interner,
     /// By id. Only a mark can be missing.
     weights: Vec<Option<Weights>>,
+    /// The ids as they are first listed.
+    order: Vec<u32>,
     /// What `<UNK>` stands for in this file: `<unk>` if that is missing, and else a word of its own.
     capital_unknown: Option<u32>,
     /// The lines whose word was already listed.
@@ -53,6 +56,7 @@ impl Unigrams {
         let mut unigrams = Self {
             symbols: Interner::new(),
             weights: vec![None; MARKS.len()],
+            order: Vec::new(),
             capital_unknown: None,
             repeated: 0,
             clamped: 0,
@@ -92,6 +96,7 @@ impl Unigrams {
         self.weights.resize(self.symbols.len(), None);
         let slot = &mut self.weights[id as usize];
         self.repeated += u64::from(slot.is_some());
+        self.order.extend(slot.is_none().then_some(id));
         // KenLM finds a word's first entry, but keeps `<unk>` in a fixed place that each entry overwrites.
         if slot.is_none() || id == UNKNOWN {
             *slot = Some(weights);
@@ -100,14 +105,13 @@ impl Unigrams {
 
     /// How each word is spelled in this file, with its id.
     fn spellings(&self) -> Vec<(Vec<u8>, u32)> {
-        let spell = |id: u32| match self.symbols.symbol(id) {
-            word if id > END && spelling::needs_escape(word) => [b"\\", word].concat(),
-            word => word.to_vec(),
-        };
         // `<unk>` and `<s>` are added to a model that lacks them.
         let present = (0..self.weights.len() as u32).filter(|&id| id <= BEGIN || self.weights[id as usize].is_some());
         let capital = self.capital_unknown.or_else(|| self.symbols.find(CAPITAL_UNKNOWN));
-        present.map(|id| (spell(id), id)).chain(capital.map(|id| (CAPITAL_UNKNOWN.to_vec(), id))).collect()
+        present
+            .map(|id| (spelling::spell(&self.symbols, id), id))
+            .chain(capital.map(|id| (CAPITAL_UNKNOWN.to_vec(), id)))
+            .collect()
     }
 }
 
@@ -119,16 +123,8 @@ struct Longer {
     clamped: u64,
 }
 
-/// What a block held.
-struct BlockCounts {
-    order: usize,
-    lines: LineCounts,
-    /// The n-grams with a word that is not among the unigrams.
-    orphans: u64,
-}
-
 impl ReadNgrams for Longer {
-    fn read(self: Box<Self>, ids: &[u32], sinks: &mut [&mut dyn Sink]) -> Result<Vec<Message>> {
+    fn read(self: Box<Self>, ids: &[u32], sinks: &mut [&mut dyn Sink], consume: &mut Consume) -> Result<Vec<Message>> {
         let Self { mut sections, spellings, repeated, mut clamped } = *self;
         let name = sections.name().to_owned();
         // Ids are indexed plus one, so that 0 is a word that is not among the unigrams.
@@ -139,11 +135,11 @@ impl ReadNgrams for Longer {
             std::iter::from_fn(|| sections.next_block().transpose()),
             sinks,
             |sink, block| read_block(block, &name, WordIndex(&index), *sink),
-            |block| {
-                lines_by_order[block.order - 1] += block.lines.lines;
-                clamped += block.lines.clamped;
-                orphans += block.orphans;
-                Ok(())
+            |(ngrams, counts)| {
+                lines_by_order[ngrams.order - 1] += counts.lines;
+                clamped += counts.clamped;
+                orphans += counts.lines - ngrams.weights.len() as u64;
+                consume(ngrams)
             },
         )?;
         for (order, &lines) in (1..).zip(&lines_by_order).skip(1) {
@@ -164,7 +160,8 @@ impl ReadNgrams for Longer {
     }
 }
 
-fn read_block(block: Block, name: &str, index: WordIndex, sink: &mut dyn Sink) -> Result<BlockCounts> {
+/// Leaves out the n-grams with a word that is not among the unigrams.
+fn read_block(block: Block, name: &str, index: WordIndex, sink: &mut dyn Sink) -> Result<(NgramBlock, LineCounts)> {
     let order = block.order;
     let mut vocabulary = Deferred::new(index);
     let mut words = Vec::with_capacity(block.text.len() / 6);
@@ -193,5 +190,5 @@ fn read_block(block: Block, name: &str, index: WordIndex, sink: &mut dyn Sink) -
         *word -= 1;
     }
     sink.add(order, &words, &weights);
-    Ok(BlockCounts { order, orphans: lines.lines - weights.len() as u64, lines })
+    Ok((NgramBlock { order, words, weights }, lines))
 }

@@ -9,3 +9,4 @@ mod text;
 
 pub(crate) use export::{write_listing, write_tree};
 pub(crate) use import::open;
+pub(crate) use spelling::{spell, unescape};

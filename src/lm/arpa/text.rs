@@ -11,7 +11,7 @@ use crate::lm::pipeline::packed::{Packed, bits_for};
 use crate::lm::pipeline::sort::{Scatter, Shards, Sorter};
 use crate::parallel;
 use crate::store::{Scratch, SpillBuffer, SpillWriter};
-use crate::text::{END, Interner, MARKS};
+use crate::text::{END, Interner};
 
 /// A record is an n-gram on top, and in its low bits one of these above the weight itself.
 #[derive(Clone, Copy)]
@@ -136,9 +136,7 @@ impl<'a> Export<'a> {
 type Slot = [u8; 16];
 
 fn spell(symbols: &Interner, id: u32) -> Vec<u8> {
-    let word = symbols.symbol(id);
-    let escape = id as usize >= MARKS.len() && spelling::needs_escape(word);
-    [if escape { &b" \\"[..] } else { b" " }, word].concat()
+    [&b" "[..], &spelling::spell(symbols, id)].concat()
 }
 
 fn slot(text: &[u8]) -> Slot {

@@ -6,7 +6,6 @@ use super::MulticlassModel;
 use crate::error::Result;
 use crate::lm::pipeline::listing::Listing;
 use crate::lm::pipeline::packed::{Packed, bits_for, with_limbs};
-use crate::lm::preprocessing::VocabularyKind;
 use crate::lm::query::ngram::Ngram;
 use crate::lm::storage::{ContextId, Storage, Vocabulary, WordId};
 
@@ -26,14 +25,14 @@ type Levels<const W: usize> = Vec<HashMap<Packed<W>, Sums>>;
 
 impl MulticlassModel {
     /// This holds all n-grams in memory.
-    pub fn extract(&self, class: usize) -> Result<Listing<'static>> {
+    pub fn extract(&self, class: usize) -> Result<Listing<'_>> {
         self.file.verify()?;
         let symbols = self.table.words()?;
         let extractor = Extractor { model: self, class, word_bits: bits_for(symbols.len()) };
         let ngram_bits = self.table.order() as u32 * extractor.word_bits;
         let (counts, ngrams) = with_limbs!(ngram_bits, W => extractor.run::<W>())?;
-        let kind = VocabularyKind::of(symbols.ordinary());
-        Ok(Listing::new(&self.file, symbols, Some(&self.saved.preprocessing), &kind, counts, ngrams))
+        let check = Box::new(|| self.file.check());
+        Ok(Listing::new(self.file.name(), check, symbols, Some(&self.saved.preprocessing), counts, ngrams))
     }
 }
 

@@ -1,7 +1,6 @@
 //! Sorted records of finished n-grams, read as a tree of contexts.
 
 use super::packed::{Packed, with_limbs};
-use super::quantise::Quantiser;
 use super::tree::{Node, Successor, Walk};
 use crate::error::Result;
 use crate::store::{SpillBuffer, SpillReader};
@@ -93,8 +92,6 @@ pub(crate) struct Assembler {
     pub(super) symbols: usize,
     pub(super) classes: usize,
     pub(super) root: Node,
-    /// By order.
-    pub(super) quantisers: Vec<Quantiser>,
 }
 
 #[derive(Default)]
@@ -154,6 +151,7 @@ impl Assembler {
             let has_suffix = contexts[length - 1] == context.and(&masks[length - 1]);
             let parent = has_suffix.then(|| shorter.last().unwrap_or(&self.root));
             let node = &mut rest[0];
+            node.word = context.word(length - 1, word_bits) - 1;
             let records = ContextRecords { reader: &mut reader, context, length, context_mask };
             self.fill(node, records, parent, &mut path.backoffs, &mut report)?;
             contexts[length] = context;
@@ -191,8 +189,7 @@ impl Assembler {
             let weight = weight.map(|weight| if has_classes { weight.max(MIN_CLASS_WEIGHT) } else { weight });
 
             let Some(word) = word else {
-                let round = |backoff| self.quantisers[length - 1].backoffs.round(backoff);
-                let backoff = weight.filter(|&backoff| backoff != 0.0).map_or(0.0, round);
+                let backoff = weight.filter(|&backoff| backoff != 0.0).unwrap_or(0.0);
                 node.backoffs.push((class, backoff));
                 backoffs[class as usize] = Some(backoff);
                 continue;
@@ -205,7 +202,7 @@ impl Assembler {
                 continue;
             };
             let backed_off = backoff + lower;
-            let probability = weight.map_or(backed_off, |weight| self.quantisers[length].probabilities.round(weight));
+            let probability = weight.unwrap_or(backed_off);
             let weight = if has_classes { probability - backed_off } else { probability };
             node.successors.push(Successor { word, class, weight, probability, suffix, listed: true });
         }

@@ -7,11 +7,10 @@ use itertools::Itertools;
 use super::assemble::{Assembler, Flaw, IMPLIED, MIN_CLASS_WEIGHT, Path, RecordLayout};
 use super::counts::NgramCounts;
 use super::packed::{bits_for, with_limbs};
-use super::quantise::{Centres, Quantiser};
 use super::sort::{Scatter, Shards, Sorter};
 use super::source::{self, Sink, Source, Weights};
 use super::tree::{Node, Successor, Tree};
-use crate::error::{Error, Message, Result};
+use crate::error::{Message, Result};
 use crate::parallel;
 use crate::store::{Scratch, SpillBuffer};
 use crate::text::{BEGIN, Interner, UNKNOWN};
@@ -23,14 +22,11 @@ const MAX_SHARDS: usize = 512;
 pub struct ImportSettings {
     /// The log probability of `<unk>` in a model that lacks it.
     pub unknown: f32,
-    /// Rounds probabilities and back-offs above the unigrams to so many bits, as KenLM's quantised
-    /// tries do. The file gets no smaller.
-    pub quantise: Option<(u8, u8)>,
 }
 
 impl Default for ImportSettings {
     fn default() -> Self {
-        Self { unknown: -100.0, quantise: None }
+        Self { unknown: -100.0 }
     }
 }
 
@@ -46,7 +42,7 @@ pub(crate) fn import(mut sources: Vec<Source>, settings: &ImportSettings, scratc
     let (symbols, renumberings) = Interner::merge(vocabularies.collect());
     for source in &mut sources {
         source.unigrams[UNKNOWN as usize].get_or_insert(Weights { log10: settings.unknown, backoff: 0.0 });
-        source.unigrams[BEGIN as usize].get_or_insert(Weights { log10: -99.0, backoff: 0.0 });
+        source.unigrams[BEGIN as usize].get_or_insert(Weights::ADDED_BEGIN);
     }
     let order = sources.iter().map(|source| source.counts.len()).max().unwrap_or(1);
     let layout =
@@ -56,7 +52,6 @@ pub(crate) fn import(mut sources: Vec<Source>, settings: &ImportSettings, scratc
         symbols: symbols.len(),
         classes: sources.len(),
         root: root(&sources, &renumberings, symbols.len()),
-        quantisers: vec![Quantiser::default(); order],
     };
     let workers = scratch.workers(32 * symbols.len() + (4 << 20));
     let importer = Importer {
@@ -64,7 +59,6 @@ pub(crate) fn import(mut sources: Vec<Source>, settings: &ImportSettings, scratc
         assembler,
         names: sources.iter().map(|source| source.name.clone()).collect(),
         symbols: &symbols,
-        settings,
         workers,
         scratch,
     };
@@ -96,10 +90,9 @@ fn root(sources: &[Source], renumberings: &[Vec<u32>], symbols: usize) -> Node {
 fn stored_frequencies(sources: &[Source], assembler: &Assembler) -> Vec<u64> {
     let ngrams: f64 = sources.iter().flat_map(|source| &source.counts).map(|&count| count as f64).sum();
     let records_per_class = 2.0 * ngrams.min(1e15) / sources.len() as f64;
-    let unigrams = assembler.root.successors.iter().map(|successor| (successor.word, successor.probability));
-    let mut frequencies = source::frequencies(unigrams, assembler.symbols, records_per_class);
-    frequencies.insert(0, 0);
-    frequencies
+    let unigrams =
+        assembler.root.successors.iter().map(|unigram| (unigram.word, unigram.word + 1, unigram.probability));
+    source::frequencies(unigrams, assembler.symbols + 1, records_per_class)
 }
 
 struct Importer<'a> {
@@ -109,7 +102,6 @@ struct Importer<'a> {
     /// By class.
     names: Vec<String>,
     symbols: &'a Interner,
-    settings: &'a ImportSettings,
     workers: usize,
     scratch: &'a Arc<Scratch>,
 }
@@ -139,21 +131,12 @@ struct Survey {
     ngrams: Vec<u64>,
     /// How many contexts end in each word.
     contexts: Vec<Vec<u32>>,
-    /// The weights, if they are to be quantised.
-    probabilities: Vec<Vec<f32>>,
-    backoffs: Vec<Vec<f32>>,
     has_gaps: bool,
 }
 
 impl Survey {
     fn new(order: usize, words: usize) -> Self {
-        Self {
-            ngrams: vec![0; order - 1],
-            contexts: vec![vec![0; words]; order - 1],
-            probabilities: vec![Vec::new(); order - 1],
-            backoffs: vec![Vec::new(); order - 1],
-            has_gaps: false,
-        }
+        Self { ngrams: vec![0; order - 1], contexts: vec![vec![0; words]; order - 1], has_gaps: false }
     }
 
     /// Adds the next shard.
@@ -162,8 +145,6 @@ impl Survey {
         for level in 0..self.ngrams.len() {
             self.ngrams[level] += shard.ngrams[level];
             self.contexts[level].append(&mut shard.contexts[level]);
-            self.probabilities[level].append(&mut shard.probabilities[level]);
-            self.backoffs[level].append(&mut shard.backoffs[level]);
         }
     }
 }
@@ -212,7 +193,8 @@ impl Importer<'_> {
                 sinks[0].add(1, &[word], &[weights]);
             }
         }
-        source.longer.read(ids, &mut sinks.iter_mut().map(|sink| sink as &mut dyn Sink).collect_vec())
+        let mut sinks = sinks.iter_mut().map(|sink| sink as &mut dyn Sink).collect_vec();
+        source.longer.read(ids, &mut sinks, &mut |_| Ok(()))
     }
 
     /// Sorts each shard, and adds the contexts and suffixes that pruning left out.
@@ -264,16 +246,10 @@ impl Importer<'_> {
         let words = self.words(shard);
         let mut survey = Survey::new(layout.order, words.len());
         let mut conflict = None;
-        let keeps_weights = self.settings.quantise.is_some();
         let visit = |length: usize, last_word: u32, node: &Node| {
             let level = length - 1;
             survey.ngrams[level] += distinct_words(node);
             survey.contexts[level][(last_word - words.start) as usize] += 1;
-            if keeps_weights {
-                survey.probabilities[level].extend(node.successors.iter().map(|successor| successor.probability));
-                let backoffs = node.backoffs.iter().map(|&(_, backoff)| backoff);
-                survey.backoffs[level].extend(backoffs.filter(|&backoff| backoff != 0.0));
-            }
         };
         let report = |flaw| match flaw {
             Flaw::Conflict { words, class } => conflict = Some((words, class)),
@@ -286,10 +262,7 @@ impl Importer<'_> {
         };
         self.assembler.read::<W>(&sorted, &mut surveyor.path, visit, report)?;
         if let Some((words, class)) = conflict {
-            let ngram = self.symbols.spell(&words, false);
-            let name = &self.names[class as usize];
-            let fault = format_args!("is damaged: the n-gram {ngram:?} is listed twice, with different weights");
-            return Err(Error::corrupt_model(name, fault));
+            return Err(Source::conflict(&self.names[class as usize], &self.symbols.spell(&words, false)));
         }
         Ok((sorted, survey))
     }
@@ -300,18 +273,7 @@ impl Importer<'_> {
         stored.start.saturating_sub(1)..stored.end - 1
     }
 
-    fn into_tree(mut self, sorted: Vec<SpillBuffer>, survey: Survey) -> Result<Tree<Assembler>> {
-        if let Some((probability_bits, backoff_bits)) = self.settings.quantise {
-            let quantisers = &mut self.assembler.quantisers;
-            for (quantiser, probabilities) in quantisers[1..].iter_mut().zip(survey.probabilities) {
-                quantiser.probabilities = Centres::new(probabilities, 1 << probability_bits);
-            }
-            // Two codes are set aside for a back-off of 0.
-            let bins = (1_usize << backoff_bits).saturating_sub(2);
-            for (quantiser, backoffs) in quantisers.iter_mut().zip(survey.backoffs).skip(1) {
-                quantiser.backoffs = Centres::new(backoffs, bins);
-            }
-        }
+    fn into_tree(self, sorted: Vec<SpillBuffer>, survey: Survey) -> Result<Tree<Assembler>> {
         let ngrams = std::iter::once(distinct_words(&self.assembler.root)).chain(survey.ngrams).collect();
         Ok(Tree {
             counts: NgramCounts::new(self.assembler.symbols, ngrams, survey.contexts)?,

@@ -2,18 +2,22 @@
 
 use itertools::Itertools;
 
-use super::source::{ReadNgrams, Sink, Source, Weights};
+use super::source::{Consume, NgramBlock, ReadNgrams, Sink, Source, Weights};
 use crate::error::{Message, Result};
 use crate::lm::preprocessing::VocabularyKind;
 use crate::lm::query::ngram::Ngram;
 use crate::parallel;
-use crate::store::ModelFile;
 use crate::text::{Interner, MARKS, Preprocessing};
 
 /// N-grams that go to a sink together.
 const BATCH: usize = 4096;
 
+/// Fails if the file has changed. It is asked once the n-grams have been read.
+type Check<'a> = Box<dyn Fn() -> Result<()> + 'a>;
+
 pub(crate) struct Listing<'a> {
+    /// For messages.
+    name: String,
     /// Absent if it is unknown, or if any reader would assume it.
     pub preprocessing: Option<Preprocessing>,
     /// By id. An id that no unigram has may be empty.
@@ -23,30 +27,31 @@ pub(crate) struct Listing<'a> {
     pub unigrams: Vec<Ngram>,
     /// The rest, lower orders first.
     pub longer: Box<dyn Iterator<Item = Ngram> + Send + 'a>,
-    /// To be checked once they have been read.
-    pub file: ModelFile,
+    pub check: Check<'a>,
 }
 
 impl<'a> Listing<'a> {
     /// `ngrams` has lower orders first.
     pub fn new(
-        file: &ModelFile,
+        name: &str,
+        check: Check<'a>,
         symbols: Interner,
         preprocessing: Option<&Preprocessing>,
-        kind: &VocabularyKind,
         counts: Vec<u64>,
         ngrams: impl Iterator<Item = Ngram> + Send + 'a,
     ) -> Self {
         // Only a file that changes meanwhile has other ids.
         let ids = symbols.len();
         let mut ngrams = ngrams.filter(move |ngram| ngram.words.iter().all(|word| word.index() < ids)).peekable();
+        let kind = VocabularyKind::of(symbols.ordinary().filter(|word| !word.is_empty()));
         Self {
+            name: name.into(),
             preprocessing: preprocessing.filter(|preprocessing| !kind.implies(preprocessing)).cloned(),
             symbols,
             counts,
             unigrams: ngrams.peeking_take_while(|ngram| ngram.words.len() == 1).collect(),
             longer: Box::new(ngrams),
-            file: file.clone(),
+            check,
         }
     }
 
@@ -67,12 +72,13 @@ impl<'a> Listing<'a> {
             source_ids[word.index()] = id;
         }
         Source {
-            name: self.file.name().into(),
+            name: self.name,
             preprocessing: self.preprocessing,
             counts: self.counts,
             symbols,
             unigrams,
-            longer: Box::new(Longer { ngrams: self.longer, source_ids, file: self.file }),
+            unigram_order: self.unigrams.iter().map(|unigram| source_ids[unigram.words[0].index()] as u32).collect(),
+            longer: Box::new(Longer { ngrams: self.longer, source_ids, check: self.check }),
         }
     }
 }
@@ -86,23 +92,28 @@ struct Longer<'a> {
     ngrams: Box<dyn Iterator<Item = Ngram> + Send + 'a>,
     /// By the listing's id.
     source_ids: Vec<usize>,
-    file: ModelFile,
+    check: Check<'a>,
 }
 
 impl ReadNgrams for Longer<'_> {
-    fn read(self: Box<Self>, ids: &[u32], sinks: &mut [&mut dyn Sink]) -> Result<Vec<Message>> {
+    fn read(self: Box<Self>, ids: &[u32], sinks: &mut [&mut dyn Sink], consume: &mut Consume) -> Result<Vec<Message>> {
         let ids = self.source_ids.iter().map(|&id| ids[id]).collect_vec();
-        let mut ngrams = self.ngrams;
-        let next_batch = || Some(ngrams.by_ref().take(BATCH).collect_vec()).filter(|batch| !batch.is_empty());
-        let add = |sink: &mut &mut dyn Sink, batch: Vec<Ngram>| {
-            for ngrams in batch.chunk_by(|a, b| a.words.len() == b.words.len()) {
-                let words = ngrams.iter().flat_map(Ngram::words).map(|word| ids[word.index()]).collect_vec();
-                sink.add(ngrams[0].words.len(), &words, &ngrams.iter().map(weights).collect_vec());
-            }
-            Ok(())
+        let mut ngrams = self.ngrams.peekable();
+        let next_batch = || {
+            let order = ngrams.peek()?.words.len();
+            Some(ngrams.peeking_take_while(|ngram| ngram.words.len() == order).take(BATCH).collect_vec())
         };
-        parallel::in_order(std::iter::from_fn(next_batch).map(Ok), sinks, add, Ok)?;
-        self.file.check()?;
+        let add = |sink: &mut &mut dyn Sink, batch: Vec<Ngram>| {
+            let block = NgramBlock {
+                order: batch[0].words.len(),
+                words: batch.iter().flat_map(Ngram::words).map(|word| ids[word.index()]).collect(),
+                weights: batch.iter().map(weights).collect(),
+            };
+            sink.add(block.order, &block.words, &block.weights);
+            Ok(block)
+        };
+        parallel::in_order(std::iter::from_fn(next_batch).map(Ok), sinks, add, consume)?;
+        (self.check)()?;
         Ok(Vec::new())
     }
 }

@@ -8,7 +8,7 @@ pub mod counts;
 pub mod import;
 pub mod listing;
 pub mod packed;
-mod quantise;
 pub mod sort;
 pub mod source;
 pub mod tree;
+pub mod trie_order;

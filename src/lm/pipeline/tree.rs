@@ -76,7 +76,7 @@ impl Node {
 
 /// How the contexts of a shard are read.
 pub(crate) trait Walk: Sync {
-    type Shard: Send;
+    type Shard: Send + Sync;
     /// One thread's path from the root to the context in hand.
     type Path: Default + Send;
 
@@ -98,6 +98,23 @@ pub(crate) struct Tree<T: Walk> {
     pub workers: usize,
 }
 
+impl<T: Walk> Tree<T> {
+    /// Visits every node but the root with one thread's state, and leaves the tree whole. Returns the states.
+    pub fn survey<S: Send>(
+        &self,
+        new_state: impl Fn() -> S,
+        visit: impl Fn(&mut S, usize, &Node) + Sync,
+    ) -> Result<Vec<S>> {
+        let mut states = Vec::from_iter((0..self.workers).map(|_| (new_state(), T::Path::default())));
+        let work = |(state, path): &mut (S, T::Path), (first_word, shard): &(u32, T::Shard)| {
+            let branch = Branch { first_word: *first_word, walk: &self.walk, shard, path };
+            branch.for_each_dyn(&mut |length, node| visit(state, length, node))
+        };
+        parallel::in_order(self.shards.iter().map(Ok), &mut states, work, Ok)?;
+        Ok(states.into_iter().map(|(state, _)| state).collect())
+    }
+}
+
 /// One shard, ready to be walked.
 pub(crate) struct Branch<'a, T: Walk> {
     pub first_word: u32,
@@ -109,6 +126,11 @@ pub(crate) struct Branch<'a, T: Walk> {
 impl<T: Walk> Branch<'_, T> {
     pub fn for_each(self, visit: impl FnMut(usize, &Node)) -> Result<()> {
         self.walk.walk(self.shard, self.path, visit)
+    }
+
+    /// The same with one copy of the walk's code, for visitors that do enough not to notice a call.
+    pub fn for_each_dyn(self, visit: &mut dyn FnMut(usize, &Node)) -> Result<()> {
+        self.for_each(visit)
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::process::Command;
 
 use itertools::Itertools;
 
 use super::WINDOW;
 use crate::corpus::Batch;
 use crate::lm::test_text::sentences;
-use crate::lm::{Builder, Loader, Marks, Model, Settings, State, Token, WordId};
-use crate::outside::has_peer;
+use crate::lm::{
+    Builder, Engine, KenlmFormat, KenlmLayout, Loader, Marks, Model, Settings, State, Token, TrieFormat, WordId,
+};
+use crate::store::Output;
 
 /// By n-gram, its log probability and back-off.
 struct Reference(HashMap<Vec<String>, (f32, f32)>);
@@ -124,11 +125,11 @@ fn lists_its_ngrams(model: &Model, reference: &Reference) {
     assert!(listed.collect::<HashMap<Vec<_>, _>>() == reference.0);
 }
 
-fn kenlm_binary(layout: &str, arpa: &Path) -> Model {
+fn kenlm_binary(layout: KenlmLayout, arpa: &Path, engine: Engine) -> Model {
     let binary = arpa.with_extension("bin");
-    let _ = std::fs::remove_file(&binary);
-    assert!(Command::new("build_binary").arg(layout).args([arpa, &binary]).output().unwrap().status.success());
-    Model::open(binary).unwrap()
+    let format = KenlmFormat { layout, ..KenlmFormat::default() };
+    Loader::default().write_kenlm(arpa, &format, Output::create(&binary).unwrap()).unwrap();
+    Loader { engine, ..Loader::default() }.open(binary).unwrap()
 }
 
 #[test]
@@ -138,15 +139,20 @@ fn the_hash_layout_conforms() {
 
 #[test]
 fn kenlms_probing_layout_conforms() {
-    if has_peer("build_binary") {
-        conforms(&[2, 4, 7], Lists::Words, |arpa| kenlm_binary("probing", arpa));
+    conforms(&[2, 4, 7], Lists::Words, |arpa| kenlm_binary(KenlmLayout::Probing, arpa, Engine::Gramlet));
+}
+
+#[test]
+fn kenlms_tries_conform() {
+    for pointer_bits in [None, Some(255)] {
+        let layout = KenlmLayout::Trie(TrieFormat { quantisation: None, pointer_bits });
+        conforms(&[2, 5], Lists::Ngrams, |arpa| kenlm_binary(layout, arpa, Engine::Gramlet));
     }
 }
 
 #[cfg(feature = "kenlm")]
 #[test]
 fn kenlm_itself_conforms() {
-    if has_peer("build_binary") {
-        conforms(&[2, 4], Lists::Nothing, |arpa| kenlm_binary("trie", arpa));
-    }
+    let layout = KenlmLayout::Trie(TrieFormat::default());
+    conforms(&[2, 4], Lists::Nothing, |arpa| kenlm_binary(layout, arpa, Engine::Kenlm));
 }

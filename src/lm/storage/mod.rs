@@ -5,6 +5,7 @@
 //!
 //! To add a layout, implement [`Storage`], and add it to the tests in `conformance.rs`.
 
+mod bits;
 pub mod checksum;
 #[cfg(test)]
 mod conformance;

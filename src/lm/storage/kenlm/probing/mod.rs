@@ -1,35 +1,29 @@
-//! KenLM's default binary layout, read in place.
+//! KenLM's default binary layout.
 //!
 //! After the header come a hash table from word hash to id, the unigrams by id, and a hash table
 //! per higher order. All tables use linear probing, with 0 for an empty key.
 
-use bytemuck::{Pod, Zeroable};
+mod table;
+mod writer;
+
+pub(crate) use writer::write;
+
 use smallvec::SmallVec;
 
 use super::header::Header;
-use super::{Numbering, not_listable};
+use super::{BackoffBits, Numbering, SIGN, Weights, hash_word, not_listable};
 use crate::cpu::prefetch;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::lm::query::encoded::Encode;
 use crate::lm::storage::{Entry, NgramWords, PREFETCH_DISTANCE, Storage, Vocabulary, WINDOW, Window, WordId};
 use crate::store::Array;
 use crate::text::{Deferred, Encoder, Interner, Lookup, Preprocessing};
 
-/// The sign of a stored log probability is a flag for decoders. The value is never positive.
-const SIGN: u32 = 1 << 31;
 const KEY_BYTES: usize = 8;
 /// A key and one 32-bit value: a word's id, or a probability at the top order.
 const SHORT: usize = 12;
 /// A key, a probability and a back-off.
 const LONG: usize = 16;
-
-/// The layout gives contexts no ids: it finds n-grams by their words, so a context's back-off is all that
-/// is needed of it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
-#[repr(transparent)]
-pub(crate) struct BackoffBits(u32);
-
-type Weights = Entry<BackoffBits, f32>;
 
 pub(crate) struct Probing {
     header: Header,
@@ -42,39 +36,24 @@ pub(crate) struct Probing {
     top: Array<[u8; SHORT]>,
 }
 
-/// Takes the tables of a file one after the other.
-struct Tables<'a> {
-    header: &'a Header,
-    offset: usize,
-}
-
-impl Tables<'_> {
-    fn array<T: Pod>(&mut self, items: u64) -> Result<Array<T>> {
-        let start = self.offset;
-        let bytes = usize::try_from(items).unwrap_or(usize::MAX).saturating_mul(size_of::<T>());
-        self.offset = start.saturating_add(bytes);
-        Array::new(&self.header.map, start..self.offset)
-            .ok_or_else(|| Error::corrupt_model(self.header.map.name(), "is cut short"))
-    }
-
-    /// The hash table for the n-grams of this order.
-    fn hash_table<T: Pod>(&mut self, order: usize) -> Result<Array<T>> {
-        let entries = self.header.ngrams[order - 1];
-        let slots = (self.header.multiplier * entries as f32) as u64;
-        self.array(slots.max(entries.saturating_add(1)))
-    }
+/// The size of a hash table.
+fn slot_count(entries: u64, multiplier: f32) -> u64 {
+    let slots = (multiplier * entries as f32) as u64;
+    slots.max(entries.saturating_add(1))
 }
 
 impl Probing {
     /// Also tells the header where the words start.
     pub fn new(header: &mut Header) -> Result<Self> {
         let order = header.ngrams.len();
+        let slots = |order: usize| slot_count(header.ngrams[order - 1], header.multiplier);
+        let mut tables = header.tables();
         // The table of words has a header of its own.
-        let mut tables = Tables { header, offset: header.bytes() + 8 };
-        let words = tables.hash_table(1)?;
+        tables.bytes::<8>()?;
+        let words = tables.array(slots(1))?;
         let unigrams = tables.array(header.ngrams[0].saturating_add(1))?;
-        let middle = (2..order).map(|order| tables.hash_table(order)).collect::<Result<_>>()?;
-        let top = tables.hash_table(order)?;
+        let middle = (2..order).map(|order| tables.array(slots(order))).collect::<Result<_>>()?;
+        let top = tables.array(slots(order))?;
         header.words_offset = Some(tables.offset);
         let slots = Slots(&words);
         let numbering = Numbering::new(|word| slots.word_id(slots.aim(hash_word(word))));
@@ -96,8 +75,7 @@ impl Vocabulary for Probing {
     }
 
     fn words(&self) -> Result<Interner> {
-        let lacks_words = || Error::settings(format_args!("{} was built without its words", self.header.map.name()));
-        Ok(self.numbering.renumber(self.header.words().ok_or_else(lacks_words)?))
+        Ok(self.numbering.renumber(self.header.words()?))
     }
 
     fn id_in_file(&self, word: WordId) -> u32 {
@@ -110,8 +88,7 @@ impl Storage for Probing {
     type Context = BackoffBits;
     type Buffers = Buffers;
 
-    /// KenLM marks a context that nothing follows with a back-off of -0.
-    const DEAD_END: BackoffBits = BackoffBits(SIGN);
+    const DEAD_END: BackoffBits = BackoffBits::DEAD_END;
 
     #[inline(always)]
     fn order(&self) -> usize {
@@ -130,7 +107,7 @@ impl Storage for Probing {
 
     #[inline(always)]
     fn context_value(&self, _length: usize, context: BackoffBits) -> f32 {
-        f32::from_bits(context.0)
+        context.backoff()
     }
 
     #[inline(always)]
@@ -175,10 +152,6 @@ impl Storage for Probing {
     }
 }
 
-fn hash_word(word: &[u8]) -> u64 {
-    murmur2::murmur64a(word, 0)
-}
-
 /// An n-gram's key is its last word's id, extended by each earlier word in turn.
 #[inline(always)]
 fn extend(key: u64, id: u32) -> u64 {
@@ -191,6 +164,7 @@ fn u32_at(bytes: &[u8], offset: usize) -> u32 {
     bytes.get(offset..).and_then(<[u8]>::first_chunk).map_or(0, |&value| u32::from_le_bytes(value))
 }
 
+/// The sign of a stored log probability is a flag for decoders. The value is never positive.
 #[inline(always)]
 fn weights_at(bytes: &[u8], offset: usize) -> Weights {
     Entry { value: f32::from_bits(u32_at(bytes, offset) | SIGN), context: BackoffBits(u32_at(bytes, offset + 4)) }

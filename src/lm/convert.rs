@@ -1,0 +1,78 @@
+//! A finished model, written in another format.
+
+use std::path::Path;
+
+use super::pipeline::listing::Listing;
+use super::pipeline::source::Source;
+use super::preprocessing::Purpose;
+use super::storage::gram::Origin;
+use super::storage::kenlm::{probing, trie};
+use super::{KenlmFormat, KenlmLayout, Loader, Model, arpa};
+use crate::error::{Error, Message, Result, ensure};
+use crate::store::{Output, Scratch};
+use crate::text::Preprocessing;
+
+impl Loader {
+    /// Writes an ARPA file, a `.gram` file or a KenLM trie with the preprocessing that this loader names: as ARPA if the
+    /// output's name says so, and else as `.gram`. Returns the model.
+    pub fn convert(&self, path: impl AsRef<Path>, output: Output) -> Result<Model> {
+        let path = path.as_ref();
+        if output.is_arpa() {
+            let model = self.inspect(path)?;
+            output.write_text(|out| model.write_arpa(&self.limits, out))?;
+            return Ok(model);
+        }
+        output.check_gram()?;
+        let Some(model) = Self::stored(path)? else {
+            return self.import(arpa::open(path)?, Origin::default(), Some(output), Purpose::Inspecting);
+        };
+        let prepares_text = self.unit.is_some() || self.pieces.is_some() || self.normalise.is_some();
+        if !prepares_text && let Some(file) = model.file() {
+            file.verify()?;
+            file.save(output)?;
+            return Ok(model);
+        }
+        let origin = model.saved().map(|saved| saved.origin.clone()).unwrap_or_default();
+        self.import(model.listing()?.into_source(), origin, Some(output), Purpose::Inspecting)
+    }
+
+    /// Writes a listing in the format that the output's name asks for.
+    pub(crate) fn write_listing(&self, listing: Listing, output: Output) -> Result<()> {
+        if output.is_arpa() {
+            return output.write_text(|out| arpa::write_listing(listing, &self.limits, out));
+        }
+        self.import_listing(listing, Some(output)).map(drop)
+    }
+
+    pub(crate) fn import_listing(&self, listing: Listing, output: Option<Output>) -> Result<Model> {
+        self.import(listing.into_source(), Origin::default(), output, Purpose::Inspecting)
+    }
+
+    /// Writes a model as a KenLM binary. From ARPA that KenLM takes, the bytes are those of its `build_binary`. The
+    /// probing layout is made in memory, whatever the limits. Returns warnings.
+    pub fn write_kenlm(&self, path: impl AsRef<Path>, format: &KenlmFormat, output: Output) -> Result<Vec<Message>> {
+        format.validate()?;
+        output.check_mapped("a KenLM binary", "*.bin")?;
+        let scratch = Scratch::new(&self.limits)?;
+        let stored = Self::stored(path.as_ref())?;
+        let source = Self::source(path.as_ref(), stored.as_ref())?;
+        let order_error = Error::settings(format_args!("{} has order 1, and KenLM needs bigrams", source.name));
+        ensure!(source.counts.len() > 1, order_error.with_advice("`gramlet convert` writes it as a .gram file"));
+        let is_prepared = source.preprocessing.as_ref().is_some_and(|recorded| *recorded != Preprocessing::default());
+        let loss = Message::new(format_args!("{} records preprocessing, which a KenLM binary cannot", source.name));
+        let mut warnings = output.write_text(|out| match format.layout {
+            KenlmLayout::Probing => probing::write(source, format, self.import.unknown, out),
+            KenlmLayout::Trie(layout) => trie::write(source, (format, layout), &self.import, &scratch, out),
+        })?;
+        warnings.extend(is_prepared.then(|| loss.with_advice("prepare text in the same way before you score it")));
+        Ok(warnings)
+    }
+
+    /// The n-grams of the model at `path`, which is open already unless it is ARPA.
+    pub(super) fn source<'a>(path: &Path, stored: Option<&'a Model>) -> Result<Source<'a>> {
+        match stored {
+            Some(model) => Ok(model.listing()?.into_source()),
+            None => arpa::open(path),
+        }
+    }
+}
