@@ -20,16 +20,21 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     let _ = address;
 }
 
-/// Runs `work` with AVX2 if the processor has it, as far as it is inlined. No result changes.
+/// Runs `work` with AVX2 and the bit instructions of the same age if the processor has them, as far as it is inlined.
+/// No result changes.
 #[inline(always)]
 pub(crate) fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if std::arch::is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
+    if is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("popcnt")
+    {
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
         fn run<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
-        // SAFETY: the processor has the one feature that the function asks for.
+        // SAFETY: the processor has the features that the function asks for.
         return unsafe { run(work) };
     }
     work()

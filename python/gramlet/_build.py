@@ -12,7 +12,7 @@ from . import _native
 from ._model import Model
 from ._texts import Path, Texts, column, readable
 
-_SWITCHES = ("tokenise", "header", "no_header", "quoted", "per_file", "skip_bad")
+_SWITCHES = ("tokenise", "compact", "header", "no_header", "quoted", "per_file", "skip_bad")
 _COLUMNS = ("text", "label", "id", "genre", "author")
 _VALUES = ("pieces", "normalise", "memory", "temp_dir", "format", "sheet", "encoding", *_COLUMNS)
 _SPELLINGS = {"tokenize": "tokenise", "normalize": "normalise"}

@@ -15,7 +15,7 @@ use crate::error::{Error, Message, Result, ensure};
 use crate::learn::calibration::Calibration;
 use crate::lm::{Loader, SavedMulticlass};
 use crate::resources::{Resources, View};
-use crate::store::{Limits, ModelFile, ModelWriter, Output, Scratch, Section};
+use crate::store::{ModelFile, ModelWriter, Output, Scratch, Section};
 use crate::text::{Unit, label_key, tidy_label};
 
 pub(crate) const KIND: &str = "classifier";
@@ -148,8 +148,8 @@ impl Classifier {
     }
 
     /// Writes one class's language model: as ARPA if the output's name says so, and else as `.gram`.
-    /// `member` is a name such as `word2`, and may be left out if there is only one.
-    pub fn extract(&self, label: &str, member: Option<&str>, limits: &Limits, output: Output) -> Result<()> {
+    /// `member` is a name such as `word2`, and may be left out if there is only one. The loader gives the layout and the limits.
+    pub fn extract(&self, label: &str, member: Option<&str>, loader: &Loader, output: Output) -> Result<()> {
         let class = self.labels().iter().position(|known| label_key(known) == label_key(label));
         let class = class.ok_or_else(|| {
             Error::settings(format_args!("there is no class {label:?}")).with_advice("`gramlet info` lists them")
@@ -163,7 +163,6 @@ impl Classifier {
             let error = Error::settings(format_args!("the classifier's language models are {names}"));
             return Err(error.with_advice("choose one with `member`"));
         };
-        let loader = Loader { limits: limits.clone(), ..Loader::default() };
         loader.write_listing(models.extract(class)?, output)
     }
 

@@ -7,10 +7,10 @@ use super::models::Preparation;
 use super::output::Destination;
 use super::warn;
 use crate::classify::{self, Classifier};
-use crate::lm::Loader;
+use crate::lm::{Layout, Loader};
 use crate::store::Guard;
 
-/// Converts a language model between ARPA and .gram, or takes one out of a classifier
+/// Converts a language model from ARPA, .gram or a KenLM trie to ARPA or .gram, or takes one out of a classifier
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gramlet convert corpus.arpa.gz -o corpus.gram\n  gramlet convert reviews.gram --class pos --member word2 -o pos.arpa"
@@ -27,6 +27,9 @@ pub struct Convert {
     /// Which of the class's models, by the name that `info` gives
     #[arg(long, value_name = "NAME", requires = "class")]
     member: Option<String>,
+    /// Writes a file a sixth of the size, with 8-bit weights, which scores more slowly
+    #[arg(long)]
+    compact: bool,
     #[command(flatten)]
     preparation: Preparation,
     #[command(flatten)]
@@ -36,9 +39,10 @@ pub struct Convert {
 impl Convert {
     pub fn run(self, guard: Guard) -> Result<()> {
         let output = guard.create(&self.output)?;
-        let limits = self.limits.limits();
+        let loader =
+            Loader { layout: Layout::compact_if(self.compact), ..self.preparation.loader(self.limits.limits())? };
         if let Some(class) = &self.class {
-            return Ok(Classifier::open(&self.input)?.extract(class, self.member.as_deref(), &limits, output)?);
+            return Ok(Classifier::open(&self.input)?.extract(class, self.member.as_deref(), &loader, output)?);
         }
         let is_classifier = Loader::gram_file(&self.input)?.is_some_and(|file| file.kind() == classify::KIND);
         ensure!(
@@ -46,7 +50,7 @@ impl Convert {
             "{} is a classifier; name the class whose language model you want with --class",
             self.input.display()
         );
-        warn(self.preparation.loader(limits)?.convert(&self.input, output)?.warnings());
+        warn(loader.convert(&self.input, output)?.warnings());
         Ok(())
     }
 }

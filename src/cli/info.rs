@@ -60,6 +60,9 @@ fn describe(model: &Model) -> Vec<(String, String)> {
         ("tokenise".into(), preprocessing.tokenise.to_string()),
         ("lowercase".into(), preprocessing.lowercase.to_string()),
     ];
+    if let Some(layout) = model.layout() {
+        facts.push(("layout".into(), layout.to_string()));
+    }
     if let Some(style) = preprocessing.normalise {
         facts.push(("normalise".into(), style.to_string()));
     }

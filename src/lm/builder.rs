@@ -6,7 +6,7 @@ use super::estimate::{BaseKind, Discounts, Records, Settings, Smoothing, Tag, Ta
 use super::pipeline::tree::Tree;
 use super::preprocessing::VocabularyKind;
 use super::storage::gram::{self, Origin};
-use super::{Model, arpa};
+use super::{Layout, Model, arpa};
 use crate::corpus::Batches;
 use crate::error::Result;
 use crate::store::{Limits, Output, Scratch};
@@ -20,6 +20,8 @@ pub struct Builder {
     pub preprocessing: Preprocessing,
     /// Order, pruning and discounts.
     pub settings: Settings,
+    /// That of a `.gram` file.
+    pub layout: Layout,
     /// Memory and temporary space.
     pub limits: Limits,
 }
@@ -52,13 +54,13 @@ impl Builder {
         if let Some(output) = &output {
             output.check_gram()?;
         }
-        let (Tokens { symbols, scratch, .. }, tree) = self.count(corpus, false)?;
+        let (Tokens { symbols, scratch, .. }, tree) = self.count(corpus, self.layout == Layout::Compact)?;
         let origin = Origin {
             preprocessing: Some(self.preprocessing.clone()),
             prune: self.settings.prune.clone(),
             discounts: Estimate::of(&tree).discounts,
         };
-        Model::from_file(gram::write(tree, symbols, origin, output, &scratch)?)
+        Model::from_file(gram::write(tree, symbols, origin, self.layout, output, &scratch)?)
     }
 
     /// Builds a model into a file: ARPA if its name says so, and else `.gram`.
@@ -81,6 +83,7 @@ impl Builder {
     }
 
     fn export(&self, corpus: impl Batches, has_comment: bool, out: &mut (dyn Write + Send)) -> Result<Estimate> {
+        self.layout.check_arpa()?;
         let (tokens, tree) = self.count(corpus, true)?;
         let estimate = Estimate::of(&tree);
         let is_recorded = has_comment && !VocabularyKind::of(tokens.symbols.ordinary()).implies(&self.preprocessing);

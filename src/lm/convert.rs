@@ -18,6 +18,7 @@ impl Loader {
     pub fn convert(&self, path: impl AsRef<Path>, output: Output) -> Result<Model> {
         let path = path.as_ref();
         if output.is_arpa() {
+            self.layout.check_arpa()?;
             let model = self.inspect(path)?;
             output.write_text(|out| model.write_arpa(&self.limits, out))?;
             return Ok(model);
@@ -27,7 +28,10 @@ impl Loader {
             return self.import(arpa::open(path)?, Origin::default(), Some(output), Purpose::Inspecting);
         };
         let prepares_text = self.unit.is_some() || self.pieces.is_some() || self.normalise.is_some();
-        if !prepares_text && let Some(file) = model.file() {
+        if !prepares_text
+            && model.layout() == Some(self.layout)
+            && let Some(file) = model.file()
+        {
             file.verify()?;
             file.save(output)?;
             return Ok(model);
@@ -39,6 +43,7 @@ impl Loader {
     /// Writes a listing in the format that the output's name asks for.
     pub(crate) fn write_listing(&self, listing: Listing, output: Output) -> Result<()> {
         if output.is_arpa() {
+            self.layout.check_arpa()?;
             return output.write_text(|out| arpa::write_listing(listing, &self.limits, out));
         }
         self.import_listing(listing, Some(output)).map(drop)

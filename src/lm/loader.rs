@@ -5,7 +5,6 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::arpa;
 use super::model::{Home, Model};
 use super::pipeline::import::{ImportSettings, Imported, import};
 use super::pipeline::source::Source;
@@ -15,6 +14,7 @@ use super::storage::gram::{self, Origin};
 use super::storage::kenlm::header::{self, Header};
 use super::storage::kenlm::probing::Probing;
 use super::storage::kenlm::trie::Trie;
+use super::{Layout, arpa};
 use crate::error::{Context, Error, Message, Result, ensure};
 use crate::store::{Limits, Mapping, ModelFile, Output, Scratch};
 use crate::text::{Normalisation, Pieces, Preprocessing, Unit};
@@ -57,6 +57,8 @@ pub struct Loader {
     pub engine: Engine,
     /// How ARPA files are read.
     pub import: ImportSettings,
+    /// That of the `.gram` files that it writes.
+    pub layout: Layout,
     /// Memory and temporary space for reading ARPA files.
     pub limits: Limits,
 }
@@ -196,7 +198,7 @@ impl Loader {
         let preprocessing = self.reconcile_source(&source, purpose)?;
         let scratch = Scratch::new(&self.limits)?;
         let Imported { tree, symbols, warnings } = import(vec![source], &self.import, &scratch)?;
-        let file = gram::write(tree, symbols, Origin { preprocessing, ..origin }, output, &scratch)?;
+        let file = gram::write(tree, symbols, Origin { preprocessing, ..origin }, self.layout, output, &scratch)?;
         let mut model = Model::from_file(file)?;
         model.warnings = warnings;
         Ok(model)

@@ -34,6 +34,7 @@ pub use query::state::State;
 pub use query::words::Words;
 pub use storage::WordId;
 pub use storage::checksum::Checksum;
+pub use storage::gram::Layout;
 pub use storage::kenlm::format::{KenlmFormat, KenlmLayout, Quantisation, TrieFormat};
 pub(crate) use storage::{Positions, WINDOW};
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::pipeline::listing::Listing;
 use super::query::backend::Backend;
 use super::storage::gram::{self, SavedModel};
-use super::{Discounts, Loader, Ngram, Score, Scorer, State, Token, WordId, Words, arpa};
+use super::{Discounts, Layout, Loader, Ngram, Score, Scorer, State, Token, WordId, Words, arpa};
 use crate::corpus::{Batch, Batches};
 use crate::error::{Message, Result};
 use crate::parallel;
@@ -49,9 +49,9 @@ impl Model {
 
     /// The model in a `.gram` file that is already open.
     pub fn from_file(file: ModelFile) -> Result<Self> {
-        let (saved, table) = gram::open(&file)?;
+        let (saved, backend) = gram::open(&file)?;
         let recorded = saved.origin.preprocessing.clone();
-        Ok(Self::new(Arc::new(table), Home::Gram { file, saved: Box::new(saved) }).with_preprocessing(recorded))
+        Ok(Self::new(backend, Home::Gram { file, saved: Box::new(saved) }).with_preprocessing(recorded))
     }
 
     pub(super) fn new(backend: Arc<dyn Backend>, home: Home) -> Self {
@@ -111,9 +111,14 @@ impl Model {
     /// The number of n-grams of each order, from 1 up.
     pub fn ngrams(&self) -> &[u64] {
         match &*self.home {
-            Home::Gram { saved, .. } => &saved.table.ngrams,
+            Home::Gram { saved, .. } => saved.ngrams(),
             Home::Kenlm { ngrams, .. } => ngrams,
         }
+    }
+
+    /// That of its `.gram` file. A KenLM binary has none.
+    pub fn layout(&self) -> Option<Layout> {
+        self.saved().map(SavedModel::layout)
     }
 
     /// The pruning thresholds that the model was built with.

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use super::texts::Texts;
 use super::{choice, exception, job, with_keywords};
 use crate::corpus::{Columns, Corpus, Input, Options};
-use crate::lm::{Builder, Settings};
+use crate::lm::{Builder, Layout, Settings};
 use crate::store::{Guard, Limits, parse_size};
 use crate::text::{Pieces, Preprocessing};
 
@@ -20,6 +20,7 @@ pub struct Keywords {
     unit: String,
     tokenise: bool,
     lowercase: bool,
+    compact: bool,
     pieces: Option<PathBuf>,
     normalise: Option<String>,
     memory: Option<String>,
@@ -53,6 +54,7 @@ impl Keywords {
                 ..Preprocessing::default()
             },
             settings: Settings { order: self.order, prune: self.prune.clone(), ..Settings::default() },
+            layout: Layout::compact_if(self.compact),
             limits: Limits { memory, temp_dir: self.temp_dir.clone() },
         })
     }

@@ -150,6 +150,7 @@ impl Normaliser {
                 preprocessing: Preprocessing { unit, ..Preprocessing::default() },
                 settings: Settings { order, ..Settings::default() },
                 limits: limits.clone(),
+                ..Builder::default()
             };
             builder.build(Batch::from_texts(lines), None).with_context(|| "cannot learn from the pairs")
         };

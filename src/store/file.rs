@@ -15,7 +15,8 @@ use super::{Array, Mapping, Output, foreign_format};
 use crate::error::{Context, Error, Result, ensure};
 
 pub(super) const MAGIC: [u8; 8] = *b"\x89gramlet";
-pub(super) const VERSION: u32 = 1;
+/// That of new files. Each version can hold all that the earlier ones could.
+pub(super) const VERSION: u32 = 2;
 /// Sections start on cache lines.
 pub(super) const ALIGNMENT: u64 = 64;
 /// How much is checksummed between looks at the clock.
@@ -43,10 +44,13 @@ impl Header {
         let header: Self = bytemuck::pod_read_unaligned(bytes);
         let Self { version, file_bytes: expected, .. } = header;
         let found = map.len() as u64;
-        if version.swap_bytes() == VERSION {
+        let known = 1..=VERSION;
+        if known.contains(&version.swap_bytes()) {
             refuse("was built on a machine of the other byte order")
-        } else if version != VERSION {
-            refuse(&format!("has format version {version}, and this gramlet reads {VERSION}; it is newer or damaged"))
+        } else if !known.contains(&version) {
+            refuse(&format!(
+                "has format version {version}, and this gramlet reads up to {VERSION}; it is newer or damaged"
+            ))
         } else if found < expected {
             refuse(&format!("is cut short: it has {found} of {expected} bytes"))
         } else if found > expected {
@@ -78,6 +82,7 @@ pub struct ModelFile(Arc<Mapped>);
 
 struct Mapped {
     map: Arc<Mapping>,
+    version: u32,
     manifest: Manifest,
     manifest_offset: usize,
     schedule: Schedule,
@@ -127,7 +132,7 @@ impl ModelFile {
             .filter(|json| crc32fast::hash(json) == header.manifest_checksum)
             .and_then(|json| serde_json::from_slice(json).ok())
             .ok_or_else(|| Error::corrupt_model(map.name(), "is damaged: its manifest fails its checksum"))?;
-        Ok(Self(Arc::new(Mapped { map: Arc::new(map), manifest, manifest_offset, schedule })))
+        Ok(Self(Arc::new(Mapped { map: Arc::new(map), version: header.version, manifest, manifest_offset, schedule })))
     }
 
     /// What the file holds: `language model` or `classifier`.
@@ -137,7 +142,7 @@ impl ModelFile {
 
     /// The version of the file's format.
     pub fn version(&self) -> u32 {
-        VERSION
+        self.0.version
     }
 
     /// The size of the file.

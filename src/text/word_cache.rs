@@ -1,4 +1,4 @@
-//! A per-thread cache from recent words to their ids, in front of a growing vocabulary.
+//! A per-thread cache from recent words to their ids, in front of a vocabulary that is slow to ask.
 
 use super::resolve::READ_BYTES;
 use super::{Interner, Resolve};
@@ -32,7 +32,7 @@ pub(crate) struct CachedInterner {
 impl Interner {
     /// The interner as an encoder uses it.
     pub fn cached(self) -> CachedInterner {
-        CachedInterner { interner: self, cache: WordCache::with_bits(FIRST_BITS) }
+        CachedInterner { interner: self, cache: WordCache::new() }
     }
 }
 
@@ -48,20 +48,24 @@ impl Resolve for CachedInterner {
 }
 
 /// Starts small and grows with its misses, so that one sentence does not pay for a corpus.
-struct WordCache {
+pub(super) struct WordCache {
     slots: Vec<Slot>,
     bits: u32,
     misses: usize,
 }
 
 impl WordCache {
+    pub fn new() -> Self {
+        Self::with_bits(FIRST_BITS)
+    }
+
     fn with_bits(bits: u32) -> Self {
         Self { slots: vec![Slot::default(); 1 << bits], bits, misses: 0 }
     }
 
     /// The id of the word in `text[..length]`. The text must have at least [`READ_BYTES`] bytes.
     #[inline(always)]
-    fn id(&mut self, text: &[u8], length: usize, resolve: impl FnOnce(&[u8]) -> u32) -> u32 {
+    pub fn id(&mut self, text: &[u8], length: usize, resolve: impl FnOnce(&[u8]) -> u32) -> u32 {
         let Some(mask) = MASKS.get(length) else { return resolve(&text[..length]) };
         let (limbs, _) = text[..READ_BYTES].as_chunks::<8>();
         let key: [u64; 4] = std::array::from_fn(|limb| u64::from_le_bytes(limbs[limb]) & mask[limb]);

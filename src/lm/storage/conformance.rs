@@ -9,9 +9,9 @@ use super::WINDOW;
 use crate::corpus::Batch;
 use crate::lm::test_text::sentences;
 use crate::lm::{
-    Builder, Engine, KenlmFormat, KenlmLayout, Loader, Marks, Model, Settings, State, Token, TrieFormat, WordId,
+    Builder, Engine, KenlmFormat, KenlmLayout, Layout, Loader, Marks, Model, Settings, State, Token, TrieFormat, WordId,
 };
-use crate::store::Output;
+use crate::store::{Limits, Output};
 
 /// By n-gram, its log probability and back-off.
 struct Reference(HashMap<Vec<String>, (f32, f32)>);
@@ -25,6 +25,19 @@ impl Reference {
             Some((words, (log10, fields.next().map_or(0.0, |backoff| backoff.parse().unwrap()))))
         };
         Self(arpa.lines().filter_map(entry).collect())
+    }
+
+    /// The same n-grams with the weights that a model lists, which must be near these.
+    fn rounded_as(&self, model: &Model) -> Self {
+        let mut arpa = Vec::new();
+        model.write_arpa(&Limits::default(), &mut arpa).unwrap();
+        let rounded = Self::parse(str::from_utf8(&arpa).unwrap());
+        assert_eq!(rounded.0.len(), self.0.len());
+        for (words, exact) in &self.0 {
+            let (log10, backoff) = rounded.0[words];
+            assert!((log10 - exact.0).abs() < 0.03 && (backoff - exact.1).abs() < 0.03, "{words:?}");
+        }
+        rounded
     }
 
     /// The log probability of the last word, and the length of its n-gram.
@@ -62,8 +75,11 @@ fn conforms(orders: &[usize], lists: Lists, open: impl Fn(&Path) -> Model) {
         let mut arpa = Vec::new();
         builder.write_arpa(Batch::from_texts(&train), &mut arpa).unwrap();
         std::fs::write(&path, &arpa).unwrap();
-        let reference = Reference::parse(str::from_utf8(&arpa).unwrap());
+        let mut reference = Reference::parse(str::from_utf8(&arpa).unwrap());
         let model = open(&path);
+        if model.layout() == Some(Layout::Compact) {
+            reference = reference.rounded_as(&model);
+        }
 
         let test = [&train[..300], &sentences(2, 2000, words + 10)].concat();
         scores_by_the_rule(&model, &reference, &test);
@@ -135,6 +151,12 @@ fn kenlm_binary(layout: KenlmLayout, arpa: &Path, engine: Engine) -> Model {
 #[test]
 fn the_hash_layout_conforms() {
     conforms(&[1, 2, 4, 9], Lists::Ngrams, |arpa| Loader::default().open(arpa).unwrap());
+}
+
+#[test]
+fn the_compact_layout_conforms() {
+    let loader = Loader { layout: Layout::Compact, ..Loader::default() };
+    conforms(&[1, 2, 4, 9], Lists::Ngrams, |arpa| loader.open(arpa).unwrap());
 }
 
 #[test]

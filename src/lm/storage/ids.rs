@@ -37,7 +37,7 @@ impl WordId {
     }
 }
 
-/// A context's rank among those of its length, when they are read backwards.
+/// A context's number among those of its length. In a tree, that is its rank when they are read backwards.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
 pub(crate) struct ContextId(pub u32);

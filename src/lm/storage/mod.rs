@@ -6,7 +6,9 @@
 //! To add a layout, implement [`Storage`], and add it to the tests in `conformance.rs`.
 
 mod bits;
+mod centres;
 pub mod checksum;
+mod compact;
 #[cfg(test)]
 mod conformance;
 pub mod gram;
@@ -86,7 +88,8 @@ pub(crate) trait Storage: Vocabulary + Sized {
 
     fn prefetch_context(&self, length: usize, context: Self::Context);
 
-    /// Matches a window whose unigrams are in place, from order 2 up.
+    /// Matches a window whose unigrams are in place, from order 2 up. A layout of log probabilities may leave out
+    /// the values of all but the longest n-gram at a position.
     fn match_longer(&self, window: &mut Window<Self>, buffers: &mut Self::Buffers);
 
     /// The n-grams that end in one word, from order 2 up to the first that is missing. `history` has the

@@ -6,6 +6,7 @@ use rayon::slice::ParallelSliceMut;
 
 use crate::error::Result;
 use crate::lm::pipeline::tree::{Tree, Walk};
+use crate::lm::storage::centres::Centres;
 use crate::lm::storage::kenlm::BackoffBits;
 use crate::lm::storage::kenlm::format::Quantisation;
 use crate::store::{Scratch, SpillBuffer, SpillWriter};
@@ -42,8 +43,8 @@ impl Quantiser {
         let train = |(order, [probabilities, backoffs]): (usize, [Vec<SpillBuffer>; 2])| {
             let backoff_bins = if order == top { 0 } else { (1 << bits.backoff_bits) - ZEROS.len() };
             Ok(Self {
-                probabilities: Centres::new(probabilities, 1 << bits.probability_bits)?,
-                backoffs: Centres::new(backoffs, backoff_bins)?,
+                probabilities: means_of_bins(probabilities, 1 << bits.probability_bits)?,
+                backoffs: means_of_bins(backoffs, backoff_bins)?,
             })
         };
         by_order.into_iter().enumerate().skip(2).map(train).collect()
@@ -69,37 +70,22 @@ impl Quantiser {
     }
 }
 
-/// The values that weights are rounded to. They never fall.
-struct Centres(Vec<f32>);
-
-impl Centres {
-    /// An empty bin repeats the centre before it.
-    fn new(buffers: Vec<SpillBuffer>, bins: usize) -> Result<Self> {
-        let mut values = Vec::with_capacity(buffers.iter().map(SpillBuffer::bytes).sum::<usize>() / size_of::<f32>());
-        for buffer in buffers {
-            buffer.pages::<f32>().try_for_each(|page| page.map(|page| values.extend_from_slice(&page)))?;
+/// An empty bin repeats the centre before it.
+fn means_of_bins(buffers: Vec<SpillBuffer>, bins: usize) -> Result<Centres> {
+    let mut values = Vec::with_capacity(buffers.iter().map(SpillBuffer::bytes).sum::<usize>() / size_of::<f32>());
+    for buffer in buffers {
+        buffer.pages::<f32>().try_for_each(|page| page.map(|page| values.extend_from_slice(&page)))?;
+    }
+    values.par_sort_unstable_by(f32::total_cmp);
+    let bound = |bin: usize| (values.len() as u128 * bin as u128 / bins as u128) as usize;
+    let mut centre = f32::NEG_INFINITY;
+    let next_centre = |bin| {
+        let values = &values[bound(bin)..bound(bin + 1)];
+        if !values.is_empty() {
+            let sum = values.iter().fold(0.0, |sum, &value| sum + f64::from(value));
+            centre = (sum / f64::from(values.len() as f32)) as f32;
         }
-        values.par_sort_unstable_by(f32::total_cmp);
-        let bound = |bin: usize| (values.len() as u128 * bin as u128 / bins as u128) as usize;
-        let mut centre = f32::NEG_INFINITY;
-        let next_centre = |bin| {
-            let values = &values[bound(bin)..bound(bin + 1)];
-            if !values.is_empty() {
-                let sum = values.iter().fold(0.0, |sum, &value| sum + f64::from(value));
-                centre = (sum / f64::from(values.len() as f32)) as f32;
-            }
-            centre
-        };
-        Ok(Self((0..bins).map(next_centre).collect()))
-    }
-
-    /// A tie goes to the higher.
-    #[inline(always)]
-    fn nearest(&self, value: f32) -> u32 {
-        let above = self.0.partition_point(|&centre| centre < value).min(self.0.len() - 1);
-        let below = above.saturating_sub(1);
-        let is_beyond = value > self.0[above];
-        let is_nearer_below = value - self.0[below] < self.0[above] - value;
-        std::hint::select_unpredictable(is_nearer_below & !is_beyond, below, above) as u32
-    }
+        centre
+    };
+    Ok(Centres((0..bins).map(next_centre).collect()))
 }
