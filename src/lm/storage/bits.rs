@@ -18,8 +18,8 @@ impl Bits<'_> {
     #[inline(always)]
     pub fn from(self, bit: u64) -> u64 {
         let byte = (bit / 8) as usize;
-        let bytes = self.0.get(byte..byte.wrapping_add(8)).and_then(<[u8]>::first_chunk);
-        bytes.map_or(0, |&bytes| u64::from_le_bytes(bytes)) >> (bit % 8)
+        let Some(Ok(bytes)) = self.0.get(byte..byte.wrapping_add(8)).map(<[u8; 8]>::try_from) else { return 0 };
+        u64::from_le_bytes(bytes) >> (bit % 8)
     }
 
     #[inline(always)]

@@ -60,15 +60,6 @@ impl Backoffs {
         Ok(SavedBackoffs { usual, groups, exceptions: file.section_of_buffers(&[exceptions.finish()?])? })
     }
 
-    /// Whether a context is an exception, and where its code would then be.
-    #[inline(always)]
-    fn locate(&self, id: u32) -> (bool, usize) {
-        let Group { is_exception, exceptions_before } =
-            self.groups.get(id as usize / GROUP).copied().unwrap_or_default();
-        let bit = id % GROUP as u32;
-        (is_exception >> bit & 1 == 1, exceptions_before as usize + (is_exception & mask(bit)).count_ones() as usize)
-    }
-
     #[inline(always)]
     pub fn prefetch(&self, id: u32) {
         prefetch(&self.groups, id as usize / GROUP);
@@ -76,8 +67,11 @@ impl Backoffs {
 
     #[inline(always)]
     pub fn code(&self, id: u32) -> u8 {
-        let (is_exception, index) = self.locate(id);
+        let Group { is_exception, exceptions_before } =
+            self.groups.get(id as usize / GROUP).copied().unwrap_or_default();
+        let bit = id % GROUP as u32;
+        let index = exceptions_before as usize + (is_exception & mask(bit)).count_ones() as usize;
         let exception = self.exceptions.get(index).copied().unwrap_or(0);
-        std::hint::select_unpredictable(is_exception, exception, self.usual)
+        std::hint::select_unpredictable(is_exception >> bit & 1 == 1, exception, self.usual)
     }
 }

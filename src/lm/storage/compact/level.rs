@@ -74,9 +74,12 @@ impl Level {
         self.values[1][usize::from(self.backoffs.code(id))]
     }
 
-    /// Their ids in the next order.
+    /// Their ids in the next order. An id that no n-gram has gets none.
     #[inline(always)]
     pub fn children_of(&self, id: u32) -> Range<u32> {
+        if id >= self.count {
+            return 0..0;
+        }
         let [start, end] = self.children.pair(id.into());
         (start as u32).wrapping_sub(id)..(end as u32).wrapping_sub(id).wrapping_sub(1)
     }

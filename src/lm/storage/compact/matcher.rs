@@ -6,95 +6,107 @@ use std::ops::Range;
 
 use super::CompactTable;
 use super::level::{Level, Search};
+use super::memo::{Answer, Key, Memo};
 use crate::cpu::with_avx2;
 use crate::lm::storage::{ContextId, WINDOW, Window, previous};
+
+/// How many look-ups ahead memory is asked for.
+const DISTANCE: usize = 6;
 
 #[derive(Clone, Default)]
 struct Lookup {
     position: usize,
-    context: u32,
+    key: Key,
     siblings: Range<u32>,
     search: Search,
 }
 
 pub(crate) struct Buffers {
-    /// For the longest n-gram at each position, its rank among its siblings.
-    ranks: [u32; WINDOW],
+    /// By position, for the order in hand. A rank is kept until the next order has used it.
+    answers: [Answer; WINDOW],
     lookups: [Lookup; WINDOW],
+    /// From order 2 up.
+    memos: Vec<Memo>,
 }
 
 impl Default for Buffers {
     fn default() -> Self {
-        Self { ranks: [0; WINDOW], lookups: std::array::from_fn(|_| Lookup::default()) }
+        let lookups = std::array::from_fn(|_| Lookup::default());
+        Self { answers: [Answer::default(); WINDOW], lookups, memos: Vec::new() }
     }
 }
 
 impl Buffers {
     pub(super) fn match_longer(&mut self, levels: &[Level], window: &mut Window<CompactTable>) {
-        for (rank, word) in self.ranks.iter_mut().zip(&window.words[..window.end]) {
-            *rank = word.0;
+        let Self { answers, lookups, memos } = self;
+        memos.resize_with(levels.len() - 1, Memo::new);
+        for (answer, word) in answers.iter_mut().zip(&window.words[..window.end]) {
+            answer.rank = word.0;
         }
-        for ([shorter, level], order) in levels.array_windows().zip(2..) {
+        for (([shorter, level], memo), order) in levels.array_windows().zip(memos).zip(2..) {
+            let candidates = window.candidates(order);
+            let [.., contexts, entries] = &mut window.entries[..usize::from(order)] else { return };
+            let count = candidates.for_each(|index, position| {
+                let key = Key { context: contexts[previous(position)].context, suffix_rank: answers[position].rank };
+                memo.prefetch(key);
+                lookups[index].position = position;
+                lookups[index].key = key;
+            });
+            let lookups = recall(memo, &mut lookups[..count], answers);
+            memo.reserve(lookups.len());
             with_avx2(
                 #[inline(always)]
-                || {
-                    let count = self.find_siblings(shorter, order, window);
-                    self.search(level, order, count, window);
-                },
+                || search(shorter, level, lookups, memo, answers),
             );
+            candidates.for_each(|_, position| {
+                entries[position].context = answers[position].context;
+                window.lengths[position] = order - u8::from(answers[position].context == ContextId::DEAD_END);
+            });
             window.close_order(order);
         }
         read_probabilities(levels, window);
     }
+}
 
-    /// Returns how many look-ups have any.
-    #[inline(always)]
-    fn find_siblings(&mut self, shorter: &Level, order: u8, window: &Window<CompactTable>) -> usize {
-        let contexts = &window.entries[usize::from(order) - 2];
-        let count = window.candidates(order).for_each(
-            #[inline(always)]
-            |index, position| {
-                let context = contexts[previous(position)].context.ngram();
-                shorter.children.prefetch_block(context.into());
-                self.lookups[index].position = position;
-                self.lookups[index].context = context;
-            },
-        );
-        for lookup in &self.lookups[..count] {
-            shorter.children.prefetch_bits(lookup.context.into());
-        }
-        let mut kept = 0;
-        for index in 0..count {
-            let Lookup { position, context, .. } = self.lookups[index];
-            let lookup = &mut self.lookups[kept % WINDOW];
-            lookup.position = position;
-            lookup.siblings = shorter.children_of(context);
-            kept += usize::from(!lookup.siblings.is_empty() & (context < shorter.count));
-        }
-        kept
+/// Returns the look-ups that the memo cannot answer.
+#[inline(never)]
+fn recall<'a>(memo: &Memo, lookups: &'a mut [Lookup], answers: &mut [Answer; WINDOW]) -> &'a mut [Lookup] {
+    let mut kept = 0;
+    for index in 0..lookups.len() {
+        let Lookup { position, key, .. } = lookups[index];
+        let is_known;
+        (is_known, answers[position % WINDOW]) = memo.get(key);
+        lookups[kept].position = position;
+        lookups[kept].key = key;
+        kept += usize::from(!is_known);
     }
+    &mut lookups[..kept]
+}
 
-    #[inline(always)]
-    fn search(&mut self, level: &Level, order: u8, count: usize, window: &mut Window<CompactTable>) {
-        let lookups = &mut self.lookups[..count];
-        for lookup in &*lookups {
-            level.ranks.prefetch_block(lookup.siblings.start.into());
-        }
-        for lookup in &*lookups {
-            level.ranks.prefetch_bits(lookup.siblings.start.into());
-        }
-        for lookup in &mut *lookups {
-            lookup.search = level.start_search(&lookup.siblings, self.ranks[lookup.position % WINDOW]);
-            level.ranks.prefetch_bits(lookup.search.located);
-        }
-        let entries = &mut window.entries[usize::from(order) - 1];
-        for Lookup { position, siblings, search, .. } in &*lookups {
-            if let Some(id) = level.finish_search(siblings, *search) {
-                self.ranks[position % WINDOW] = id - siblings.start;
-                entries[position % WINDOW].context = ContextId::of_ngram(id);
-                window.lengths[position % WINDOW] = order;
-            }
-        }
+#[inline(always)]
+fn search(shorter: &Level, level: &Level, lookups: &mut [Lookup], memo: &mut Memo, answers: &mut [Answer; WINDOW]) {
+    // Each step asks for the memory that it will need a few look-ups on, so that waiting overlaps with work.
+    let ahead = |lookups: &[Lookup], index: usize, steps: usize| (index + steps * DISTANCE).min(lookups.len() - 1);
+    for index in 0..lookups.len() {
+        shorter.children.prefetch_block(lookups[ahead(lookups, index, 2)].key.context.ngram().into());
+        shorter.children.prefetch_bits(lookups[ahead(lookups, index, 1)].key.context.ngram().into());
+        let lookup = &mut lookups[index];
+        lookup.siblings = shorter.children_of(lookup.key.context.ngram());
+    }
+    for index in 0..lookups.len() {
+        level.ranks.prefetch_block(lookups[ahead(lookups, index, 2)].siblings.start.into());
+        level.ranks.prefetch_bits(lookups[ahead(lookups, index, 1)].siblings.start.into());
+        let lookup = &mut lookups[index];
+        lookup.search = level.start_search(&lookup.siblings, lookup.key.suffix_rank);
+    }
+    for (index, Lookup { position, key, siblings, search }) in lookups.iter().enumerate() {
+        level.ranks.prefetch_bits(lookups[ahead(lookups, index, 1)].search.located);
+        let answer = match level.finish_search(siblings, *search) {
+            Some(id) => Answer { context: ContextId::of_ngram(id), rank: id - siblings.start },
+            None => Answer::default(),
+        };
+        memo.insert(*key, answer);
+        answers[position % WINDOW] = answer;
     }
 }
 

@@ -9,6 +9,8 @@
 mod backoffs;
 mod level;
 mod matcher;
+mod memo;
+mod ones;
 mod quantise;
 mod sequence;
 mod table;

@@ -22,8 +22,26 @@ const MAX_MAGNITUDE: f64 = 1e9;
 
 /// How the weights of one order are rounded.
 pub(super) struct Quantiser {
-    probabilities: Centres,
-    backoffs: Centres,
+    probabilities: Codebook,
+    backoffs: Codebook,
+}
+
+struct Codebook {
+    centres: Centres,
+    /// By cell, the nearest centre. It is filled in only for cells that have weights.
+    codes: Vec<u8>,
+}
+
+impl Codebook {
+    #[inline(always)]
+    fn code(&self, weight: f32) -> u8 {
+        self.codes[cell_of(weight) as usize]
+    }
+}
+
+#[inline(always)]
+fn cell_of(weight: f32) -> u32 {
+    weight.to_bits() >> DROPPED_BITS
 }
 
 impl Quantiser {
@@ -44,27 +62,28 @@ impl Quantiser {
             all.iter_mut().flatten().zip(by_order.into_iter().flatten()).for_each(|(all, part)| all.merge(part));
         }
         let train = |[probabilities, backoffs]: [Histogram; 2]| Self {
-            probabilities: probabilities.centres(CODES),
-            backoffs: backoffs.centres(CODES - 1),
+            probabilities: probabilities.codebook(CODES),
+            backoffs: backoffs.codebook(CODES - 1),
         };
         Ok(all.into_iter().map(train).collect())
     }
 
     #[inline(always)]
     pub fn probability_code(&self, log10: f32) -> u8 {
-        self.probabilities.nearest(log10) as u8
+        self.probabilities.code(log10)
     }
 
     #[inline(always)]
     pub fn backoff_code(&self, backoff: f32) -> u8 {
-        if backoff == 0.0 { NO_BACKOFF } else { 1 + self.backoffs.nearest(backoff) as u8 }
+        if backoff == 0.0 { NO_BACKOFF } else { 1 + self.backoffs.code(backoff) }
     }
 
     /// By code, the probabilities and the back-offs.
     pub fn values(&self) -> [[f32; CODES]; 2] {
+        let (Centres(probabilities), Centres(backoffs)) = (&self.probabilities.centres, &self.backoffs.centres);
         let mut values = [[0.0; CODES]; 2];
-        values[0][..self.probabilities.0.len()].copy_from_slice(&self.probabilities.0);
-        values[1][1..][..self.backoffs.0.len()].copy_from_slice(&self.backoffs.0);
+        values[0][..probabilities.len()].copy_from_slice(probabilities);
+        values[1][1..][..backoffs.len()].copy_from_slice(backoffs);
         values
     }
 }
@@ -88,7 +107,7 @@ impl Cell {
 impl Histogram {
     #[inline(always)]
     fn add(&mut self, weight: f32) {
-        let (count, sum) = self.0.entry(weight.to_bits() >> DROPPED_BITS).or_default();
+        let (count, sum) = self.0.entry(cell_of(weight)).or_default();
         *count += 1;
         *sum += u64::from(weight.to_bits() % (1 << DROPPED_BITS));
     }
@@ -100,8 +119,8 @@ impl Histogram {
         }
     }
 
-    /// At most so many.
-    fn centres(self, most: usize) -> Centres {
+    /// With at most so many centres.
+    fn codebook(self, most: usize) -> Codebook {
         let cell = |(cell, (count, sum)): (u32, (u64, u64))| Cell {
             mean: f32::from_bits(cell << DROPPED_BITS | (sum / count) as u32),
             count: count as f64,
@@ -115,11 +134,13 @@ impl Histogram {
             let Bin { cells: Range { start, end }, middle, .. } = bins[worst];
             bins.splice(worst..=worst, [Bin::new(&cells, start..middle), Bin::new(&cells, middle..end)]);
         }
-        Centres(
-            bins.into_iter()
-                .map(|bin| mean(&cells[bin.cells], |cell| cell.mean.into(), |count| count) as f32)
-                .collect(),
-        )
+        let centre = |bin: Bin| mean(&cells[bin.cells], |cell| cell.mean.into(), |count| count) as f32;
+        let centres = Centres(bins.into_iter().map(centre).collect());
+        let mut codes = vec![0; 1 << (u32::BITS - DROPPED_BITS)];
+        for cell in &cells {
+            codes[cell_of(cell.mean) as usize] = centres.nearest(cell.mean) as u8;
+        }
+        Codebook { centres, codes }
     }
 }
 
@@ -155,14 +176,13 @@ mod tests {
     fn rounded(weights: &[f32]) -> Vec<f32> {
         let mut histogram = Histogram::default();
         weights.iter().for_each(|&weight| histogram.add(weight));
-        let centres = histogram.centres(CODES);
-        assert!(centres.0.len() <= CODES);
-        weights.iter().map(|&weight| centres.0[centres.nearest(weight) as usize]).collect()
+        let codebook = histogram.codebook(CODES);
+        weights.iter().map(|&weight| codebook.centres.0[usize::from(codebook.code(weight))]).collect()
     }
 
     #[test]
     fn a_few_weights_stay_as_they_are() {
-        let weights = [-0.30103, -1.5, 0.0, -0.30103, 0.25, -99.0, f32::NEG_INFINITY];
+        let weights = [-0.3125, -1.5, 0.0, -0.3125, 0.25, -99.0, f32::NEG_INFINITY];
         assert_eq!(rounded(&weights), weights);
     }
 

@@ -10,14 +10,13 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use super::ones::{self, Ones};
 use crate::cpu::prefetch;
 use crate::error::Result;
 use crate::lm::storage::bits::{BitWriter, Bits, MAX_WIDTH, mask};
 use crate::store::{Array, ModelFile, ModelWriter, Scratch, Section, SpillWriter};
 
 const BLOCK: u64 = 128;
-/// The ones of a block lie within so many bits.
-const MAX_ONES_BITS: u64 = 512;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct SavedSequence {
@@ -25,35 +24,37 @@ pub(super) struct SavedSequence {
     bits: Section,
 }
 
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Block {
     /// One more than the last number of the block before.
     base: u64,
     /// The byte at which its ones start, and below that 8 bits for the width of its low bits, which end there.
     place: u64,
+    totals: u64,
 }
 
 impl Block {
     /// 0 for a bitmap.
     #[inline(always)]
-    fn low_width(self) -> u32 {
-        u32::from(self.place as u8).min(MAX_WIDTH)
+    fn low_width(&self) -> u32 {
+        self.place as u32 % 64
     }
 
     #[inline(always)]
-    fn ones_start(self) -> usize {
+    fn ones_start(&self) -> usize {
         (self.place >> 8) as usize
     }
 
     #[inline(always)]
-    fn low_bit(self, index: u64) -> u64 {
+    fn low_bit(&self, index: u64) -> u64 {
         (8 * self.ones_start() as u64).wrapping_sub((BLOCK - index) * u64::from(self.low_width()))
     }
 }
 
 /// Its bytes may be damaged, which gives wrong numbers and no panic.
 pub(super) struct Sequence {
+    /// One more than there are, for its base.
     blocks: Array<Block>,
     bits: Array<u8>,
 }
@@ -65,22 +66,22 @@ impl Sequence {
 
     /// Whether it has room for so many numbers.
     pub fn holds(&self, count: u64) -> bool {
-        self.blocks.len() as u64 == count.div_ceil(BLOCK)
+        self.blocks.len() as u64 == count.div_ceil(BLOCK) + 1
     }
 
     #[inline(always)]
-    fn block(&self, number: u64) -> Block {
-        self.blocks.get(number as usize).copied().unwrap_or_default()
+    fn block(&self, number: u64) -> &Block {
+        self.blocks.get(number as usize).unwrap_or(&Block { base: 0, place: 0, totals: 0 })
     }
 
     #[inline(always)]
-    fn ones(&self, block: Block) -> Ones<'_> {
-        let bytes = self.bits.get(block.ones_start()..).and_then(<[u8]>::first_chunk);
-        Ones(bytes.unwrap_or(&[0; _]))
+    fn ones(&self, block: &Block) -> Ones<'_> {
+        let bytes = self.bits.get(block.ones_start()..block.ones_start() + ones::BYTES).and_then(<[u8]>::first_chunk);
+        Ones { bytes: bytes.unwrap_or(&[0; _]), totals: block.totals }
     }
 
     #[inline(always)]
-    fn low(&self, block: Block, index: u64) -> u64 {
+    fn low(&self, block: &Block, index: u64) -> u64 {
         Bits(&self.bits).read(block.low_bit(index), block.low_width())
     }
 
@@ -95,14 +96,14 @@ impl Sequence {
     pub fn prefetch_bits(&self, index: u64) {
         let block = self.block(index / BLOCK);
         prefetch(&self.bits, block.ones_start());
-        prefetch(&self.bits, block.ones_start() + 63);
+        prefetch(&self.bits, block.ones_start() + ones::BYTES / 2);
         Bits(&self.bits).prefetch(block.low_bit(index % BLOCK));
     }
 
     #[inline(always)]
     pub fn get(&self, index: u64) -> u64 {
         let block = self.block(index / BLOCK);
-        self.number(block, index % BLOCK, self.ones(block).select::<true>(index % BLOCK))
+        self.number(block, index % BLOCK, self.ones(block).select(index % BLOCK))
     }
 
     /// A number and the next.
@@ -110,7 +111,7 @@ impl Sequence {
     pub fn pair(&self, index: u64) -> [u64; 2] {
         let block = self.block(index / BLOCK);
         let within = index % BLOCK;
-        let position = self.ones(block).select::<true>(within);
+        let position = self.ones(block).select(within);
         let first = self.number(block, within, position);
         let later = Bits(&self.bits).read((8 * block.ones_start() as u64).wrapping_add(position + 1), MAX_WIDTH);
         if later == 0 || within + 1 == BLOCK {
@@ -121,7 +122,7 @@ impl Sequence {
 
     /// The number with this index in a block, given the position of its one.
     #[inline(always)]
-    fn number(&self, block: Block, index: u64, position: u64) -> u64 {
+    fn number(&self, block: &Block, index: u64, position: u64) -> u64 {
         let high = select_unpredictable(block.low_width() == 0, position, position.wrapping_sub(index));
         block.base.wrapping_add(high << block.low_width() | self.low(block, index))
     }
@@ -141,95 +142,26 @@ impl Sequence {
         let block = self.block(located / BLOCK);
         let ones = self.ones(block);
         let offset = number.wrapping_sub(block.base);
-        let index = if block.low_width() == 0 { ones.rank_of_one(offset) } else { self.find_sparse(block, offset) };
-        index.filter(|&index| index < BLOCK).map(|index| located / BLOCK * BLOCK + index)
-    }
-
-    #[inline(always)]
-    fn find_sparse(&self, block: Block, offset: u64) -> Option<u64> {
-        let ones = self.ones(block);
+        let first = located / BLOCK * BLOCK;
+        if number >= self.block(located / BLOCK + 1).base {
+            return None;
+        }
+        if block.low_width() == 0 {
+            return ones.is_set(offset).then_some(first + ones.rank(offset));
+        }
         let high = offset >> block.low_width();
         let low = offset & mask(block.low_width());
         // The numbers with these high bits are the run of ones after so many zeros.
-        let start = high.checked_sub(1).map_or(0, |zeros| ones.select::<false>(zeros) + 1);
-        for index in start.checked_sub(high)?..BLOCK {
-            if !ones.is_set(index + high) {
-                break;
-            }
+        let start = if high == 0 { 0 } else { ones.select_zero(high - 1) + 1 };
+        for index in start.wrapping_sub(high)..BLOCK {
             let found = self.low(block, index);
-            if found >= low {
-                return (found == low).then_some(index);
+            let is_in_run = ones.is_set(index.wrapping_add(high));
+            if !is_in_run | (found >= low) {
+                return (is_in_run & (found == low)).then_some(first + index);
             }
         }
         None
     }
-}
-
-/// The ones of a block, and whatever comes after them.
-#[derive(Clone, Copy)]
-struct Ones<'a>(&'a [u8; MAX_ONES_BITS as usize / 8]);
-
-impl Ones<'_> {
-    const WORDS: usize = MAX_ONES_BITS as usize / 64;
-
-    #[inline(always)]
-    fn word(self, index: usize) -> u64 {
-        u64::from_le_bytes(self.0.as_chunks().0[index % Self::WORDS])
-    }
-
-    #[inline(always)]
-    fn is_set(self, position: u64) -> bool {
-        (position < MAX_ONES_BITS) & (self.word(position as usize / 64) >> (position % 64) & 1 == 1)
-    }
-
-    /// If there is a one at this position, how many come before it.
-    #[inline(always)]
-    fn rank_of_one(self, position: u64) -> Option<u64> {
-        let last = position as usize / 64;
-        let mut rank = (self.word(last) & mask(position as u32 % 64)).count_ones();
-        for index in 0..Self::WORDS - 1 {
-            rank += select_unpredictable(index < last, self.word(index).count_ones(), 0);
-        }
-        self.is_set(position).then_some(rank.into())
-    }
-
-    /// The position of the one, or zero, that has so many before it. If there is none, it is past them all.
-    #[inline(always)]
-    fn select<const ONE: bool>(self, rank: u64) -> u64 {
-        let word = |index| if ONE { self.word(index) } else { !self.word(index) };
-        let (mut passed_words, mut passed, mut total) = (0, 0, 0);
-        for index in 0..Self::WORDS {
-            total += u64::from(word(index).count_ones());
-            passed_words += usize::from(total <= rank);
-            passed = select_unpredictable(total <= rank, total, passed);
-        }
-        64 * passed_words as u64 + select_in_word(word(passed_words), (rank - passed) % 64)
-    }
-}
-
-/// The position of the one that has so many before it, by sums of bytes (Vigna 2008).
-#[inline(always)]
-fn select_in_word(word: u64, rank: u64) -> u64 {
-    const EACH_BYTE: u64 = u64::MAX / 255;
-    /// By byte and rank.
-    static POSITIONS: [[u8; 8]; 256] = {
-        let mut positions = [[0; 8]; 256];
-        let mut index = 0;
-        while index < 256 * 8 {
-            let (byte, bit) = (index / 8, index % 8);
-            // A later bit with the same rank takes its place, until one is set.
-            positions[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u8;
-            index += 1;
-        }
-        positions
-    };
-    let pairs = word - (word >> 1 & (0x55 * EACH_BYTE));
-    let nibbles = (pairs & (0x33 * EACH_BYTE)) + (pairs >> 2 & (0x33 * EACH_BYTE));
-    let running_totals = ((nibbles + (nibbles >> 4)) & (0x0F * EACH_BYTE)).wrapping_mul(EACH_BYTE);
-    let passed_bytes = ((((rank | 0x80) * EACH_BYTE) - running_totals) & (0x80 * EACH_BYTE)).count_ones();
-    let shift = 8 * passed_bytes % 64;
-    let rank_in_byte = rank.wrapping_sub(running_totals << 8 >> shift);
-    u64::from(shift) + u64::from(POSITIONS[usize::from((word >> shift) as u8)][rank_in_byte as usize % 8])
 }
 
 pub(super) struct SequenceWriter {
@@ -256,8 +188,8 @@ impl SequenceWriter {
 
     fn close_block(&mut self) {
         let Some(&last) = self.offsets.last() else { return };
-        let low_width = if last < MAX_ONES_BITS { 0 } else { (last / BLOCK).ilog2() };
-        let mut ones = [0_u8; MAX_ONES_BITS as usize / 8];
+        let low_width = if last < ones::BITS { 0 } else { (last / BLOCK).ilog2() };
+        let mut ones = [0; ones::BYTES];
         let mut end = 0;
         for (&offset, index) in self.offsets.iter().zip(0..) {
             let position = if low_width == 0 { offset } else { (offset >> low_width) + index };
@@ -268,7 +200,8 @@ impl SequenceWriter {
         for offset in self.offsets.drain(..) {
             self.bits.write(offset & mask(low_width), low_width);
         }
-        self.blocks.push(Block { base: self.base, place: (self.bits.len() / 8) << 8 | u64::from(low_width) });
+        let place = (self.bits.len() / 8) << 8 | u64::from(low_width);
+        self.blocks.push(Block { base: self.base, place, totals: ones::running_totals(&ones) });
         for &byte in &ones[..end] {
             self.bits.write(byte.into(), 8);
         }
@@ -277,8 +210,9 @@ impl SequenceWriter {
 
     pub fn finish(mut self, file: &ModelWriter) -> Result<SavedSequence> {
         self.close_block();
-        for _ in 0..Ones::WORDS {
-            self.bits.write(0, 64);
+        self.blocks.push(Block { base: self.base, place: 0, totals: 0 });
+        for _ in 0..ones::BYTES {
+            self.bits.write(0, 8);
         }
         let blocks = file.section_of_buffers(&[self.blocks.finish()?])?;
         Ok(SavedSequence { blocks, bits: file.section_of_buffers(&[self.bits.finish()?])? })

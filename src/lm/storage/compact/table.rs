@@ -77,7 +77,7 @@ impl CompactTable {
             shorter.children.prefetch_bits(context.ngram().into());
         }
         for ([shorter, level], context) in self.levels.array_windows().zip(contexts) {
-            let siblings = if context == ContextId::DEAD_END { 0..0 } else { shorter.children_of(context.ngram()) };
+            let siblings = shorter.children_of(context.ngram());
             level.ranks.prefetch_bits(siblings.start.into());
             all_siblings.push(siblings);
         }
@@ -124,7 +124,7 @@ impl Storage for CompactTable {
     #[inline(always)]
     fn unigram(&self, word: WordId) -> Option<EntryOf<Self>> {
         let is_listed = word.0 < self.levels[0].count && (self.has_end || word != WordId::END);
-        is_listed.then(|| self.entry(1, word.0))
+        if is_listed { Some(self.entry(1, word.0)) } else { None }
     }
 
     #[inline(always)]

@@ -120,9 +120,9 @@ impl Writer {
             ensure!(table.values(slot) == values, writer.conflict(words));
             Ok(())
         })?;
-        let suffixes = ngrams().map(|words| &words[1..]).dedup();
+        let suffixes = ngrams().map(|words| &words[1..]);
         self.for_each_key(suffixes, |writer, _, words, key| writer.update(words, key, mark_as_suffix).map(drop))?;
-        let contexts = ngrams().map(|words| &words[..order - 1]).dedup();
+        let contexts = ngrams().map(|words| &words[..order - 1]);
         self.for_each_key(contexts, |writer, _, words, key| writer.update(words, key, mark_as_context).map(drop))
     }
 

@@ -1,19 +1,16 @@
 //! The n-grams of one order above the first, as they lie in a mapped trie.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
+use super::pointers::PointerTable;
 use super::search::Search;
-use super::shape::{Field, Shape, pointer_table_margins};
+use super::shape::{Field, Shape};
 use crate::error::Result;
-use crate::lm::pipeline::packed::bits_for;
+use crate::lm::storage::WINDOW;
 use crate::lm::storage::bits::Bits;
 use crate::lm::storage::kenlm::header::Tables;
 use crate::lm::storage::kenlm::{BackoffBits, SIGN, Weights};
 use crate::store::Array;
-
-/// The most bits of an entry's index by which a search in the table of pointers is narrowed.
-const DIRECTORY_BITS: u32 = 16;
 
 /// The values that the codes of a quantised order stand for.
 pub(super) struct Centres {
@@ -64,7 +61,8 @@ impl Level {
 
     #[inline(always)]
     pub fn weights(&self, index: u64) -> Weights {
-        let [probability, backoff] = [self.shape.probability, self.shape.backoff].map(|field| self.field(index, field));
+        let probability = self.field(index, self.shape.probability);
+        let backoff = self.field(index, self.shape.backoff);
         let centre = |centres: &[[u8; 4]], code| centres.get(code as usize).map_or(0, |&bits| u32::from_le_bytes(bits));
         let (probability, backoff) = match &self.centres {
             Some(centres) => (centre(&centres.probabilities, probability), centre(&centres.backoffs, backoff)),
@@ -76,54 +74,27 @@ impl Level {
     /// The entries of the next order whose suffix this one is.
     #[inline(always)]
     pub fn children(&self, index: u64) -> Range<u64> {
-        let pointer = self.shape.pointer;
-        let [start, end] = self.pointer_table.as_ref().map_or([0, 0], |table| table.high_bits(index));
-        (start << pointer.bits | self.field(index, pointer))..(end << pointer.bits | self.field(index + 1, pointer))
-    }
-}
-
-/// The high bits of an order's pointers (Raj and Whittaker 2003).
-struct PointerTable {
-    /// For each value of those bits, the first entry that has it or a higher one.
-    firsts: Array<[u8; 8]>,
-    /// By the high bits of an entry's index, how many of `firsts` come before the lowest such index.
-    directory: OnceLock<Vec<usize>>,
-    directory_shift: u32,
-    entries: u64,
-}
-
-impl PointerTable {
-    fn open(shape: Shape, tables: &mut Tables) -> Result<Self> {
-        let (before, after) = pointer_table_margins(tables.offset);
-        tables.array::<u8>(before as u64)?;
-        let firsts = tables.array(shape.pointer_table)?;
-        tables.array::<u8>(after as u64)?;
-        let directory_bits = DIRECTORY_BITS.min(bits_for(firsts.len()) + 1);
-        let directory_shift = bits_for(shape.entries as usize).saturating_sub(directory_bits);
-        Ok(Self { firsts, directory: OnceLock::new(), directory_shift, entries: shape.entries })
+        match &self.pointer_table {
+            Some(table) => self.pointers(index, table.lookup().high_bits(index)),
+            None => self.pointers(index, [0, 0]),
+        }
     }
 
-    #[cold]
-    fn make_directory(&self) -> Vec<usize> {
-        let count_before = |index: u64| self.firsts.partition_point(|&first| u64::from_le_bytes(first) < index);
-        (0..=(self.entries >> self.directory_shift) + 1)
-            .map(|cell| count_before(cell << self.directory_shift))
-            .collect()
-    }
-
-    /// Those of an entry's pointer, and of the next one's.
+    /// The same for many entries, each with the place for its answer.
     #[inline(always)]
-    fn high_bits(&self, index: u64) -> [u64; 2] {
-        let directory = self.directory.get_or_init(|| self.make_directory());
-        let up_to = |index: u64| {
-            let cell = (index >> self.directory_shift) as usize;
-            let Some(&[start, end]) = directory.get(cell..cell + 2) else { return 0 };
-            let near = self.firsts.get(start..end).unwrap_or_default();
-            start + near.partition_point(|&first| u64::from_le_bytes(first) <= index)
-        };
-        let own = up_to(index);
-        let rises = self.firsts.get(own).is_some_and(|&first| u64::from_le_bytes(first) <= index + 1);
-        let next = if rises { up_to(index + 1) } else { own };
-        [own, next].map(|count| count.saturating_sub(1) as u64)
+    pub fn find_children(&self, entries: &[(usize, u64)], children: &mut [Range<u64>; WINDOW]) {
+        if let Some(table) = &self.pointer_table {
+            let lookup = table.lookup();
+            entries.iter().for_each(|&(_, index)| lookup.prefetch(index));
+        }
+        for &(place, index) in entries {
+            children[place % WINDOW] = self.children(index);
+        }
+    }
+
+    #[inline(always)]
+    fn pointers(&self, index: u64, [start, end]: [u64; 2]) -> Range<u64> {
+        let pointer = self.shape.pointer;
+        (start << pointer.bits | self.field(index, pointer))..(end << pointer.bits | self.field(index + 1, pointer))
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Trie;
 use super::level::Level;
 use super::search::Search;
+use crate::cpu::with_avx2;
 use crate::lm::storage::{WINDOW, Window};
 
 pub(crate) struct Buffers {
@@ -35,39 +36,52 @@ impl Buffers {
             self.children[position] = trie.bigrams(self.ids[position]);
         }
         for (level, order) in trie.levels.iter().zip(2..) {
-            let searches = self.start_searches(level, order, trie.word_count(), window);
-            let found = self.finish_searches(level, searches);
-            self.read_entries(level, order, found, window);
+            let found = with_avx2(
+                #[inline(always)]
+                || {
+                    let searches = self.start_searches(level, order, trie.word_count(), window);
+                    self.finish_searches(level, searches)
+                },
+            );
+            with_avx2(
+                #[inline(always)]
+                || self.read_entries(level, order, found, window),
+            );
             window.close_order(order);
         }
     }
 
     /// Returns how many there are.
-    #[inline(never)]
+    #[inline(always)]
     fn start_searches(&mut self, level: &Level, order: u8, words: u32, window: &Window<Trie>) -> usize {
         let mut count = 0;
-        window.candidates(order).for_each(|_, position| {
-            let first_word = self.ids[(position + 1).wrapping_sub(order.into()) % WINDOW];
-            let search = level.search(self.children[position].clone(), first_word, words);
-            level.prefetch(search.pivot);
-            self.searches[count % WINDOW] = (position, search);
-            count += usize::from(!search.is_over());
-        });
+        window.candidates(order).for_each(
+            #[inline(always)]
+            |_, position| {
+                let first_word = self.ids[(position + 1).wrapping_sub(order.into()) % WINDOW];
+                let search = level.search(self.children[position].clone(), first_word, words);
+                level.prefetch(search.pivot());
+                self.searches[count % WINDOW] = (position, search);
+                count += usize::from(!search.is_over());
+            },
+        );
         count
     }
 
     /// Returns how many have found their entry.
-    #[inline(never)]
+    #[inline(always)]
     fn finish_searches(&mut self, level: &Level, mut count: usize) -> usize {
         let mut found = 0;
+        let mut steps = 0;
         while count > 0 {
+            steps += 1;
             for index in 0..std::mem::take(&mut count).min(WINDOW) {
                 let (position, mut search) = self.searches[index];
-                let word = level.word(search.pivot);
-                self.found[found % WINDOW] = (position, search.pivot);
+                let word = level.word(search.pivot());
+                self.found[found % WINDOW] = (position, search.pivot());
                 found += usize::from(word == search.key);
-                search.narrow(word, word.cmp(&search.key));
-                level.prefetch(search.pivot);
+                search.narrow(word, word.cmp(&search.key), steps);
+                level.prefetch(search.pivot());
                 self.searches[count % WINDOW] = (position, search);
                 count += usize::from(!search.is_over());
             }
@@ -75,16 +89,15 @@ impl Buffers {
         found
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn read_entries(&mut self, level: &Level, order: u8, found: usize, window: &mut Window<Trie>) {
-        let is_top = usize::from(order) == window.entries.len();
         let entries = &mut window.entries[usize::from(order) - 1];
         for &(position, index) in &self.found[..found] {
             entries[position % WINDOW] = level.weights(index);
             window.lengths[position % WINDOW] = order;
-            if !is_top {
-                self.children[position % WINDOW] = level.children(index);
-            }
+        }
+        if usize::from(order) < window.entries.len() {
+            level.find_children(&self.found[..found], &mut self.children);
         }
     }
 }

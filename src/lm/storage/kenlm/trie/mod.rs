@@ -5,6 +5,7 @@
 
 mod level;
 mod matcher;
+mod pointers;
 mod quantise;
 mod search;
 mod shape;
@@ -205,7 +206,7 @@ impl SortedHashes<'_> {
     fn start(self, word: &[u8]) -> (u64, Search) {
         let hash = hash_word(word);
         let search = Search::new(0..self.0.len() as u64, (hash >> 32) as u32, u32::MAX);
-        prefetch(self.0, search.pivot as usize);
+        prefetch(self.0, search.pivot() as usize);
         (hash, search)
     }
 

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use rayon::slice::ParallelSliceMut;
-
 use crate::error::Result;
 use crate::lm::pipeline::tree::{Tree, Walk};
 use crate::lm::storage::centres::Centres;
 use crate::lm::storage::kenlm::BackoffBits;
 use crate::lm::storage::kenlm::format::Quantisation;
+use crate::parallel;
 use crate::store::{Scratch, SpillBuffer, SpillWriter};
 
 /// The first two codes of a back-off are for -0 and 0.
@@ -22,7 +21,7 @@ pub(super) struct Quantiser {
 }
 
 impl Quantiser {
-    /// One for each order from 2 up. It holds the weights of one order in memory at a time.
+    /// One for each order from 2 up. Each thread holds the weights of one order in memory.
     pub fn for_each_order<T: Walk>(tree: &Tree<T>, bits: Quantisation, scratch: &Arc<Scratch>) -> Result<Vec<Self>> {
         let top = tree.counts.order();
         let new_lists = || Vec::from_iter((0..=top).map(|_| [SpillWriter::new(scratch), SpillWriter::new(scratch)]));
@@ -47,7 +46,8 @@ impl Quantiser {
                 backoffs: means_of_bins(backoffs, backoff_bins)?,
             })
         };
-        by_order.into_iter().enumerate().skip(2).map(train).collect()
+        let orders = by_order.into_iter().enumerate().skip(2).map(Ok);
+        parallel::concat_on(tree.workers, orders, || (), |(), weights| train(weights).map(|quantiser| vec![quantiser]))
     }
 
     /// What each code stands for, as the file has it.
@@ -76,7 +76,7 @@ fn means_of_bins(buffers: Vec<SpillBuffer>, bins: usize) -> Result<Centres> {
     for buffer in buffers {
         buffer.pages::<f32>().try_for_each(|page| page.map(|page| values.extend_from_slice(&page)))?;
     }
-    values.par_sort_unstable_by(f32::total_cmp);
+    values.sort_unstable_by(f32::total_cmp);
     let bound = |bin: usize| (values.len() as u128 * bin as u128 / bins as u128) as usize;
     let mut centre = f32::NEG_INFINITY;
     let next_centre = |bin| {

@@ -10,62 +10,72 @@ const GUESSES: u32 = 8;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Search {
-    /// The index to look at next.
-    pub pivot: u64,
     start: u64,
-    end: u64,
+    length: u32,
+    /// Where in the range to look next.
+    offset: u32,
     /// The key that is sought, and bounds on those in the range. They serve only for guessing.
     pub key: u32,
     lowest: u32,
     highest: u32,
-    steps: u32,
 }
 
 impl Search {
+    /// There are no more entries than keys, so a longer range is damaged, and is cut short.
     #[inline(always)]
     pub fn new(range: Range<u64>, key: u32, highest: u32) -> Self {
-        let mut search = Self { pivot: 0, start: range.start, end: range.end, key, lowest: 0, highest, steps: 0 };
-        search.aim();
+        let length = range.end.saturating_sub(range.start) as u32;
+        let mut search = Self { start: range.start, length, offset: 0, key, lowest: 0, highest };
+        search.aim(0);
         search
     }
 
     #[inline(always)]
     pub fn is_over(&self) -> bool {
-        self.start >= self.end
+        self.length == 0
     }
 
-    /// Takes the key at the pivot, and how that compares with the one that is sought. Equal keys end the search.
+    /// The index to look at next.
     #[inline(always)]
-    pub fn narrow(&mut self, found: u32, ordering: Ordering) {
-        self.start = select_unpredictable(ordering.is_le(), self.pivot + 1, self.start);
-        self.end = select_unpredictable(ordering.is_ge(), self.pivot, self.end);
-        self.lowest = select_unpredictable(ordering.is_lt(), found, self.lowest);
-        self.highest = select_unpredictable(ordering.is_lt(), self.highest, found);
-        self.steps += 1;
-        self.aim();
+    pub fn pivot(&self) -> u64 {
+        self.start + u64::from(self.offset)
+    }
+
+    /// Takes the key at the pivot, how that compares with the one that is sought, and the number of steps with this one.
+    /// Equal keys end the search.
+    #[inline(always)]
+    pub fn narrow(&mut self, found: u32, ordering: Ordering, steps: u32) {
+        let is_low = ordering.is_lt();
+        let before = select_unpredictable(ordering.is_eq(), 0, self.offset);
+        self.start = select_unpredictable(is_low, self.pivot() + 1, self.start);
+        self.length = select_unpredictable(is_low, self.length - self.offset - 1, before);
+        self.lowest = select_unpredictable(is_low, found, self.lowest);
+        self.highest = select_unpredictable(is_low, self.highest, found);
+        self.aim(steps);
     }
 
     #[inline(always)]
-    fn aim(&mut self) {
-        let length = self.end.saturating_sub(self.start);
-        let offset = if self.steps < GUESSES {
+    fn aim(&mut self, steps: u32) {
+        let guess = if steps < GUESSES {
             let below = u64::from(self.key.wrapping_sub(self.lowest));
-            below.wrapping_mul(length) / (u64::from(self.highest.wrapping_sub(self.lowest)) + 1)
+            (below * u64::from(self.length) / (u64::from(self.highest.wrapping_sub(self.lowest)) + 1)) as u32
         } else {
-            length / 2
+            self.length / 2
         };
-        self.pivot = self.start + offset.min(length.saturating_sub(1));
+        self.offset = guess.min(self.length.saturating_sub(1));
     }
 
     /// Takes all steps. `look` gives what [`narrow`](Self::narrow) takes for an index.
     #[inline(always)]
     pub fn finish(mut self, look: impl Fn(u64) -> (u32, Ordering)) -> Option<u64> {
+        let mut steps = 0;
         while !self.is_over() {
-            let (found, ordering) = look(self.pivot);
+            let (found, ordering) = look(self.pivot());
             if ordering.is_eq() {
-                return Some(self.pivot);
+                return Some(self.pivot());
             }
-            self.narrow(found, ordering);
+            steps += 1;
+            self.narrow(found, ordering, steps);
         }
         None
     }
