@@ -45,6 +45,9 @@ pub(super) struct ClassifierManifest {
     pub held_out: Option<HeldOutAccuracy>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub adaptation: Option<AdaptationRecord>,
+    /// The size that it was cut down to, if it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_size: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -143,6 +146,7 @@ impl Classifier {
             calibration: Calibration::neutral(1, models.len()),
             calibrated_on: 0,
             held_out: None,
+            max_size: None,
         };
         Ok((Self::from_file(file.finish(KIND, &manifest)?)?, warnings))
     }
@@ -155,14 +159,15 @@ impl Classifier {
             Error::settings(format_args!("there is no class {label:?}")).with_advice("`gramlet info` lists them")
         })?;
         let members = self.member_names().into_iter().zip(self.members.iter());
-        let candidates = members.filter_map(|(name, member)| Some((name, member.language_models()?))).collect_vec();
+        let candidates = members.filter(|(_, member)| member.can_stand_alone()).collect_vec();
         ensure!(!candidates.is_empty(), Error::settings("the classifier has no language model that can stand alone"));
         let chosen = candidates.iter().filter(|(name, _)| member.is_none_or(|wanted| wanted == name));
-        let Ok((_, models)) = chosen.exactly_one() else {
+        let Ok((_, member)) = chosen.exactly_one() else {
             let names = candidates.iter().map(|(name, _)| name).join(", ");
             let error = Error::settings(format_args!("the classifier's language models are {names}"));
             return Err(error.with_advice("choose one with `member`"));
         };
+        let models = member.language_models()?.expect("the member can stand alone");
         loader.write_listing(models.extract(class)?, output)
     }
 
@@ -240,6 +245,7 @@ impl Classifier {
                 entries.push((format!("share_{label}"), format!("{share:.4}")));
             }
         }
+        entries.extend(self.manifest.max_size.map(|bytes| ("max_size".into(), bytes.to_string())));
         entries.extend(self.resources.describe());
         entries.push(("members".into(), self.member_names().join(",")));
         for ((member, name), weight) in self.members.iter().zip(self.member_names()).zip(&calibration.weights) {

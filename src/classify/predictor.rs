@@ -176,6 +176,9 @@ impl Classifier {
         digest: impl Fn(&Batch, Vec<Prediction>) -> Result<R> + Sync,
         consume: impl FnMut(R) -> Result<()> + Send,
     ) -> Result<()> {
+        if predictors.iter().any(|predictor| predictor.with_details) {
+            self.members.iter().try_for_each(|member| member.language_models().map(drop))?;
+        }
         let predict = |predictor: &mut Predictor, batch: Batch| {
             let predictions = predictor.predict_batch(&batch);
             self.file().check()?;
@@ -235,7 +238,8 @@ impl<'a> Predictor<'a> {
         WeightedSum { members, start: &self.start }
     }
 
-    /// Whether predictions carry each member's own figures, such as perplexities.
+    /// Whether predictions carry each member's own figures, such as perplexities. The first such prediction
+    /// unpacks the classifier's language models into memory.
     pub fn with_details(self, with_details: bool) -> Self {
         Self { with_details, ..self }
     }
@@ -246,7 +250,9 @@ impl<'a> Predictor<'a> {
         ensure!((0.0..1.0).contains(&share), Error::settings("the share to reject is from 0 to below 1"));
         let Classifier { familiarity, manifest, .. } = self.classifier;
         let Some(familiarity) = familiarity else {
-            let advice = if manifest.calibrated_on > 0 {
+            let advice = if manifest.max_size.is_some() && manifest.calibrated_on > 0 {
+                "it was left out to fit `max_size`, so train it again with a larger one to use `reject`"
+            } else if manifest.calibrated_on > 0 {
                 "it was saved by an earlier version, so train it again to use `reject`"
             } else {
                 "`reject` needs held-out documents, so train it again with more documents or the default recipe"

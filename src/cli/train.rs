@@ -17,7 +17,7 @@ use super::{note, usage_error, with_flags, wrong_usage};
 use crate::classify::{Adaptation, Classifier, Dataset, Plan, Shares, Training};
 use crate::corpus::{Input, Options};
 use crate::recipe::Recipe;
-use crate::store::{Guard, Limits, Output};
+use crate::store::{Guard, Limits, Output, parse_size};
 
 /// With more classes, the summary names only the largest and the smallest.
 const MAX_LISTED_CLASSES: usize = 10;
@@ -40,7 +40,7 @@ pub struct Train {
     recipe: String,
     /// Makes the classifier of one existing language model per class instead
     #[arg(long, num_args = 1.., value_name = "LABEL=MODEL")]
-    #[arg(conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "adapt_to", "FileFlags"])]
+    #[arg(conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "adapt_to", "max_size", "FileFlags"])]
     from_models: Vec<OsString>,
     /// Also learns from this unlabelled sample of the text that the classifier will meet
     #[arg(long, num_args = 1.., value_name = "DATA")]
@@ -70,6 +70,9 @@ pub struct TrainingFlags {
     /// Text with no labels, for co-training and for learning word vectors
     #[arg(long, alias = "unlabeled", num_args = 1.., value_name = "DATA")]
     unlabelled: Vec<OsString>,
+    /// Leaves out what matters least until the classifier's file fits this size, such as 5M
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size(text, 1))]
+    max_size: Option<u64>,
     #[command(flatten)]
     files: FileFlags,
 }
@@ -84,6 +87,7 @@ impl TrainingFlags {
             files: self.files.files(),
             unlabelled: Vec::new(),
             adaptation: None,
+            max_size: self.max_size,
             on_progress: Some(Arc::new(epoch_bars())),
         };
         if !self.unlabelled.is_empty() {

@@ -105,7 +105,7 @@ impl NgramKind {
 /// One thread's means of counting.
 struct Counter<'a> {
     kind: &'a NgramKind,
-    finder: Finder<'a>,
+    finder: Finder<NgramIndex<'a>>,
     encoder: Encoder<Deferred<WordIndex<'a>>>,
     text: Encoded,
     /// For each length, the column at each position.

@@ -1,6 +1,6 @@
 //! Sums of rows. Whole numbers add exactly, so a sum does not depend on the order of its rows.
 
-use super::rows::{LINE, PAIRS_PER_GROUP, ROOT, Rows, ZEROS, stride};
+use super::rows::{CHECK_BYTES, COUNT_BITS, LANES, MAX_SHIFT, ROOT, Rows, SHIFT_BITS, ZEROS, read, read_u64};
 use crate::cpu::{prefetch, with_avx2};
 
 /// Rows that are added at a time: few enough that they stay in the cache.
@@ -9,11 +9,13 @@ const ROWS_PER_STEP: usize = 256;
 const ROWS_PER_SUM: usize = 1 << 14;
 /// How many rows ahead memory is asked for.
 const PREFETCH_DISTANCE: usize = 32;
+/// The pairs of a sparse row are added so many at a time, so that the length of the loop is easy to predict.
+const PAIRS_PER_GROUP: usize = 4;
 
 /// One thread's running sum.
 pub(super) struct RowAdder<'a> {
     rows: &'a Rows,
-    /// The sum of the last `count` rows.
+    /// The sum of the last `count` rows, by class. What lies past the last class means nothing.
     sums: Vec<i32>,
     count: usize,
     /// The sum of those before them. Empty if there are none.
@@ -51,7 +53,7 @@ impl<'a> RowAdder<'a> {
     pub fn new(rows: &'a Rows) -> Self {
         Self {
             rows,
-            sums: vec![0; stride(rows.classes)],
+            sums: vec![0; rows.shape.classes.next_multiple_of(256) + 1],
             count: 0,
             earlier: Vec::new(),
             dense: Waiting::new(),
@@ -65,12 +67,11 @@ impl<'a> RowAdder<'a> {
         for start in (0..count).step_by(ROWS_PER_STEP) {
             let count = ROWS_PER_STEP.min(count - start);
             let ids = &ids[start..];
-            match self.sums.len() {
-                2 => self.add_short::<2>(ids, count),
-                4 => self.add_short::<4>(ids, count),
-                8 => self.add_short::<8>(ids, count),
-                16 => self.add_short::<16>(ids, count),
-                LINE => self.add_short::<LINE>(ids, count),
+            match self.rows.shape.classes {
+                2 => self.add_single(ids, count),
+                3..=9 => self.add_short::<8>(ids, count),
+                10..=17 => self.add_short::<16>(ids, count),
+                18..=LANES => self.add_short::<LANES>(ids, count),
                 _ => self.add_long(ids, count),
             }
             self.count += count;
@@ -101,31 +102,53 @@ impl<'a> RowAdder<'a> {
     #[cold]
     fn widen(&mut self) {
         self.add_waiting();
-        self.earlier.resize(self.sums.len(), 0);
+        self.earlier.resize(self.rows.shape.classes, 0);
         for (earlier, sum) in self.earlier.iter_mut().zip(&mut self.sums) {
             *earlier += i64::from(std::mem::take(sum));
         }
         self.count = 0;
     }
 
-    /// For rows that are all dense and `LANES` long. That is a constant so that the sums stay in registers.
-    #[inline(never)]
-    fn add_short<const LANES: usize>(&mut self, ids: &[u32], count: usize) {
-        let (rows, _) = self.rows.dense.as_chunks::<LANES>();
-        let Some(sums) = self.sums.first_chunk_mut::<LANES>() else { return };
+    /// Visits short rows by where they start among the slots.
+    #[inline(always)]
+    fn for_each_short(rows: &Rows, ids: &[u32], count: usize, mut visit: impl FnMut(&[u8], usize)) {
+        let (slots, slot_bytes) = (&rows.slots[..], rows.shape.slot_bytes());
         let ahead = ids.get(PREFETCH_DISTANCE..).unwrap_or_default();
         let (most, last) = ids[..count].split_at(count.min(ahead.len()));
+        for (&id, &ahead) in most.iter().zip(ahead) {
+            prefetch(slots, (ahead as usize + 1) * slot_bytes - 1);
+            visit(slots, id as usize * slot_bytes + CHECK_BYTES);
+        }
+        for &id in last {
+            visit(slots, id as usize * slot_bytes + CHECK_BYTES);
+        }
+    }
+
+    #[inline(never)]
+    fn add_single(&mut self, ids: &[u32], count: usize) {
+        let mut sum = self.sums[1];
+        Self::for_each_short(self.rows, ids, count, |slots, start| {
+            sum = sum.wrapping_add(i16::from_le_bytes(*read(slots, start)).into());
+        });
+        self.sums[1] = sum;
+    }
+
+    /// For short rows of at most `COUNT` weights. That is a constant so that the sums stay in registers.
+    #[inline(never)]
+    fn add_short<const COUNT: usize>(&mut self, ids: &[u32], count: usize) {
+        let rows = self.rows;
+        let Some(sums) = self.sums[1..].first_chunk_mut::<COUNT>() else { return };
         with_avx2(
             #[inline(always)]
             || {
                 let mut lanes = *sums;
-                for (&id, &ahead) in most.iter().zip(ahead) {
-                    prefetch(rows, ahead as usize / 2);
-                    add_lanes(&mut lanes, rows.get(id as usize / 2));
-                }
-                for &id in last {
-                    add_lanes(&mut lanes, rows.get(id as usize / 2));
-                }
+                Self::for_each_short(
+                    rows,
+                    ids,
+                    count,
+                    #[inline(always)]
+                    |slots, start| add_lanes(&mut lanes, read::<{ 1 + LANES }>(slots, start)),
+                );
                 *sums = lanes;
             },
         );
@@ -149,8 +172,10 @@ impl<'a> RowAdder<'a> {
 
     #[inline(always)]
     fn add_waiting(&mut self) {
-        if self.sparse.count > 0 {
-            self.add_sparse();
+        match (self.sparse.count, self.rows.shape.pair_bytes()) {
+            (0, _) => {}
+            (_, 2) => self.add_sparse::<2>(),
+            _ => self.add_sparse::<3>(),
         }
         if self.dense.count > 0 {
             self.add_dense();
@@ -159,57 +184,56 @@ impl<'a> RowAdder<'a> {
 
     /// Adds the sparse rows' own weights, and lets their dense rows wait with the others.
     #[inline(never)]
-    fn add_sparse(&mut self) {
+    fn add_sparse<const PAIR_BYTES: usize>(&mut self) {
         let Self { rows, sums, dense, sparse, .. } = self;
-        let (lines, _) = rows.dense.as_chunks::<LINE>();
-        let records = &rows.sparse[..];
-        let sums = &mut sums[..];
-        let lines_per_row = sums.len() / LINE;
+        let (records, dense_rows) = (&rows.sparse[..], &rows.dense[..]);
+        let (header_bytes, dense_bytes) = (rows.shape.header_bytes, rows.shape.dense_bytes());
+        // So that a class of one byte needs no check.
+        let Some(sums) = Some(&mut sums[..]).filter(|sums| sums.len() > 256) else { return };
         let mut roots = 0;
-        for &offset in sparse.take() {
-            let Some(&[number, groups, ref pairs @ ..]) = records.get(offset as usize..) else { continue };
-            prefetch(lines, number as usize * lines_per_row);
-            dense.push_if(number, number > ROOT);
-            roots += i32::from(number == ROOT);
-            for &group in pairs.as_chunks::<PAIRS_PER_GROUP>().0.iter().take(groups as usize) {
-                for pair in group {
-                    if let Some(sum) = sums.get_mut(pair as usize >> 16) {
-                        *sum = sum.wrapping_add(i32::from(pair as i16));
-                    }
-                }
-            }
-        }
-        let root = rows.dense.get(ROOT as usize * sums.len()..).unwrap_or_default();
         with_avx2(
             #[inline(always)]
             || {
-                for (sum, &weight) in sums.iter_mut().zip(root) {
-                    *sum = sum.wrapping_add(roots * i32::from(weight));
+                for &offset in sparse.take() {
+                    let header = read_u64(records, offset as usize) & u64::MAX >> (64 - 8 * header_bytes);
+                    let count = header as usize % (1 << COUNT_BITS);
+                    let shift = (header >> COUNT_BITS) as u32 % (1 << SHIFT_BITS);
+                    let number = (header >> (COUNT_BITS + SHIFT_BITS)) as u32;
+                    prefetch(dense_rows, number as usize * dense_bytes);
+                    dense.push_if(number, number > ROOT);
+                    roots += i32::from(number == ROOT);
+                    add_pairs::<PAIR_BYTES>(sums, records, offset as usize + header_bytes, count, shift);
+                }
+                let root = dense_rows.get(ROOT as usize * dense_bytes..).and_then(<[u8]>::split_first);
+                let Some((&shift, weights)) = root.filter(|_| roots > 0) else { return };
+                let factor = roots << u32::from(shift).min(MAX_SHIFT);
+                for (sum, &weight) in sums.iter_mut().zip(weights).take(dense_bytes - 1) {
+                    *sum = sum.wrapping_add(factor * i32::from(weight.cast_signed()));
                 }
             },
         );
     }
 
-    /// Takes a cache line of all rows at a time, so that its sums stay in registers.
+    /// Takes some classes of all rows at a time, so that their sums stay in registers.
     #[inline(never)]
     fn add_dense(&mut self) {
-        let (lines, _) = self.rows.dense.as_chunks::<LINE>();
-        let (sums, _) = self.sums.as_chunks_mut::<LINE>();
-        let lines_per_row = sums.len();
+        let (rows, row_bytes) = (&self.rows.dense[..], self.rows.shape.dense_bytes());
+        let (sums, _) = self.sums[..self.rows.shape.classes.next_multiple_of(LANES)].as_chunks_mut::<LANES>();
+        let mut starts_and_shifts = [(0, 0); ROWS_PER_STEP];
         let numbers = self.dense.take();
-        for &number in numbers {
-            prefetch(lines, number as usize * lines_per_row);
+        for (place, &number) in starts_and_shifts.iter_mut().zip(numbers) {
+            let start = number as usize * row_bytes;
+            prefetch(rows, start + 64);
+            *place = (start + 1, read::<1>(rows, start)[0]);
         }
         with_avx2(
             #[inline(always)]
             || {
-                for (line, sums) in sums.iter_mut().enumerate() {
-                    let next = usize::from(line + 1 < lines_per_row);
+                for (part, sums) in sums.iter_mut().enumerate() {
                     let mut lanes = *sums;
-                    for &number in numbers {
-                        let index = number as usize * lines_per_row + line;
-                        prefetch(lines, index + next);
-                        add_lanes(&mut lanes, lines.get(index));
+                    for &(start, shift) in &starts_and_shifts[..numbers.len()] {
+                        prefetch(rows, start + (part * LANES + 128).min(row_bytes - 2));
+                        add_shifted(&mut lanes, read::<LANES>(rows, start + part * LANES), shift);
                     }
                     *sums = lanes;
                 }
@@ -218,11 +242,29 @@ impl<'a> RowAdder<'a> {
     }
 }
 
+/// What follows the last pair of a group goes to its classes as 0, so that one addition need not wait for another.
 #[inline(always)]
-fn add_lanes<const LANES: usize>(sums: &mut [i32; LANES], weights: Option<&[i16; LANES]>) {
-    if let Some(weights) = weights {
-        for lane in 0..LANES {
-            sums[lane] = sums[lane].wrapping_add(i32::from(weights[lane]));
+fn add_pairs<const PAIR_BYTES: usize>(sums: &mut [i32], records: &[u8], start: usize, count: usize, shift: u32) {
+    for first in (0..count).step_by(PAIRS_PER_GROUP) {
+        let group = read::<{ 3 * PAIRS_PER_GROUP }>(records, start + first * PAIR_BYTES);
+        for (pair, index) in group.as_chunks::<PAIR_BYTES>().0[..PAIRS_PER_GROUP].iter().zip(first..) {
+            let class = pair[1..].iter().rfold(0, |class, &byte| class << 8 | usize::from(byte));
+            let weight = i32::from(pair[0].cast_signed()) << shift;
+            let sum = &mut sums[if PAIR_BYTES == 2 { class } else { class.min(sums.len() - 1) }];
+            *sum = sum.wrapping_add(weight & -i32::from(index < count));
         }
+    }
+}
+
+/// For a short row: its shift, and then its weights.
+#[inline(always)]
+fn add_lanes<const COUNT: usize>(sums: &mut [i32; COUNT], row: &[u8; 1 + LANES]) {
+    add_shifted(sums, &row[1..], row[0]);
+}
+
+#[inline(always)]
+fn add_shifted<const COUNT: usize>(sums: &mut [i32; COUNT], weights: &[u8], shift: u8) {
+    for lane in 0..COUNT {
+        sums[lane] = sums[lane].wrapping_add(i32::from(weights[lane].cast_signed()).wrapping_shl(shift.into()));
     }
 }

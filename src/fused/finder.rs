@@ -2,7 +2,8 @@
 
 use itertools::izip;
 
-use super::index::{ABSENT, MULTIPLIER, NgramIndex, Probe, extend};
+use super::index::{ABSENT, Index};
+use super::perfect_hash::{MULTIPLIER, Probe, extend};
 use crate::lm::{Positions, WINDOW};
 
 /// How many look-ups ahead memory is asked for.
@@ -11,8 +12,8 @@ const PREFETCH_DISTANCE: usize = 48;
 const HISTORY: usize = 8;
 
 /// One thread's means of looking n-grams up.
-pub(crate) struct Finder<'a> {
-    index: NgramIndex<'a>,
+pub(crate) struct Finder<I> {
+    index: I,
     /// The hash of the text up to each position of a window, and up to the [`HISTORY`] before it.
     prefixes: Box<[u64; HISTORY + WINDOW]>,
     /// Longer than a window, so that prefetching can run past the last.
@@ -21,8 +22,8 @@ pub(crate) struct Finder<'a> {
     positions: Box<[u16; WINDOW]>,
 }
 
-impl<'a> Finder<'a> {
-    pub fn new(index: NgramIndex<'a>) -> Self {
+impl<I: Index> Finder<I> {
+    pub fn new(index: I) -> Self {
         Self {
             index,
             prefixes: Box::new([0; HISTORY + WINDOW]),
@@ -39,15 +40,14 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// The same for the longest n-gram up to `order`. Where there is none of two symbols, `unigram` is asked.
-    pub fn find_longest(&mut self, text: &[u32], order: usize, values: &mut [u32], unigram: impl Fn(u32) -> u32) {
+    /// The same for the longest n-gram up to `order`.
+    pub fn find_longest(&mut self, text: &[u32], order: usize, values: &mut [u32]) {
         self.start_text();
         for (symbols, values) in text.chunks(WINDOW).zip(values.chunks_mut(WINDOW)) {
             self.find_everywhere(symbols, order, values);
-            for length in (2..order).rev() {
+            for length in (1..order).rev() {
                 self.find_where_absent(length, values);
             }
-            absent(values).for_each(|_, position| values[position] = unigram(symbols[position]));
         }
     }
 

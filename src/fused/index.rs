@@ -1,24 +1,19 @@
-//! A perfect hash table from n-grams of two symbols or more to numbers, after PTHash (Pibiri and Trani 2021).
-//!
-//! An n-gram's hash chooses a small group, and the group's *pilot* sends each of its n-grams to a slot of its own. So a
-//! look-up has no branch, and finds any length directly, where a language model's table goes from order to order.
-//! For that a slot keeps only 32 bits of the hash, and one absent n-gram in four billion is taken for another.
-
-use std::cmp::Reverse;
+//! What a [`Finder`](super::Finder) looks n-grams up in, and the kind that numbers them during training.
 
 use bytemuck::{Pod, Zeroable};
-use itertools::Itertools;
-use rayon::prelude::*;
 
+use super::perfect_hash::{IndexBuilder, PerfectHash, Probe};
 use crate::cpu::prefetch;
 
 /// What a look-up gives for an n-gram that is not there.
 pub(crate) const ABSENT: u32 = 0;
 
-pub(super) const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
-const NGRAMS_PER_GROUP: usize = 3;
-/// One slot in this many stays empty, so that the last groups soon find room.
-const EMPTY_SHARE: usize = 8;
+/// From the hashes of n-grams to numbers, in three steps so that cache misses can overlap.
+pub(crate) trait Index: Copy {
+    fn probe(self, hash: u64) -> Probe;
+    fn prefetch(self, probe: Probe);
+    fn find(self, probe: Probe) -> u32;
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -27,51 +22,26 @@ pub(crate) struct Slot {
     value: u32,
 }
 
-/// A polynomial in the symbols, so that the hash of any stretch of a text follows from those of two prefixes.
-#[inline(always)]
-pub(super) fn extend(hash: u64, symbol: u32) -> u64 {
-    hash.wrapping_add(u64::from(symbol) + 1).wrapping_mul(MULTIPLIER)
-}
-
-/// One of so many places, by the top bits of a hash.
-#[inline(always)]
-fn place(hash: u64, places: usize) -> usize {
-    ((u128::from(hash) * places as u128) >> 64) as usize
-}
-
-#[inline(always)]
-fn slot_of(hash: u64, pilot: u16, slots: usize) -> usize {
-    place((hash ^ u64::from(pilot).wrapping_mul(MULTIPLIER)).wrapping_mul(0xD6E8_FEB8_6659_FD93), slots)
-}
-
-/// Neither array may be empty. They may be damaged, which gives wrong values but no panic.
+/// A slot keeps 32 bits of the hash, so one absent n-gram in four billion is taken for another.
 #[derive(Clone, Copy)]
 pub(crate) struct NgramIndex<'a> {
     pub pilots: &'a [u16],
     pub slots: &'a [Slot],
 }
 
-/// Where an n-gram would be, and how it is recognised.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Probe {
-    slot: u32,
-    check: u32,
-}
-
-impl NgramIndex<'_> {
+impl Index for NgramIndex<'_> {
     #[inline(always)]
-    pub(super) fn probe(self, hash: u64) -> Probe {
-        let pilot = self.pilots[place(hash, self.pilots.len())];
-        Probe { slot: slot_of(hash, pilot, self.slots.len()) as u32, check: hash as u32 }
+    fn probe(self, hash: u64) -> Probe {
+        PerfectHash { pilots: self.pilots, slots: self.slots.len() }.probe(hash)
     }
 
     #[inline(always)]
-    pub(super) fn prefetch(self, probe: Probe) {
+    fn prefetch(self, probe: Probe) {
         prefetch(self.slots, probe.slot as usize);
     }
 
     #[inline(always)]
-    pub(super) fn find(self, probe: Probe) -> u32 {
+    fn find(self, probe: Probe) -> u32 {
         // Read as one number, since a separate load of the value would be put behind a branch.
         let slot: u64 = bytemuck::cast(self.slots[probe.slot as usize]);
         let Slot { check, value } = bytemuck::cast(slot);
@@ -79,63 +49,14 @@ impl NgramIndex<'_> {
     }
 }
 
-/// Collects n-grams, since the table is made for all at once.
-#[derive(Default)]
-pub(crate) struct IndexBuilder {
-    entries: Vec<Entry>,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C, packed(4))]
-struct Entry {
-    hash: u64,
-    value: u32,
-}
-
 impl IndexBuilder {
-    /// The value must not be [`ABSENT`]. There may be up to 2³¹ n-grams.
-    pub fn add(&mut self, ngram: &[u32], value: u32) {
-        self.entries.push(Entry { hash: ngram.iter().copied().fold(0, extend), value });
-    }
-
-    /// The pilots and the slots.
-    pub fn finish(mut self) -> (Vec<u16>, Vec<Slot>) {
-        self.entries.par_sort_unstable_by_key(|entry| (entry.hash, entry.value));
-        self.entries.dedup_by_key(|entry| entry.hash);
-        let mut slots = self.entries.len() + self.entries.len() / (EMPTY_SHARE - 1) + EMPTY_SHARE;
-        loop {
-            match self.arrange(slots) {
-                Some(table) => return table,
-                None => slots += slots / EMPTY_SHARE,
-            }
+    /// The pilots and the slots of an [`NgramIndex`].
+    pub fn finish(self) -> (Vec<u16>, Vec<Slot>) {
+        let arrangement = self.arrange();
+        let mut slots: Vec<Slot> = bytemuck::zeroed_vec(arrangement.slots);
+        for (Probe { slot, check }, value) in arrangement.entries() {
+            slots[slot as usize] = Slot { check, value };
         }
-    }
-
-    /// Nothing if some group has no pilot that fits, which is next to impossible.
-    fn arrange(&self, slot_count: usize) -> Option<(Vec<u16>, Vec<Slot>)> {
-        let mut pilots = vec![0; self.entries.len() / NGRAMS_PER_GROUP + 1];
-        let group_count = pilots.len();
-        let groups = self.entries.chunk_by(|a, b| place(a.hash, group_count) == place(b.hash, group_count));
-        let mut slots: Vec<Slot> = bytemuck::zeroed_vec(slot_count);
-        // A bit for each slot, since that stays in the cache.
-        let mut taken = vec![0_u64; slot_count.div_ceil(64)];
-        let mut chosen = Vec::new();
-        // Large groups are the hardest to fit, so they go first.
-        for group in groups.sorted_by_key(|group| Reverse(group.len())) {
-            let fits = |&pilot: &u16| {
-                chosen.clear();
-                group.iter().map(|entry| slot_of(entry.hash, pilot, slot_count)).all(|slot| {
-                    let is_free = taken[slot / 64] >> (slot % 64) & 1 == 0 && !chosen.contains(&slot);
-                    chosen.push(slot);
-                    is_free
-                })
-            };
-            pilots[place(group[0].hash, group_count)] = (0..=u16::MAX).find(fits)?;
-            for (&slot, entry) in chosen.iter().zip(group) {
-                taken[slot / 64] |= 1 << (slot % 64);
-                slots[slot] = Slot { check: entry.hash as u32, value: entry.value };
-            }
-        }
-        Some((pilots, slots))
+        (arrangement.pilots, slots)
     }
 }

@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use itertools::{EitherOrBoth, Itertools};
 
-use super::rows::{self, PAIRS_PER_GROUP, ZEROS};
+use super::rows::{self, COUNT_BITS, MAX_SHIFT, PADDING, SHIFT_BITS, Shape, ZEROS};
 use crate::error::{Error, Result, ensure};
-use crate::store::{ModelWriter, Scratch, Section, SpillWriter};
+use crate::store::{Scratch, SpillBuffer, SpillWriter};
 
-/// A row is dense if it would have a pair for more than one class in this many.
-const DENSE_SHARE: usize = 24;
-
-/// A row that later ones can build on, before rounding.
+/// A row that later ones can build on, in steps and before rounding.
 #[derive(Clone, Default)]
 struct Parent {
     /// The number of its dense row.
@@ -23,77 +20,118 @@ struct Parent {
     extra: Vec<(u16, f32)>,
 }
 
-/// Keeps the last row that was written to each of a few *places*.
+/// Keeps the last row that was written to each of a few *places*. Short rows are written as dense ones, to be moved into
+/// their slots later.
 pub(super) struct RowWriter {
-    classes: usize,
-    /// What one unit of a stored weight is worth.
-    step: f32,
+    shape: Shape,
+    /// A row with more is dense.
+    max_pairs: usize,
+    steps_per_unit: f32,
     parents: Vec<Parent>,
-    dense: SpillWriter<i16>,
-    sparse: SpillWriter<u32>,
-    rounded: Vec<i16>,
+    dense: SpillWriter<u8>,
+    dense_rows: usize,
+    sparse: SpillWriter<u8>,
+    bytes: Vec<u8>,
 }
 
 impl RowWriter {
-    /// Place 0 has a row of zeros.
-    pub fn new(classes: usize, step: f32, places: usize, scratch: &Arc<Scratch>) -> Self {
-        let zeros = Parent { dense: ZEROS as usize, weights: vec![0.0; classes], ..Parent::default() };
-        let rounded = vec![0; rows::stride(classes)];
-        let mut dense = SpillWriter::new(scratch);
-        dense.extend(&rounded);
-        Self { classes, step, parents: vec![zeros; places], dense, sparse: SpillWriter::new(scratch), rounded }
+    /// `step` is what one unit of a stored weight is worth. Place 0 has a row of zeros.
+    pub fn new(shape: Shape, max_pairs: usize, step: f32, places: usize, scratch: &Arc<Scratch>) -> Self {
+        let zeros = Parent { dense: ZEROS as usize, weights: vec![0.0; shape.classes], ..Parent::default() };
+        let mut writer = Self {
+            shape,
+            max_pairs: max_pairs.min((1 << COUNT_BITS) - 1),
+            steps_per_unit: step.recip(),
+            parents: vec![zeros; places],
+            dense: SpillWriter::new(scratch),
+            dense_rows: 0,
+            sparse: SpillWriter::new(scratch),
+            bytes: Vec::new(),
+        };
+        writer.write_dense(0);
+        writer
     }
 
     /// Writes the row at `parent` plus some weights, sorted by class, and keeps it at a later place. Returns its id.
-    pub fn write(&mut self, parent: usize, weights: &[(u16, f32)], place: usize) -> u32 {
+    pub fn write(&mut self, parent: usize, weights: &[(u16, f32)], place: usize, must_be_dense: bool) -> u32 {
         let (earlier, later) = self.parents.split_at_mut(place);
         let parent = &earlier[parent];
         let row = &mut later[0];
+        let own = weights.iter().map(|&(class, weight)| (class, weight * self.steps_per_unit));
         row.extra.clear();
-        let merged = parent.extra.iter().merge_join_by(weights, |a, b| a.0.cmp(&b.0));
-        row.extra.extend(merged.map(|pair| match pair {
-            EitherOrBoth::Both(&(class, inherited), &(_, own)) => (class, inherited + own),
-            EitherOrBoth::Left(&one) | EitherOrBoth::Right(&one) => one,
-        }));
-        let per_step = self.step.recip();
-        let round = |weight: f32| (weight * per_step + 0.5_f32.copysign(weight)) as i16;
-
-        let pairs = row.extra.len();
-        if !rows::all_dense(self.classes) && pairs * DENSE_SHARE <= self.classes {
+        row.extra.extend(parent.extra.iter().copied().merge_join_by(own, |a, b| a.0.cmp(&b.0)).map(
+            |pair| match pair {
+                EitherOrBoth::Both((class, inherited), (_, own)) => (class, inherited + own),
+                EitherOrBoth::Left(one) | EitherOrBoth::Right(one) => one,
+            },
+        ));
+        if !self.shape.is_short() && !must_be_dense && row.extra.len() <= self.max_pairs {
             row.dense = parent.dense;
             row.dense_place = parent.dense_place;
-            let id = rows::sparse_id(self.sparse.len());
-            self.sparse.push(row.dense as u32);
-            let groups = pairs.div_ceil(PAIRS_PER_GROUP);
-            self.sparse.push(groups as u32);
-            for &(class, weight) in &row.extra {
-                self.sparse.push(rows::pair(class, round(weight)));
-            }
-            // Padding goes to different classes, so that one addition need not wait for another.
-            for class in pairs..groups * PAIRS_PER_GROUP {
-                self.sparse.push(rows::pair(class as u16, 0));
-            }
-            return id;
+            return self.write_sparse(place);
         }
-        row.dense = self.dense.len() / self.rounded.len();
+        row.dense = self.dense_rows;
         row.dense_place = place;
         row.weights.copy_from_slice(&earlier[parent.dense_place].weights);
         for (class, weight) in row.extra.drain(..) {
             row.weights[usize::from(class)] += weight;
         }
-        for (rounded, &weight) in self.rounded.iter_mut().zip(&row.weights) {
-            *rounded = round(weight);
-        }
-        self.dense.extend(&self.rounded);
-        rows::dense_id(row.dense)
+        self.write_dense(place)
     }
 
-    /// The sections of the dense rows and of the sparse ones.
-    pub fn finish(self, file: &ModelWriter) -> Result<[Section; 2]> {
-        ensure!(
-            self.sparse.len().max(self.dense.len() / self.rounded.len()) < 1 << 31,
-            Error::input("the classifier has over two billion weights, the most it holds; use a lower order or prune")
-        );
-        Ok([file.section_of_buffers(&[self.dense.finish()?])?, file.section_of_buffers(&[self.sparse.finish()?])?])
+    fn write_dense(&mut self, place: usize) -> u32 {
+        let weights = &self.parents[place].weights;
+        let (skipped, baseline) = if self.shape.is_short() { (1, weights[0]) } else { (0, 0.0) };
+        let weights = weights[skipped..].iter().map(|weight| weight - baseline);
+        self.bytes.clear();
+        if self.shape.classes == 2 {
+            self.bytes.extend(weights.flat_map(|weight| (weight.round() as i16).to_le_bytes()));
+        } else {
+            let shift = shift_for(weights.clone());
+            self.bytes.push(shift as u8);
+            self.bytes.extend(weights.map(|weight| round(weight, shift)));
+        }
+        self.dense.extend(&self.bytes);
+        self.dense_rows += 1;
+        rows::dense_id(self.dense_rows - 1)
     }
+
+    fn write_sparse(&mut self, place: usize) -> u32 {
+        let Parent { dense, extra, .. } = &self.parents[place];
+        let shift = shift_for(extra.iter().map(|&(_, weight)| weight));
+        let pairs = extra.iter().map(|&(class, weight)| (class, round(weight, shift))).filter(|pair| pair.1 != 0);
+        self.bytes.clear();
+        for (class, weight) in pairs {
+            let [low, high] = class.to_le_bytes();
+            self.bytes.extend(&[weight, low, high][..self.shape.pair_bytes()]);
+        }
+        let count = (self.bytes.len() / self.shape.pair_bytes()) as u64;
+        let header = ((*dense as u64) << SHIFT_BITS | u64::from(shift)) << COUNT_BITS | count;
+        let id = rows::sparse_id(self.sparse.len());
+        self.sparse.extend(&header.to_le_bytes()[..self.shape.header_bytes]);
+        self.sparse.extend(&self.bytes);
+        id
+    }
+
+    /// The dense rows and the sparse ones.
+    pub fn finish(mut self) -> Result<[SpillBuffer; 2]> {
+        ensure!(
+            self.sparse.len().max(self.dense_rows) < 1 << 31,
+            Error::input("the classifier has over a billion weights, the most it holds; use a lower order or prune")
+        );
+        self.dense.extend(&[0; PADDING]);
+        self.sparse.extend(&[0; PADDING]);
+        Ok([self.dense.finish()?, self.sparse.finish()?])
+    }
+}
+
+/// The least at which all these weights fit 8 bits.
+fn shift_for(weights: impl Iterator<Item = f32>) -> u32 {
+    let largest = weights.fold(0.0, |largest: f32, weight| largest.max(weight.abs()));
+    (0..MAX_SHIFT).find(|shift| largest <= (i32::from(i8::MAX) << shift) as f32).unwrap_or(MAX_SHIFT)
+}
+
+#[inline(always)]
+fn round(weight: f32, shift: u32) -> u8 {
+    ((weight / (1 << shift) as f32 + 0.5_f32.copysign(weight)) as i8).cast_unsigned()
 }

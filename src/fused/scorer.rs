@@ -3,18 +3,40 @@
 use std::ops::Range;
 
 use super::adder::RowAdder;
-use super::rows::ZEROS;
-use super::{ABSENT, Finder, Growth, NgramIndex, Table};
+use super::index::Index;
+use super::perfect_hash::extend;
+use super::rows::{RowIndex, ZEROS};
+use super::{ABSENT, Finder, Growth, Table};
 use crate::lm::Encoded;
-use crate::text::{BEGIN, Deferred, END, Encoder, Preprocessing, Spans, UNKNOWN, WordIndex};
+use crate::text::{BEGIN, END, Encoder, Hashed, Preprocessing, Resolve, Spans, UNKNOWN, Unit};
+
+/// Gives each word its hash. An encoder asks for each character only once, so it is told at once if one is unknown.
+struct Resolver<'a>(RowIndex<'a>);
+
+impl Resolve for Resolver<'_> {
+    fn id(&mut self, symbol: &[u8]) -> u32 {
+        Some(Hashed::of(symbol)).filter(|&id| unigram(self.0, id) != ABSENT).unwrap_or(UNKNOWN)
+    }
+
+    #[inline(always)]
+    fn push_word(&mut self, text: &[u8], length: usize, ids: &mut Vec<u32>) {
+        Hashed.push_word(text, length, ids);
+    }
+}
+
+fn unigram(index: RowIndex, symbol: u32) -> u32 {
+    index.find(index.probe(extend(0, symbol)))
+}
 
 /// One thread's means of scoring with a table.
 pub(crate) struct TableScorer<'a> {
     table: &'a Table,
-    encoder: Encoder<Deferred<WordIndex<'a>>>,
+    encoder: Encoder<Resolver<'a>>,
     text: Encoded,
-    finder: Finder<'a>,
-    /// The rows of the text: a run with one for each position, or where n-grams count once, a run for each length.
+    /// In a table of words, the text with `<unk>` for those that it lacks.
+    known_words: Vec<u32>,
+    finder: Finder<RowIndex<'a>>,
+    /// The rows of the text: a run with one for each position, or if rows do not include their suffixes', a run for each length.
     rows: Vec<u32>,
     /// By document, what its rows are multiplied by.
     factors: Vec<f64>,
@@ -30,9 +52,10 @@ impl Table {
         let bits = if self.saved.preprocessing.distinct { self.rows.ids() } else { 0 };
         TableScorer {
             table: self,
-            encoder: Encoder::new(&preprocessing, Deferred::new(self.vocabulary.index())),
+            encoder: Encoder::new(&preprocessing, Resolver(self.rows.index())),
             text: Encoded::default(),
-            finder: Finder::new(NgramIndex { pilots: &self.pilots, slots: &self.slots }),
+            finder: Finder::new(self.rows.index()),
+            known_words: Vec::new(),
             rows: Vec::new(),
             factors: Vec::new(),
             seen: vec![0; bits.div_ceil(64)],
@@ -45,7 +68,7 @@ impl TableScorer<'_> {
     /// Adds a score for each document and class.
     pub fn add_scores<'t>(&mut self, documents: impl Iterator<Item = &'t [u8]>, scores: &mut [f64]) {
         self.read(documents);
-        let scores = scores.chunks_mut(self.table.rows.classes);
+        let scores = scores.chunks_mut(self.table.rows.shape.classes);
         for ((positions, &factor), scores) in self.text.documents().zip(&self.factors).zip(scores) {
             for run in self.rows.chunks(self.text.ids.len()) {
                 self.adder.add(&run[positions.start..], positions.len());
@@ -78,42 +101,61 @@ impl TableScorer<'_> {
 
     fn read<'t>(&mut self, documents: impl Iterator<Item = &'t [u8]>) {
         self.text.fill(&mut self.encoder, documents);
-        self.factors.clear();
-        if self.table.saved.preprocessing.distinct { self.find_distinct() } else { self.find_longest() }
-    }
-
-    fn find_longest(&mut self) {
-        let Self { table, text, rows, finder, .. } = self;
-        rows.resize(text.ids.len(), ABSENT);
-        finder.find_longest(&text.ids, table.saved.order, rows, |symbol| table.unigram(symbol));
-        self.factors.extend(text.documents().map(|positions| table.factor(scored_tokens(&text.ids[positions]))));
-    }
-
-    fn find_distinct(&mut self) {
-        let Self { table, text, rows, finder, seen, .. } = self;
+        let Self { table, text, known_words, rows, finder, factors, seen, .. } = self;
+        let saved = &table.saved;
         let positions = text.ids.len();
-        rows.clear();
-        rows.extend(text.ids.iter().map(|&symbol| table.unigram(symbol)));
-        for length in 2..=table.saved.order {
-            rows.resize(length * positions, ABSENT);
-            finder.find_all(&text.ids, length, &mut rows[(length - 1) * positions..]);
+        rows.resize(if saved.includes_suffixes { positions } else { saved.order * positions }, ABSENT);
+        let is_of_words = saved.preprocessing.unit == Unit::Word;
+        if is_of_words || !saved.includes_suffixes {
+            finder.find_all(&text.ids, 1, &mut rows[..positions]);
         }
-        for document in text.documents() {
-            for run in rows.chunks_mut(positions) {
-                drop_repeats(&mut run[document.clone()], seen);
+        if is_of_words {
+            mark_unknown(&text.ids, rows, unigram(table.rows.index(), UNKNOWN), known_words);
+        }
+        let symbols = if is_of_words { known_words } else { &text.ids };
+        if saved.includes_suffixes {
+            finder.find_longest(symbols, saved.order, rows);
+        } else {
+            for length in 2..=saved.order {
+                finder.find_all(symbols, length, &mut rows[(length - 1) * positions..]);
             }
-            let tokens = count_distinct(&text.ids, rows, document);
-            self.factors.push(table.factor(tokens));
+        }
+
+        factors.clear();
+        for document in text.documents() {
+            let tokens = if saved.preprocessing.distinct {
+                for run in rows.chunks_mut(positions) {
+                    drop_repeats(&mut run[document.clone()], seen);
+                }
+                count_distinct(symbols, rows, document)
+            } else {
+                if !saved.includes_suffixes {
+                    drop_unscored_ends(&symbols[document.clone()], &mut rows[document.clone()]);
+                }
+                scored_tokens(&symbols[document])
+            };
+            factors.push(table.factor(tokens));
         }
     }
 }
 
-impl Table {
-    #[inline(always)]
-    fn unigram(&self, symbol: u32) -> u32 {
-        self.unigrams.get(symbol as usize).copied().unwrap_or(ZEROS)
+/// Copies words to `known`. Those that have no row become `<unk>`, and get its own.
+fn mark_unknown(words: &[u32], unigrams: &mut [u32], unknown_row: u32, known: &mut Vec<u32>) {
+    known.clear();
+    known.extend(words.iter().zip(&*unigrams).map(|(&word, &row)| if row == ABSENT { UNKNOWN } else { word }));
+    for row in &mut unigrams[..words.len()] {
+        *row = if *row == ABSENT { unknown_row } else { *row };
     }
+}
 
+/// Where rows include their suffixes', such an end has a row of its own instead.
+fn drop_unscored_ends(symbols: &[u32], unigrams: &mut [u32]) {
+    for (pair, row) in symbols.array_windows().zip(&mut unigrams[1..]) {
+        *row = if *pair == [UNKNOWN, END] { ZEROS } else { *row };
+    }
+}
+
+impl Table {
     fn factor(&self, tokens: usize) -> f64 {
         let step = f64::from(self.saved.step);
         match self.saved.growth {

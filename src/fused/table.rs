@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::index::Slot;
 use super::max_length;
-use super::rows::Rows;
+use super::rows::{Rows, Shape};
 use crate::error::{Result, ensure};
-use crate::store::{Array, ModelFile, Section};
-use crate::text::{MappedVocabulary, Preprocessing, SavedVocabulary};
+use crate::store::{ModelFile, Section};
+use crate::text::Preprocessing;
 
 /// How a document's score grows with its length.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -27,9 +26,9 @@ pub(crate) struct SavedTable {
     /// What one unit of a weight is worth.
     pub(super) step: f32,
     pub(super) growth: Growth,
-    pub(super) vocabulary: SavedVocabulary,
-    /// By symbol, the id of its row.
-    pub(super) unigrams: Section,
+    /// If so, the longest n-gram at a position is all that needs finding. Otherwise the table is smaller.
+    pub(super) includes_suffixes: bool,
+    pub(super) shape: Shape,
     pub(super) pilots: Section,
     pub(super) slots: Section,
     pub(super) dense: Section,
@@ -38,27 +37,24 @@ pub(crate) struct SavedTable {
 
 pub(crate) struct Table {
     pub(super) saved: SavedTable,
-    pub(super) vocabulary: MappedVocabulary,
-    pub(super) unigrams: Array<u32>,
-    pub(super) pilots: Array<u16>,
-    pub(super) slots: Array<Slot>,
     pub(super) rows: Rows,
 }
 
 impl Table {
     pub fn open(file: &ModelFile, saved: &SavedTable, classes: usize) -> Result<Self> {
-        let table = Self {
-            saved: saved.clone(),
-            vocabulary: saved.vocabulary.open(file)?,
-            unigrams: file.array(saved.unigrams)?,
+        let rows = Rows {
+            shape: saved.shape,
             pilots: file.array(saved.pilots)?,
             slots: file.array(saved.slots)?,
-            rows: Rows { classes, dense: file.array(saved.dense)?, sparse: file.array(saved.sparse)? },
+            dense: file.array(saved.dense)?,
+            sparse: file.array(saved.sparse)?,
         };
-        let is_sound = !table.pilots.is_empty()
-            && !table.slots.is_empty()
+        let is_sound = saved.shape.classes == classes
+            && saved.shape.is_valid()
+            && !rows.pilots.is_empty()
+            && (2..u32::MAX as usize).contains(&rows.slot_count())
             && (1..=max_length(saved.preprocessing.unit)).contains(&saved.order);
         ensure!(is_sound, file.damaged("its table of weights is laid out wrongly"));
-        Ok(table)
+        Ok(Self { saved: saved.clone(), rows })
     }
 }

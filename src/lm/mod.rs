@@ -21,7 +21,9 @@ pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
 pub use estimate::{Discounts, MAX_ORDER, Settings};
 pub use loader::{Engine, Loader};
 pub use model::Model;
-pub(crate) use multiclass::{ClassTotals, MulticlassEstimator, MulticlassModel, MulticlassScorer, SavedMulticlass};
+pub(crate) use multiclass::{
+    ClassTotals, MulticlassEstimator, MulticlassModel, MulticlassScorer, PackedMulticlass, SavedMulticlass,
+};
 pub use pipeline::import::ImportSettings;
 pub use preprocessing::Sample;
 pub use query::comparison::{CorpusScore, compare};

@@ -69,6 +69,12 @@ pub(crate) struct Section {
     pub(super) checksum: u32,
 }
 
+impl Section {
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Manifest {
     pub kind: String,

@@ -16,6 +16,9 @@ use crate::parallel::lock;
 /// makes opening and probing it much faster.
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
+/// What the manifest takes for a section, besides what the model's description does.
+const MAX_LISTING_BYTES: usize = 72;
+
 pub(crate) struct ModelWriter {
     state: Mutex<State>,
     block_bytes: usize,
@@ -32,6 +35,7 @@ enum Target {
     Output(Output),
     /// A nameless file, with the pipe or device that gets a copy of it at the end.
     Temporary(File, Option<Output>),
+    Memory(Vec<u8>),
 }
 
 impl ModelWriter {
@@ -44,11 +48,27 @@ impl ModelWriter {
             Some(output) if output.is_seekable() => Target::Output(output),
             other => Target::Temporary(scratch.temporary_file()?, other),
         };
-        Ok(Self {
+        Ok(Self::with_target(target, scratch))
+    }
+
+    pub fn in_memory(scratch: &Arc<Scratch>) -> Self {
+        Self::with_target(Target::Memory(Vec::new()), scratch)
+    }
+
+    fn with_target(target: Target, scratch: &Arc<Scratch>) -> Self {
+        Self {
             state: Mutex::new(State { target, sections: Vec::new(), end: ALIGNMENT }),
             block_bytes: HUGE_PAGE_BYTES.min((scratch.working_bytes() / 128).next_power_of_two()),
             scratch: scratch.clone(),
-        })
+        }
+    }
+
+    /// The most bytes that the file takes if it gets this description, and so many more sections that are empty.
+    pub fn bytes_with(&self, model: &impl Serialize, more_sections: usize) -> u64 {
+        let state = lock(&self.state);
+        let description = serde_json::to_vec(model).expect("a description is plain data").len();
+        let listed = state.sections.len() + more_sections;
+        state.end + (description + listed * MAX_LISTING_BYTES) as u64 + more_sections as u64 * ALIGNMENT
     }
 
     pub fn reserve(&self, bytes: usize) -> SectionWriter<'_> {
@@ -112,6 +132,7 @@ impl ModelWriter {
                 device.map_or(Ok(()), |device| model.save(device))?;
                 Ok(model)
             }
+            Target::Memory(bytes) => ModelFile::just_written(Mapping::copy_of(&bytes, "the model in memory")?),
         }
     }
 
@@ -124,6 +145,12 @@ impl ModelWriter {
                 .seek(SeekFrom::Start(offset))
                 .and_then(|_| file.write_all(bytes))
                 .map_err(|cause| self.scratch.explain(cause)),
+            Target::Memory(all) => {
+                let end = offset as usize + bytes.len();
+                all.resize(all.len().max(end), 0);
+                all[offset as usize..end].copy_from_slice(bytes);
+                Ok(())
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Text to symbols: preprocessing, the tokeniser, and vocabularies.
 
 mod encoder;
+mod hashed;
 mod interner;
 mod label;
 mod lookup;
@@ -18,6 +19,7 @@ mod word_index;
 mod words;
 
 pub(crate) use encoder::Encoder;
+pub(crate) use hashed::Hashed;
 pub(crate) use interner::{Interner, Symbols};
 pub(crate) use label::{label_key, tidy_label, word_key};
 pub(crate) use lookup::{Deferred, Lookup};

@@ -131,11 +131,11 @@ fn pairs(ngram: &[u32; NGRAM]) -> [u64; 3] {
     [0, 2, 4].map(|start| u64::from(ngram[start]) | u64::from(ngram[start + 1]) << 32)
 }
 
-/// Characters' ids seldom fill 16 bits, so the third pair fits into the gaps of the first.
+/// Ids are hashes, so two pairs can share a number.
 #[inline(always)]
 fn ngram_key(ngram: &[u32; NGRAM]) -> u64 {
     let [first, second, third] = pairs(ngram);
-    mix(first ^ third << 16, second)
+    mix(first ^ third.rotate_left(16), second)
 }
 
 #[inline(always)]

@@ -4,19 +4,18 @@ use itertools::{Itertools, izip};
 
 use super::known::{Layout, Symbols};
 use super::norms::{Norms, Observation};
-use super::{Parameters, SavedFamiliarity, SavedSource};
+use super::{Parameters, SavedFamiliarity, Source};
 use crate::classify::Dataset;
 use crate::classify::caution::{Cases, Caution, Circumstances};
 use crate::classify::fitting::folds::HoldOut;
-use crate::classify::members::fusion::SavedFusion;
 use crate::corpus::{Batch, Batches};
 use crate::error::Result;
 use crate::learn::argmax;
-use crate::lm::{Encoded, Tag, Tokens};
+use crate::lm::Encoded;
 use crate::parallel;
 use crate::resources::View;
 use crate::store::ModelWriter;
-use crate::text::{self, Deferred, Encoder, Preprocessing, SavedVocabulary, WordIndex};
+use crate::text::{Encoder, Hashed, Preprocessing};
 
 /// More of a class's text would only make its filter too large for the cache.
 const MAX_CLASS_CHARACTERS: usize = 1 << 17;
@@ -32,26 +31,25 @@ pub(in crate::classify) struct HeldOutEvidence {
 }
 
 impl SavedFamiliarity {
-    /// `data` is what `hold_out` divides. `all_text` is what the tables of `fusion` were made of.
+    /// `data` is what `hold_out` divides. `tables` says how each fused table reads a text.
     pub fn learn(
         data: &Dataset,
         hold_out: &HoldOut,
         evidence: &HeldOutEvidence,
-        all_text: &Dataset,
-        fusion: &SavedFusion,
+        tables: &[Preprocessing],
         file: &ModelWriter,
     ) -> Result<Self> {
-        let (characters, character_source) = Vocabulary::new(View::Char, all_text, fusion, file)?;
-        let (words, word_source) = Vocabulary::new(View::Word, all_text, fusion, file)?;
-        let vocabularies = [characters, words];
-        let filters = FoldFilters::new(data, hold_out, &vocabularies)?;
+        let (characters, character_source) = reading(View::Char, tables);
+        let (words, word_source) = reading(View::Word, tables);
+        let readings = [characters, words];
+        let filters = FoldFilters::new(data, hold_out, &readings)?;
 
         let classes = data.labels.len();
         let mut winners = [&evidence.documents, &evidence.excerpts].map(|scores| scores.chunks(classes).map(argmax));
         let [mut documents, mut excerpts] = [Vec::new(), Vec::new()];
         for fold in hold_out.used_folds() {
             let others = filters.without(Some(fold));
-            let observer = Observer { vocabularies: &vocabularies, layout: &filters.layout, filters: &others };
+            let observer = Observer { readings: &readings, layout: &filters.layout, filters: &others };
             let scored = hold_out.scored_in(fold, data);
             documents.extend(observer.observe(scored.batches(), &mut winners[0])?);
             excerpts.extend(observer.observe(hold_out.excerpt_batches(hold_out.excerpts_of(fold)), &mut winners[1])?);
@@ -75,39 +73,22 @@ impl SavedFamiliarity {
     }
 }
 
-struct Vocabulary {
-    preprocessing: Preprocessing,
-    symbols: text::Symbols,
-}
-
-impl Vocabulary {
-    /// Reads text as a fused table does, if one has this view. Ids depend on the text alone, so they are the table's.
-    fn new(view: View, data: &Dataset, fusion: &SavedFusion, file: &ModelWriter) -> Result<(Self, SavedSource)> {
-        let lowercased = view.preprocessing(true);
-        let tables = fusion.readings().enumerate().filter(|(_, reading)| reading.unit == lowercased.unit);
-        let table = tables.min_by_key(|(_, reading)| !reading.lowercase);
-        let preprocessing =
-            table.map_or(lowercased, |(_, reading)| Preprocessing { distinct: false, ..reading.clone() });
-        let symbols = Tokens::read(data.batches(), &preprocessing, |_| Tag::default(), &data.scratch)?.symbols;
-        let source = match table {
-            Some((index, _)) => SavedSource::Table(index),
-            None => SavedSource::Own(
-                preprocessing.clone(),
-                SavedVocabulary::write(&symbols, 0..symbols.len() as u32, file)?,
-            ),
-        };
-        Ok((Self { preprocessing, symbols: symbols.into() }, source))
+/// Reads text as a fused table does, if one has this view.
+fn reading(view: View, tables: &[Preprocessing]) -> (Preprocessing, Source) {
+    let lowercased = view.preprocessing(true);
+    let tables = tables.iter().enumerate().filter(|(_, reading)| reading.unit == lowercased.unit);
+    match tables.min_by_key(|(_, reading)| !reading.lowercase) {
+        Some((index, reading)) => (Preprocessing { distinct: false, ..reading.clone() }, Source::Table(index)),
+        None => (lowercased.clone(), Source::Own(lowercased)),
     }
 }
 
 /// One thread's means of reading documents as characters and as words.
-struct Reader<'a>([(Encoder<Deferred<WordIndex<'a>>>, Encoded); 2]);
+struct Reader([(Encoder<Hashed>, Encoded); 2]);
 
-impl<'a> Reader<'a> {
-    fn new(vocabularies: &'a [Vocabulary; 2]) -> Self {
-        let encoder =
-            |vocabulary: &'a Vocabulary| Encoder::new(&vocabulary.preprocessing, vocabulary.symbols.resolver());
-        Self(vocabularies.each_ref().map(|vocabulary| (encoder(vocabulary), Encoded::default())))
+impl Reader {
+    fn new(readings: &[Preprocessing; 2]) -> Self {
+        Self(readings.each_ref().map(|reading| (Encoder::new(reading, Hashed), Encoded::default())))
     }
 
     fn read(&mut self, batch: &Batch) -> impl Iterator<Item = Symbols<'_>> {
@@ -126,7 +107,7 @@ struct FoldFilters {
 }
 
 impl FoldFilters {
-    fn new(data: &Dataset, hold_out: &HoldOut, vocabularies: &[Vocabulary; 2]) -> Result<Self> {
+    fn new(data: &Dataset, hold_out: &HoldOut, readings: &[Preprocessing; 2]) -> Result<Self> {
         let mut sizes = vec![0; data.labels.len()];
         let mut chosen = Vec::new();
         // In the order of the fingerprints, so that the order of the input changes nothing.
@@ -158,12 +139,7 @@ impl FoldFilters {
             Ok(())
         };
         let sample = data.select(|index, _| chosen.binary_search(&index).is_ok());
-        parallel::in_order(
-            sample.batches(),
-            &mut parallel::per_thread(|| Reader::new(vocabularies)),
-            find_keys,
-            insert,
-        )?;
+        parallel::in_order(sample.batches(), &mut parallel::per_thread(|| Reader::new(readings)), find_keys, insert)?;
         Ok(Self { layout, by_fold })
     }
 
@@ -179,7 +155,7 @@ impl FoldFilters {
 }
 
 struct Observer<'a> {
-    vocabularies: &'a [Vocabulary; 2],
+    readings: &'a [Preprocessing; 2],
     layout: &'a Layout,
     filters: &'a [u64],
 }
@@ -194,7 +170,7 @@ impl Observer<'_> {
         let with_winners = corpus.map_ok(|batch| (winners.by_ref().take(batch.len()).collect_vec(), batch));
         parallel::concat(
             with_winners,
-            || Reader::new(self.vocabularies),
+            || Reader::new(self.readings),
             |reader, (classes, batch)| {
                 let texts = classes.into_iter().zip(reader.read(&batch));
                 Ok(texts.map(|(class, text)| Observation::new(self.layout, self.filters, class, text)).collect())

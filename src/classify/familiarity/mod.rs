@@ -19,13 +19,13 @@ use crate::error::{Result, ensure};
 use crate::learn::first_highest;
 use crate::lm::Encoded;
 use crate::store::{Array, ModelFile, Section};
-use crate::text::{Deferred, Encoder, MappedVocabulary, Preprocessing, SavedVocabulary, WordIndex};
+use crate::text::{Encoder, Hashed, Preprocessing};
 
 /// Its part of the manifest.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SavedFamiliarity {
     /// For characters, and for words.
-    sources: [SavedSource; 2],
+    sources: [Source; 2],
     filters: Section,
     parameters: Section,
 }
@@ -33,10 +33,10 @@ pub(super) struct SavedFamiliarity {
 /// Where a document's symbol ids come from.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum SavedSource {
+enum Source {
     /// The fused table with this index, which has read the document already.
     Table(usize),
-    Own(Preprocessing, SavedVocabulary),
+    Own(Preprocessing),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,25 +53,15 @@ pub(super) struct Familiarity {
     parameters: Parameters,
 }
 
-enum Source {
-    Table(usize),
-    Own(Preprocessing, MappedVocabulary),
-}
-
 impl Familiarity {
     pub fn open(saved: &SavedFamiliarity, fusion: &SavedFusion, file: &ModelFile, classes: usize) -> Result<Self> {
-        let open = |source: &SavedSource| match source {
-            SavedSource::Table(index) if *index < fusion.readings().count() => Ok(Source::Table(*index)),
-            SavedSource::Table(_) => Err(file.damaged("it names a table that it lacks")),
-            SavedSource::Own(preprocessing, vocabulary) => {
-                Ok(Source::Own(preprocessing.clone(), vocabulary.open(file)?))
-            }
-        };
+        let exists = |source: &Source| !matches!(*source, Source::Table(index) if index >= fusion.readings().count());
+        ensure!(saved.sources.iter().all(exists), file.damaged("it names a table that it lacks"));
         let filters: Array<u64> = file.array(saved.filters)?;
         let parameters: Parameters = file.value(saved.parameters)?;
         let is_sound = parameters.layout.fits(classes, filters.len()) && parameters.norms.has_classes(classes);
         ensure!(is_sound, file.damaged("its classes do not add up"));
-        Ok(Self { sources: [open(&saved.sources[0])?, open(&saved.sources[1])?], filters, parameters })
+        Ok(Self { sources: saved.sources.clone(), filters, parameters })
     }
 
     /// The threshold for [`FamiliarityScorer::assess`] that rejects this share of familiar documents.
@@ -82,9 +72,8 @@ impl Familiarity {
     pub fn scorer(&self) -> FamiliarityScorer<'_> {
         let readers = self.sources.each_ref().map(|source| match source {
             Source::Table(index) => Reader::Table(*index),
-            Source::Own(preprocessing, vocabulary) => {
-                let encoder = Encoder::new(preprocessing, Deferred::new(vocabulary.index()));
-                Reader::Own(Box::new(encoder), Encoded::default())
+            Source::Own(preprocessing) => {
+                Reader::Own(Box::new(Encoder::new(preprocessing, Hashed)), Encoded::default())
             }
         });
         FamiliarityScorer { familiarity: self, readers }
@@ -94,12 +83,12 @@ impl Familiarity {
 /// One thread's means of assessing documents.
 pub(super) struct FamiliarityScorer<'a> {
     familiarity: &'a Familiarity,
-    readers: [Reader<'a>; 2],
+    readers: [Reader; 2],
 }
 
-enum Reader<'a> {
+enum Reader {
     Table(usize),
-    Own(Box<Encoder<Deferred<WordIndex<'a>>>>, Encoded),
+    Own(Box<Encoder<Hashed>>, Encoded),
 }
 
 #[derive(Clone, Copy)]

@@ -10,14 +10,13 @@ use super::stacking::Rule;
 use super::training::{Adaptation, Training};
 use super::weighing::{Learners, Weighing};
 use super::{excerpts, genres, pieces};
-use crate::classify::classifier::{AdaptationRecord, Classifier, ClassifierManifest, KIND};
-use crate::classify::familiarity::SavedFamiliarity;
+use crate::classify::classifier::{AdaptationRecord, Classifier};
 use crate::classify::members::FitContext;
 use crate::classify::members::attribution::add_weighted;
 use crate::classify::{Dataset, Shares};
 use crate::error::{Error, Result, ensure};
 use crate::resources::Resources;
-use crate::store::{ModelWriter, Output};
+use crate::store::Output;
 
 /// What a classifier is fitted for.
 enum Role<'a> {
@@ -116,11 +115,7 @@ impl Plan {
         let (weighing, learners) = Weighing::new(self, class_sizes, context)?;
         match role {
             Role::Member => weighing.temporary_classifier(learners, context),
-            Role::Whole { output, adapts: false, .. } => {
-                let file = ModelWriter::new(output, &data.scratch)?;
-                let manifest = weighing.write(learners, context, &file)?;
-                finish(manifest, &weighing, context, data, file)
-            }
+            Role::Whole { output, adapts: false, .. } => weighing.save(learners, context, context, output),
             Role::Whole { output, adapts: true, shares } => fit_adapted(weighing, learners, context, shares, output),
         }
     }
@@ -137,32 +132,13 @@ fn fit_adapted(
     let sample = context.training.unlabelled.last().expect("the sample was added");
     let mut record = AdaptationRecord { documents: sample.metadata.len(), self_labelled: 0, shares };
     weighing.manifest.adaptation = Some(record.clone());
-    let file = ModelWriter::new(None, &context.data.scratch)?;
-    let classifier = finish(weighing.write(learners, context, &file)?, &weighing, context, context.data, file)?;
+    let unlimited = Training { max_size: None, ..context.training.clone() };
+    let classifier = weighing.save(learners, FitContext { training: &unlimited, ..context }, context, None)?;
     let Adapted { data, biases } = adapt(&weighing, classifier, context, sample, record.shares.as_deref())?;
     record.self_labelled = data.metadata.len() - context.data.metadata.len();
     weighing.manifest.adaptation = Some(record);
     add_weighted(&mut weighing.manifest.calibration.biases, 1.0, &biases);
 
-    let file = ModelWriter::new(output, &data.scratch)?;
     let adapted = FitContext { data: &data, hold_out: &HoldOut::nothing(&data), ..context };
-    let manifest = weighing.write(weighing.prepare(adapted)?, adapted, &file)?;
-    finish(manifest, &weighing, context, &data, file)
-}
-
-/// Adds what is familiar from the labelled documents of `context`. The members were fitted on `all_text`.
-fn finish(
-    mut manifest: ClassifierManifest,
-    weighing: &Weighing,
-    context: FitContext,
-    all_text: &Dataset,
-    file: ModelWriter,
-) -> Result<Classifier> {
-    if manifest.calibrated_on > 0 {
-        let FitContext { data, hold_out, .. } = context;
-        let familiarity =
-            SavedFamiliarity::learn(data, hold_out, &weighing.evidence, all_text, &manifest.fusion, &file)?;
-        manifest.familiarity = Some(familiarity);
-    }
-    Classifier::from_file(file.finish(KIND, &manifest)?)
+    weighing.save(weighing.prepare(adapted)?, adapted, context, output)
 }

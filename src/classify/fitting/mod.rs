@@ -9,6 +9,7 @@ mod genres;
 pub(super) mod groups;
 mod pieces;
 pub(super) mod plan;
+mod saving;
 mod say;
 pub(super) mod stacking;
 pub(super) mod training;

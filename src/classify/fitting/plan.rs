@@ -37,6 +37,9 @@ pub struct Plan {
     /// A member with less than this share of the strongest one's influence is dropped.
     #[serde(default)]
     pub(super) drop_below: f64,
+    /// The fused tables leave out the weights that matter least, up to this share of what all of them matter.
+    #[serde(default)]
+    pub(super) drop_weights: f64,
     #[serde(default)]
     pub(super) resources: ResourcePlan,
     #[serde(rename = "member")]
@@ -46,6 +49,10 @@ pub struct Plan {
 impl Plan {
     /// Fails if this build of gramlet cannot fit the plan, whatever the data.
     pub(crate) fn check(&self) -> Result<()> {
+        ensure!(
+            (0.0..1.0).contains(&self.drop_weights),
+            Error::settings(format_args!("drop-weights in the recipe {} must be from 0 to below 1", self.name))
+        );
         let fits = self.max_fits();
         ensure!(
             fits <= MAX_FITS,

@@ -19,6 +19,8 @@ pub struct Training {
     pub adaptation: Option<Adaptation>,
     /// Resources in files.
     pub files: Files,
+    /// The most bytes that the classifier's file may take. What matters least is left out until it fits.
+    pub max_size: Option<u64>,
     /// Called after each batch that a neural network learns from, on any thread.
     pub on_progress: Option<Arc<OnProgress>>,
 }

@@ -8,10 +8,10 @@ use super::groups::Groups;
 use super::plan::Plan;
 use super::say::{self, Labelled};
 use super::stacking::{Rule, influential_members, to_votes};
-use crate::classify::classifier::{Classifier, ClassifierManifest, HeldOutAccuracy, KIND};
+use crate::classify::classifier::{ClassifierManifest, HeldOutAccuracy};
 use crate::classify::familiarity::HeldOutEvidence;
 use crate::classify::members::attribution::add_weighted;
-use crate::classify::members::fusion::{Fusion, SavedFusion};
+use crate::classify::members::fusion::SavedFusion;
 use crate::classify::members::kinds::MemberPlan;
 use crate::classify::members::linear::SharedWork;
 use crate::classify::members::{FitContext, Learner};
@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::learn::accuracy;
 use crate::learn::calibration::Calibration;
 use crate::parallel;
-use crate::store::{ModelWriter, Section};
+use crate::store::Section;
 
 /// Stacking takes no more folds once it has this many scores from each member, documents, and documents of a class.
 const ENOUGH_SCORES: usize = 10_000;
@@ -38,6 +38,8 @@ pub(super) struct Weighing<'a> {
     /// It lacks all that lies in a file.
     pub manifest: ClassifierManifest,
     pub evidence: HeldOutEvidence,
+    /// As in the plan.
+    pub drop_weights: f64,
 }
 
 pub(super) type Learners<'a> = Vec<Box<dyn Learner + 'a>>;
@@ -85,6 +87,7 @@ impl<'a> Weighing<'a> {
             fusion: SavedFusion::default(),
             familiarity: None,
             adaptation: None,
+            max_size: None,
         };
         let log_prior = manifest.log_prior(Prior::Training);
         let start = manifest.start(Prior::Training);
@@ -99,39 +102,12 @@ impl<'a> Weighing<'a> {
             add_weighted(row, -1.0, &log_prior);
         }
         let evidence = HeldOutEvidence { documents, excerpts, log_prior };
-        Ok((Self { members, manifest, evidence }, retain(learners, &is_saved)))
+        Ok((Self { members, manifest, evidence, drop_weights: plan.drop_weights }, retain(learners, &is_saved)))
     }
 
     /// Learners of the same members, for other documents.
     pub fn prepare<'b>(&'b self, context: FitContext<'b>) -> Result<Learners<'b>> {
         prepare(&self.members, context)
-    }
-
-    /// The members and their weights alone, in a temporary file.
-    pub fn temporary_classifier(&self, learners: Learners, context: FitContext) -> Result<Classifier> {
-        let file = ModelWriter::new(None, &context.data.scratch)?;
-        let manifest = self.write(learners, context, &file)?;
-        Classifier::from_file(file.finish(KIND, &manifest)?)
-    }
-
-    /// Fits each learner on all its documents, and writes it into `file`.
-    pub fn write(&self, learners: Learners, context: FitContext, file: &ModelWriter) -> Result<ClassifierManifest> {
-        let mut manifest = self.manifest.clone();
-        manifest.resources = file.value(&**context.resources)?;
-        let mut fusion = Fusion::new(context.data);
-        for (index, (learner, &weight)) in learners.into_iter().zip(&manifest.calibration.weights).enumerate() {
-            manifest.members.push(if manifest.rule.is_linear() && weight != 0.0 {
-                learner.fit_fused(file, fusion.for_member(index, weight))?
-            } else {
-                learner.fit(file)?
-            });
-        }
-        if manifest.rule == Rule::Stack && manifest.calibrated_on == 0 {
-            // Stacking adds the prior itself, and has nothing by which to take it out of the members' biases.
-            fusion.drop_biases();
-        }
-        manifest.fusion = fusion.finish(file)?;
-        Ok(manifest)
     }
 }
 

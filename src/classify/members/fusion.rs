@@ -11,17 +11,17 @@ use super::{Member, MemberScorer, SavedMember, WeightedNgram};
 use crate::classify::Dataset;
 use crate::corpus::Batch;
 use crate::error::{Result, ensure};
-use crate::fused::{Growth, SavedTable, Table, TableBuilder, TableScorer};
+use crate::fused::{Growth, SavedTable, Table, TableBuilder, TableScorer, Terms};
 use crate::lm::Encoded;
 use crate::store::{ModelFile, ModelWriter, Section};
-use crate::text::{Interner, Preprocessing, SavedVocabulary, Spans};
+use crate::text::{Interner, Preprocessing, Spans};
 
 /// The tables' part of the manifest.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SavedFusion {
     /// The indices of the members whose evidence the tables give.
     pub members: Vec<usize>,
-    tables: Vec<SavedTable>,
+    pub tables: Vec<SavedTable>,
     /// By class, what those members add to every document. Empty if there are none.
     biases: Vec<f64>,
 }
@@ -46,13 +46,16 @@ pub(crate) struct Fusion<'a> {
     /// The index of the member in hand, and its weight.
     member: (usize, f64),
     members: Vec<usize>,
-    tables: Vec<((Preprocessing, Growth), SavedVocabulary, TableBuilder)>,
+    tables: Vec<TableBuilder>,
     biases: Vec<f64>,
+    /// Whether members also save what only describes them: their language models and their top n-grams.
+    pub has_extras: bool,
 }
 
 impl<'a> Fusion<'a> {
-    pub fn new(data: &'a Dataset) -> Self {
-        Self { data, member: (0, 1.0), members: Vec::new(), tables: Vec::new(), biases: vec![0.0; data.labels.len()] }
+    pub fn new(data: &'a Dataset, has_extras: bool) -> Self {
+        let biases = vec![0.0; data.labels.len()];
+        Self { data, member: (0, 1.0), members: Vec::new(), tables: Vec::new(), biases, has_extras }
     }
 
     /// What is added from now on is this member's.
@@ -69,25 +72,20 @@ impl<'a> Fusion<'a> {
         self.biases.fill(0.0);
     }
 
-    /// `symbols` are all those of the training text. They are written to `file`, unless they are `saved` there already.
+    /// `symbols` are all those of the training text.
     pub fn add_terms(
         &mut self,
         preprocessing: &Preprocessing,
         growth: Growth,
         symbols: &Interner,
-        saved: Option<SavedVocabulary>,
-        file: &ModelWriter,
         terms: impl FnOnce(&mut AddTerm) -> Result<()>,
     ) -> Result<()> {
-        let kind = (preprocessing.clone(), growth);
-        let place = self.tables.iter().position(|(known, ..)| *known == kind).unwrap_or(self.tables.len());
-        if place == self.tables.len() {
-            let vocabulary =
-                saved.map_or_else(|| SavedVocabulary::write(symbols, 0..symbols.len() as u32, file), Ok)?;
-            let builder = TableBuilder::new(preprocessing, symbols.len(), self.biases.len(), &self.data.scratch);
-            self.tables.push((kind, vocabulary, builder));
-        }
-        let (.., builder) = &mut self.tables[place];
+        let place = self.tables.iter().position(|table| table.is_for(preprocessing, growth));
+        let place = place.unwrap_or_else(|| {
+            self.tables.push(TableBuilder::new(preprocessing, growth, symbols, self.biases.len(), &self.data.scratch));
+            self.tables.len() - 1
+        });
+        let builder = &mut self.tables[place];
         let (index, member_weight) = self.member;
         terms(&mut |ngram, class, weight| builder.add(ngram, class, weight * member_weight as f32))?;
         builder.end_model();
@@ -95,13 +93,11 @@ impl<'a> Fusion<'a> {
         Ok(())
     }
 
-    pub fn finish(self, file: &ModelWriter) -> Result<SavedFusion> {
-        if self.members.is_empty() {
-            return Ok(SavedFusion::default());
-        }
-        let tables =
-            self.tables.into_iter().map(|((_, growth), vocabulary, builder)| builder.write(vocabulary, growth, file));
-        Ok(SavedFusion { members: self.members, tables: tables.try_collect()?, biases: self.biases })
+    /// Returns what is saved besides the tables, and the terms of each.
+    pub fn finish(self) -> Result<(SavedFusion, Vec<Terms>)> {
+        let biases = if self.members.is_empty() { Vec::new() } else { self.biases };
+        let terms = self.tables.into_iter().map(TableBuilder::sort).try_collect()?;
+        Ok((SavedFusion { members: self.members, tables: Vec::new(), biases }, terms))
     }
 }
 
@@ -208,6 +204,10 @@ impl Summary {
         file: &ModelWriter,
     ) -> Result<SavedMember> {
         Ok(SavedMember::Fused(Self { name, description, top_ngrams: file.value(&top_ngrams)? }))
+    }
+
+    pub fn extra_bytes(&self) -> u64 {
+        self.top_ngrams.bytes()
     }
 
     pub fn open(&self, file: &ModelFile) -> Box<dyn Member> {

@@ -1,13 +1,13 @@
 //! The list of the kinds of member, from a recipe's key or a file's to the code for each.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
 use super::cotrain::{CotrainPlan, Cotrained};
 use super::linear::delta::DeltaPlan;
 use super::linear::{LinearPlan, SharedWork};
-use super::lm::{LanguageModels, LmPlan, Save};
+use super::lm::{LanguageModels, LmPlan, PackedModels, Save};
 use super::neural::{self, NeuralPlan};
 use super::recipe::{Nested, RecipePlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
@@ -133,11 +133,24 @@ impl MemberPlan {
 }
 
 impl SavedMember {
+    /// The bytes of what only describes the member.
+    pub fn extra_bytes(&self) -> u64 {
+        match self {
+            Self::PackedLm(_, packed) => packed.bytes(),
+            Self::Fused(summary) => summary.extra_bytes(),
+            _ => 0,
+        }
+    }
+
     /// Checks whatever a scorer takes on trust.
     pub fn open(&self, file: &ModelFile, resources: &Arc<Resources>, classes: usize) -> Result<Box<dyn Member>> {
         let resources = resources.clone();
         Ok(match self {
             Self::Lm(saved) => Box::new(LanguageModels::open(saved, file, resources, classes)?),
+            Self::PackedLm(view, packed) => {
+                let (view, packed, file) = (*view, (**packed).clone(), file.clone());
+                Box::new(PackedModels { view, packed, file, resources, classes, unpacked: OnceLock::new() })
+            }
             Self::Vector(section) => Box::new(WithResources::<VectorModel> { model: file.value(*section)?, resources }),
             Self::Cotrain(section) => Box::new(WithResources::<Cotrained> { model: file.value(*section)?, resources }),
             Self::Neural(section) => neural::open(file, *section, resources, classes)?,

@@ -23,7 +23,7 @@ use crate::classify::fitting::folds::HoldOut;
 use crate::classify::fitting::training::Training;
 use crate::corpus::{Batch, Batches};
 use crate::error::Result;
-use crate::lm::{MulticlassModel, SavedMulticlass};
+use crate::lm::{MulticlassModel, PackedMulticlass, SavedMulticlass};
 use crate::parallel;
 use crate::resources::{Resources, View};
 use crate::store::{ModelWriter, Section};
@@ -139,6 +139,12 @@ pub(crate) trait Learner: Sync {
     fn fit_fused(&self, file: &ModelWriter, _fusion: &mut Fusion) -> Result<SavedMember> {
         self.fit(file)
     }
+
+    /// The same for a member that gives no evidence, and is saved for its details. Without `has_extras`, it may keep
+    /// only its name.
+    fn fit_for_details(&self, file: &ModelWriter, _has_extras: bool) -> Result<SavedMember> {
+        self.fit(file)
+    }
 }
 
 /// A fitted member's part of the manifest.
@@ -146,6 +152,7 @@ pub(crate) trait Learner: Sync {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum SavedMember {
     Lm(Box<SavedModels>),
+    PackedLm(View, Box<PackedMulticlass>),
     Vector(Section),
     Cotrain(Section),
     Neural(Section),
@@ -183,9 +190,14 @@ pub(crate) trait Member: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// The member's language models, if they can stand alone.
-    fn language_models(&self) -> Option<&MulticlassModel> {
-        None
+    /// Whether it has language models that can be used without the classifier.
+    fn can_stand_alone(&self) -> bool {
+        false
+    }
+
+    /// Its language models, if it has any. The first call may unpack them.
+    fn language_models(&self) -> Result<Option<&MulticlassModel>> {
+        Ok(None)
     }
 }
 

@@ -46,15 +46,19 @@ impl MulticlassEstimator {
     /// list only the n-grams that are needed to score it.
     pub fn write(&self, file: &ModelWriter, held_out: Option<u16>) -> Result<SavedMulticlass> {
         let tree = self.count(held_out, false)?;
+        let extras = self.extras(&tree);
+        writer::write(tree, extras, file, &self.scratch)
+    }
+
+    pub(super) fn extras(&self, tree: &Tree<Smoothing>) -> Extras<'_> {
         let fallbacks = |by_class: &Vec<Discounts>| by_class.iter().filter(|discounts| discounts.fallback).count();
-        let extras = Extras {
+        Extras {
             preprocessing: self.preprocessing.clone(),
             symbols: &self.symbols,
             base: tree.walk.base.by_word.iter().copied().map(log10).collect(),
             fallbacks: tree.walk.discounts.iter().map(fallbacks).collect(),
             scores_unknown: self.base == BaseKind::PerClass,
-        };
-        writer::write(tree, extras, file, &self.scratch)
+        }
     }
 
     pub(super) fn count(&self, held_out: Option<u16>, with_words: bool) -> Result<Tree<Smoothing>> {

@@ -10,6 +10,7 @@ mod estimator;
 mod extract;
 mod memo;
 mod model;
+mod packed;
 mod rows;
 mod scorer;
 mod sum;
@@ -22,5 +23,6 @@ mod writer;
 
 pub(crate) use estimator::MulticlassEstimator;
 pub(crate) use model::{MulticlassModel, SavedMulticlass};
+pub(crate) use packed::PackedMulticlass;
 pub(crate) use scorer::MulticlassScorer;
 pub(crate) use totals::ClassTotals;

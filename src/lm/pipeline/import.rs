@@ -248,7 +248,7 @@ impl Importer<'_> {
         let mut conflict = None;
         let visit = |length: usize, last_word: u32, node: &Node| {
             let level = length - 1;
-            survey.ngrams[level] += distinct_words(node);
+            survey.ngrams[level] += node.distinct_words();
             survey.contexts[level][(last_word - words.start) as usize] += 1;
         };
         let report = |flaw| match flaw {
@@ -274,7 +274,7 @@ impl Importer<'_> {
     }
 
     fn into_tree(self, sorted: Vec<SpillBuffer>, survey: Survey) -> Result<Tree<Assembler>> {
-        let ngrams = std::iter::once(distinct_words(&self.assembler.root)).chain(survey.ngrams).collect();
+        let ngrams = std::iter::once(self.assembler.root.distinct_words()).chain(survey.ngrams).collect();
         Ok(Tree {
             counts: NgramCounts::new(self.assembler.symbols, ngrams, survey.contexts)?,
             classes: self.assembler.classes,
@@ -283,8 +283,4 @@ impl Importer<'_> {
             workers: self.workers,
         })
     }
-}
-
-fn distinct_words(node: &Node) -> u64 {
-    node.successors.chunk_by(|a, b| a.word == b.word).count() as u64
 }

@@ -61,6 +61,11 @@ impl Node {
             .map(|found| (start, found.probability))
     }
 
+    /// How many words follow in any class.
+    pub fn distinct_words(&self) -> u64 {
+        self.successors.chunk_by(|a, b| a.word == b.word).count() as u64
+    }
+
     /// The back-off in a model of one class.
     #[inline(always)]
     pub fn only_backoff(&self) -> f32 {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{SharedWork, TOP_NGRAMS, cannot_vote, score_fold};
+use super::{SharedWork, cannot_vote, score_fold};
 use crate::classify::members::fusion::{Fusion, Summary};
 use crate::classify::members::kinds::Occasion;
 use crate::classify::members::{FitContext, HeldOutScores, Learner, SavedMember};
@@ -124,10 +124,10 @@ impl Learner for DeltaLearner<'_> {
 
     fn fit_fused(&self, file: &ModelWriter, fusion: &mut Fusion) -> Result<SavedMember> {
         let linear = self.fit_on(&self.context.divide(None).0)?;
-        super::add_to_fusion(&linear, &self.counts, Growth::Linear, file, fusion)?;
+        super::add_to_fusion(&linear, &self.counts, Growth::Linear, fusion)?;
         let symbols = &self.counts.symbols.interner;
         let spell = |word| Some(symbols.spell(&[word as u32], false));
         let description = vec![("words".into(), self.words.to_string())];
-        Summary::save("delta".into(), description, &linear.top_columns(TOP_NGRAMS, spell), file)
+        Summary::save("delta".into(), description, &super::top_ngrams(&linear, spell, fusion), file)
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::fusion::{Fusion, Summary};
 use super::kinds::Occasion;
-use super::{FitContext, HeldOutScores, Job, Learner, SavedMember};
+use super::{FitContext, HeldOutScores, Job, Learner, SavedMember, WeightedNgram};
 use crate::error::{Error, Result, ensure};
 use crate::features::{NgramCounts, NgramKind};
 use crate::fused::Growth;
@@ -170,15 +170,9 @@ fn score_fold(
     Ok(HeldOutScores { documents: score_all(&context.divide(Some(fold)).1)?, excerpts: score_all(&excerpts)? })
 }
 
-fn add_to_fusion(
-    linear: &Linear,
-    counts: &NgramCounts,
-    growth: Growth,
-    file: &ModelWriter,
-    fusion: &mut Fusion,
-) -> Result<()> {
+fn add_to_fusion(linear: &Linear, counts: &NgramCounts, growth: Growth, fusion: &mut Fusion) -> Result<()> {
     fusion.add_biases(&linear.biases);
-    fusion.add_terms(&counts.kind.preprocessing, growth, &counts.symbols.interner, None, file, |add| {
+    fusion.add_terms(&counts.kind.preprocessing, growth, &counts.symbols.interner, |add| {
         for (&weight, class) in linear.common.iter().zip(0..) {
             add(&[], class, weight);
             // A sentence's end is a token to the table, but has no column.
@@ -191,6 +185,10 @@ fn add_to_fusion(
         }
         Ok(())
     })
+}
+
+fn top_ngrams(linear: &Linear, spell: impl Fn(usize) -> Option<String>, fusion: &Fusion) -> Vec<Vec<WeightedNgram>> {
+    if fusion.has_extras { linear.top_columns(TOP_NGRAMS, spell) } else { Vec::new() }
 }
 
 impl Learner for LinearLearner<'_> {
@@ -217,13 +215,13 @@ impl Learner for LinearLearner<'_> {
     fn fit_fused(&self, file: &ModelWriter, fusion: &mut Fusion) -> Result<SavedMember> {
         let linear = self.whole()?;
         let NgramCounts { kind, symbols, .. } = &*self.counts;
-        add_to_fusion(linear, &self.counts, Growth::Root, file, fusion)?;
+        add_to_fusion(linear, &self.counts, Growth::Root, fusion)?;
         let spell = |column| Some(symbols.interner.spell(self.counts.ngram(column), self.plan.view == View::Char));
         let description = vec![
             ("lowercase".into(), kind.preprocessing.lowercase.to_string()),
             ("lengths".into(), kind.lengths.iter().join(",")),
             ("weights".into(), linear.weights.cells.len().to_string()),
         ];
-        Summary::save(self.plan.name(), description, &linear.top_columns(TOP_NGRAMS, spell), file)
+        Summary::save(self.plan.name(), description, &top_ngrams(linear, spell, fusion), file)
     }
 }
