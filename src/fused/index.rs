@@ -8,6 +8,9 @@ use crate::cpu::prefetch;
 /// What a look-up gives for an n-gram that is not there.
 pub(crate) const ABSENT: u32 = 0;
 
+/// One slot in this many stays empty.
+const EMPTY_SHARE: usize = 8;
+
 /// From the hashes of n-grams to numbers, in three steps so that cache misses can overlap.
 pub(crate) trait Index: Copy {
     fn probe(self, hash: u64) -> Probe;
@@ -52,7 +55,7 @@ impl Index for NgramIndex<'_> {
 impl IndexBuilder {
     /// The pilots and the slots of an [`NgramIndex`].
     pub fn finish(self) -> (Vec<u16>, Vec<Slot>) {
-        let arrangement = self.arrange();
+        let arrangement = self.arrange(EMPTY_SHARE);
         let mut slots: Vec<Slot> = bytemuck::zeroed_vec(arrangement.slots);
         for (Probe { slot, check }, value) in arrangement.entries() {
             slots[slot as usize] = Slot { check, value };

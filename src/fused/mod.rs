@@ -22,7 +22,7 @@ mod writer;
 pub(crate) use finder::Finder;
 pub(crate) use index::{ABSENT, NgramIndex};
 pub(crate) use perfect_hash::IndexBuilder;
-pub(crate) use pruning::{Price, Usage, knob};
+pub(crate) use pruning::{Price, Usage};
 pub(crate) use scorer::TableScorer;
 pub(crate) use table::{Growth, SavedTable, Table};
 pub(crate) use terms::{TableBuilder, Terms};

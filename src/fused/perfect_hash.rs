@@ -10,8 +10,6 @@ use rayon::prelude::*;
 
 pub(super) const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
 const NGRAMS_PER_GROUP: usize = 3;
-/// One slot in this many stays empty, so that the last groups soon find room.
-const EMPTY_SHARE: usize = 8;
 
 /// A polynomial in the symbols, so that the hash of any stretch of a text follows from those of two prefixes.
 #[inline(always)]
@@ -86,14 +84,15 @@ impl IndexBuilder {
         self.entries.push(Entry { hash: ngram.iter().copied().fold(0, extend), value });
     }
 
-    pub(super) fn arrange(mut self) -> Arrangement {
+    /// One slot in `empty_share` stays empty, so that the last groups find room.
+    pub(super) fn arrange(mut self, empty_share: usize) -> Arrangement {
         self.entries.par_sort_unstable_by_key(|entry| (entry.hash, entry.value));
         self.entries.dedup_by_key(|entry| entry.hash);
-        let mut slots = self.entries.len() + self.entries.len() / (EMPTY_SHARE - 1) + EMPTY_SHARE;
+        let mut slots = self.entries.len() + self.entries.len() / (empty_share - 1) + empty_share;
         loop {
             match self.find_pilots(slots) {
                 Some(pilots) => return Arrangement { pilots, slots, entries: self.entries },
-                None => slots += slots / EMPTY_SHARE,
+                None => slots += slots / empty_share,
             }
         }
     }

@@ -12,10 +12,8 @@ use crate::lm::Encoded;
 use crate::parallel;
 use crate::text::{END, Encoder, Hashed, Preprocessing, UNKNOWN};
 
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
+/// An n-gram is expected so much less often in new text than in as much training text, as in absolute discounting.
+const DISCOUNT: f32 = 0.7;
 /// What an n-gram takes besides its weights: its slot, its share of the pilots, and the header of a sparse row.
 const NGRAM_BYTES: f32 = 9.0;
 /// Prices are told apart by their top bits, which makes steps of 4 to 6%.
@@ -57,14 +55,12 @@ impl Price {
 }
 
 /// For each n-gram of a table in turn, how often it is expected in each token of new text.
-pub(crate) struct Usage(Vec<f32>, f32);
+pub(crate) struct Usage(Vec<f32>);
 
 impl Usage {
     /// From the text that the terms were learned from.
     pub fn measure(terms: &Terms, corpus: impl Batches) -> Result<Self> {
         let (counts, tokens) = count(terms, corpus)?;
-        let discount = knob("DISCOUNT", 0.7);
-        let power = knob("POWER", 1.0);
         // By symbol. The training text has no unknown ones, but new text has about as many as it had single ones.
         let mut unigrams = vec![0; terms.hashes.len()];
         let mut by_ngram = counts.iter();
@@ -78,13 +74,13 @@ impl Usage {
 
         let mut rates = Vec::with_capacity(counts.len());
         terms.for_each_ngram(|ngram, _| {
-            let rate = |count: u32| (count as f32 - discount).max(0.0).powf(power) / tokens;
+            let rate = |count: u32| (count as f32 - DISCOUNT).max(0.0) / tokens;
             rates.push(match *ngram {
                 [.., last, UNKNOWN] => rate(unigrams[last as usize]) * unknown_rate,
                 _ => rate(counts[rates.len()]),
             });
         })?;
-        Ok(Self(rates, knob("SHARING", 1.0)))
+        Ok(Self(rates))
     }
 
     fn for_each_ngram(&self, terms: &Terms, mut visit: impl FnMut(&[u32], &[(u16, f32)], Worth)) -> Result<()> {
@@ -97,10 +93,10 @@ impl Usage {
                 let root = if ngram.len() == 1 { &terms.root[..] } else { &[] };
                 Worth::Row { worth: rate * spread(weights, root, shape.classes), bytes: shape.slot_bytes() as f32 }
             } else {
-                // A weight matters to the documents of its own class and its close rivals, which share the occurrences.
+                // A weight matters only to the documents of its own class and its close rivals.
                 Worth::Pairs {
                     weights,
-                    rate: rate / (weights.len() as f32).powf(self.1),
+                    rate: rate / (weights.len() as f32).sqrt(),
                     bytes: shape.pair_bytes() as f32,
                 }
             };

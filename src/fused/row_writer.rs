@@ -65,7 +65,8 @@ impl RowWriter {
                 EitherOrBoth::Left(one) | EitherOrBoth::Right(one) => one,
             },
         ));
-        if !self.shape.is_short() && !must_be_dense && row.extra.len() <= self.max_pairs {
+        let can_be_sparse = !must_be_dense && row.extra.len() <= self.max_pairs;
+        if can_be_sparse && self.shape.header_can_name(parent.dense) {
             row.dense = parent.dense;
             row.dense_place = parent.dense_place;
             return self.write_sparse(place);

@@ -54,7 +54,12 @@ impl Shape {
     }
 
     pub fn is_valid(self) -> bool {
-        self.is_short() || (1..=4).contains(&self.id_bytes) && (2..=6).contains(&self.header_bytes)
+        self.is_short() || (1..=4).contains(&self.id_bytes) && (2..=4).contains(&self.header_bytes)
+    }
+
+    /// Whether a sparse row can build on this dense one.
+    pub fn header_can_name(self, dense: usize) -> bool {
+        !self.is_short() && dense >> (8 * self.header_bytes as u32 - COUNT_BITS - SHIFT_BITS) == 0
     }
 
     /// A short row takes a byte for each class, since the shift takes the place of the first.

@@ -1,8 +1,8 @@
 //! Makes a table of sorted terms.
 
-use super::pruning::{Price, Usage, knob};
+use super::pruning::{Price, Usage};
 use super::row_writer::RowWriter;
-use super::rows::{self, CHECK_BYTES, COUNT_BITS, PADDING, SHIFT_BITS, Shape};
+use super::rows::{CHECK_BYTES, PADDING, Shape};
 use super::terms::{Symbols, Terms};
 use super::{IndexBuilder, SavedTable, max_length};
 use crate::error::Result;
@@ -12,6 +12,11 @@ use crate::text::{END, UNKNOWN};
 /// The places in a [`RowWriter`] of the row of zeros and of the empty n-gram's. Each length has the one after the last.
 const NOTHING: usize = 0;
 const ROOT: usize = 1;
+
+/// For speed, a row is dense if it would have a pair for more than one class in this many.
+const DENSE_SHARE: usize = 6;
+/// One slot in this many stays empty. More would make the table sooner.
+const EMPTY_SHARE: usize = 20;
 
 /// What a table is to be good at.
 #[derive(Clone, Copy, PartialEq)]
@@ -86,12 +91,12 @@ impl<'a> NgramWriter<'a> {
         let mut shape = Shape { classes, id_bytes: 0, header_bytes: 0 };
         // A short row is no larger for it.
         let includes_suffixes = !terms.preprocessing.distinct && (aim == Aim::Speed || shape.is_short());
-        let max_parent = if includes_suffixes { terms.ngrams as u64 + 1 } else { rows::ROOT.into() };
         if !shape.is_short() {
-            shape.header_bytes = bytes_for(max_parent << (SHIFT_BITS + COUNT_BITS));
+            // Without suffixes, a sparse row builds on one of the first two dense ones.
+            shape.header_bytes = if includes_suffixes { 4 } else { 2 };
         }
         let max_pairs = match aim {
-            Aim::Speed => classes / knob("DENSE", 12.0) as usize,
+            Aim::Speed => classes / DENSE_SHARE,
             Aim::Size => classes / shape.pair_bytes(),
         };
         // The weights of a short row are differences.
@@ -135,7 +140,7 @@ impl<'a> NgramWriter<'a> {
         }
         let Shape { classes, id_bytes, .. } = draft.shape;
         let slot_bytes = draft.shape.slot_bytes();
-        let arrangement = index.arrange();
+        let arrangement = index.arrange(EMPTY_SHARE);
         let mut slots = vec![0; (1 + arrangement.slots) * slot_bytes + PADDING];
         for (probe, id) in arrangement.entries() {
             let slot = &mut slots[(1 + probe.slot as usize) * slot_bytes..][..slot_bytes];

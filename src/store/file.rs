@@ -126,6 +126,11 @@ impl ModelFile {
         postcard::from_bytes(self.checked(section)?).map_err(|_| self.damaged("a section cannot be read"))
     }
 
+    /// What [`ModelWriter::compressed`](super::ModelWriter::compressed) was given.
+    pub(crate) fn decompressed(&self, section: Section) -> Result<Vec<u8>> {
+        zstd::decode_all(self.checked::<u8>(section)?).map_err(|_| self.damaged("a section cannot be read"))
+    }
+
     /// Whether a file that opens with these bytes is a `.gram` file, or what is left of one.
     pub(crate) fn recognises(opening: &[u8]) -> bool {
         !opening.is_empty() && opening.iter().zip(MAGIC).all(|(&found, expected)| found == expected)

@@ -16,6 +16,8 @@ use crate::parallel::lock;
 /// makes opening and probing it much faster.
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
+/// Higher levels gain a few percent, in several times as long.
+const COMPRESSION_LEVEL: i32 = 5;
 /// What the manifest takes for a section, besides what the model's description does.
 const MAX_LISTING_BYTES: usize = 72;
 
@@ -94,6 +96,11 @@ impl ModelWriter {
     /// A section for data that is read into memory, not used in place.
     pub fn value(&self, value: &impl Serialize) -> Result<Section> {
         self.section(&postcard::to_stdvec(value).expect("a model is plain data"))
+    }
+
+    /// A section for data that is seldom read.
+    pub fn compressed(&self, bytes: &[u8]) -> Result<Section> {
+        self.section(&zstd::bulk::compress(bytes, COMPRESSION_LEVEL)?)
     }
 
     pub fn section_of_buffers(&self, buffers: &[SpillBuffer]) -> Result<Section> {

@@ -18,7 +18,7 @@ use crate::store::ModelWriter;
 use crate::text::{Encoder, Hashed, Preprocessing};
 
 /// More of a class's text would only make its filter too large for the cache.
-const MAX_CLASS_CHARACTERS: usize = 1 << 17;
+const MAX_CLASS_BYTES: usize = 1 << 17;
 /// So that one long document does not stand for its class.
 const MAX_DOCUMENT_CHARACTERS: usize = 1 << 14;
 
@@ -113,14 +113,15 @@ impl FoldFilters {
         // In the order of the fingerprints, so that the order of the input changes nothing.
         for (index, metadata) in data.metadata.iter().enumerate().sorted_by_key(|(_, metadata)| metadata.fingerprint) {
             let size = &mut sizes[usize::from(metadata.class)];
-            if *size < MAX_CLASS_CHARACTERS {
+            if *size < MAX_CLASS_BYTES {
                 *size += MAX_DOCUMENT_CHARACTERS.min(metadata.bytes as usize);
                 chosen.push(index);
             }
         }
         chosen.sort_unstable();
 
-        let layout = Layout::new(sizes.into_iter());
+        let sample = data.select(|index, _| chosen.binary_search(&index).is_ok());
+        let layout = Layout::new(characters_by_class(&sample)?.into_iter());
         let folds = 1 + usize::from(hold_out.folds.iter().copied().max().unwrap_or(0));
         let mut by_fold = vec![vec![0; layout.blocks()]; folds];
         let find_keys = |reader: &mut Reader, batch: Batch| {
@@ -138,7 +139,6 @@ impl FoldFilters {
             }
             Ok(())
         };
-        let sample = data.select(|index, _| chosen.binary_search(&index).is_ok());
         parallel::in_order(sample.batches(), &mut parallel::per_thread(|| Reader::new(readings)), find_keys, insert)?;
         Ok(Self { layout, by_fold })
     }
@@ -152,6 +152,18 @@ impl FoldFilters {
         }
         union
     }
+}
+
+/// How many characters each class's filter will be given.
+fn characters_by_class(sample: &Dataset) -> Result<Vec<usize>> {
+    let mut counts = vec![0; sample.labels.len()];
+    for batch in sample.batches() {
+        for (index, text) in batch?.lines_and_texts() {
+            let characters = String::from_utf8_lossy(text).chars().count();
+            counts[usize::from(sample.metadata[index as usize].class)] += characters.min(MAX_DOCUMENT_CHARACTERS);
+        }
+    }
+    Ok(counts)
 }
 
 struct Observer<'a> {

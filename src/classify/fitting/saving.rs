@@ -100,7 +100,7 @@ impl Weighing<'_> {
 
         let is_pruned = self.drop_weights > 0.0 || contents.max_size.is_some();
         let tables = Tables::new(&terms, is_pruned.then_some(context.data))?;
-        let price = tables.price_for(crate::fused::knob("LOSS", self.drop_weights as f32).into())?;
+        let price = tables.price_for(self.drop_weights)?;
         let mut drafts = tables.drafts(price, Aim::Speed)?;
         if let Some(max_size) = contents.max_size {
             let rest = file.bytes_with(&manifest, SECTIONS_PER_TABLE * terms.len())

@@ -8,12 +8,8 @@ use crate::error::Result;
 use crate::lm::multiclass::MulticlassEstimator;
 use crate::lm::multiclass::writer::Extras;
 use crate::lm::pipeline::tree::{self, Branch, Node, Tree, Walk};
-use crate::parallel;
 use crate::store::{ModelWriter, Section};
 use crate::text::Interner;
-
-/// Higher levels gain a few percent, in several times as long.
-const COMPRESSION_LEVEL: i32 = 5;
 
 impl MulticlassEstimator {
     /// Writes the models of all the text into `file`.
@@ -63,9 +59,7 @@ impl Columns {
     }
 
     fn write(self, file: &ModelWriter) -> Result<[Section; COLUMNS]> {
-        let compress = |(): &mut (), column: Vec<u8>| Ok(vec![zstd::bulk::compress(&column, COMPRESSION_LEVEL)?]);
-        let compressed = parallel::concat(self.0.into_iter().map(Ok), || (), compress)?;
-        let sections: Vec<_> = compressed.iter().map(|column| file.section(column)).try_collect()?;
+        let sections: Vec<_> = self.0.iter().map(|column| file.compressed(column)).try_collect()?;
         Ok(sections.try_into().expect("each column has a section"))
     }
 }

@@ -18,8 +18,7 @@ impl PackedMulticlass {
     pub fn unpack(&self, file: &ModelFile, classes: usize) -> Result<MulticlassModel> {
         let damaged = || file.damaged("its language models cannot be unpacked");
         ensure!((1..=MAX_ORDER).contains(&self.ngrams.len()), damaged());
-        let decompress = |&section| zstd::decode_all(file.checked::<u8>(section)?).map_err(|_| damaged());
-        let columns: Vec<_> = self.columns.iter().map(decompress).try_collect()?;
+        let columns: Vec<_> = self.columns.iter().map(|&column| file.decompressed(column)).try_collect()?;
         let mut reader = Reader {
             columns: Columns(std::array::from_fn(|column| &columns[column][..])),
             usual: Usual::for_tree(self.ngrams.len(), classes),
