@@ -62,15 +62,23 @@ fn change_bytes_in_use(sandbox: &Sandbox, step: usize, exercise: impl Fn()) {
 
 #[test]
 fn a_flipped_byte_in_a_language_model_is_found_and_harmless() {
-    let sandbox = with_model();
-    flip_bytes(&sandbox, 1);
-    sandbox.refuses("score bad text", &["bad is damaged"]);
-    #[cfg(unix)]
-    {
-        let model = Model::open(sandbox.path("m.gram")).unwrap();
-        let text = sandbox.text("text") + &prose(2, 20, 30);
-        change_bytes_in_use(&sandbox, 1, || _ = model.scorer().score(&text));
+    for (layout, step) in [("", 1), ("--compact", 3)] {
+        let sandbox = with_model();
+        sandbox.run(&format!("build text --order 3 {layout} -o m.gram"));
+        flip_bytes(&sandbox, step);
+        sandbox.refuses("score bad text", &["bad is damaged"]);
+        #[cfg(unix)]
+        {
+            let model = Model::open(sandbox.path("m.gram")).unwrap();
+            let text = sandbox.text("text") + &prose(2, 20, 30);
+            change_bytes_in_use(&sandbox, 1, || score_both_ways(&model, &text));
+        }
     }
+}
+
+fn score_both_ways(model: &Model, text: &str) {
+    model.scorer().score(text);
+    text.split_whitespace().fold(model.begin_sentence(), |state, word| model.score_word(&state, model.id(word)).1);
 }
 
 #[test]
@@ -194,7 +202,12 @@ fn fuzz(original: &[u8], rounds: usize, parse: impl Fn(&std::path::Path) -> gram
 fn score_with(path: &std::path::Path) -> gramlet::Result<()> {
     let loader =
         Loader { limits: gramlet::store::Limits { memory: Some(1 << 26), temp_dir: None }, ..Loader::default() };
-    loader.open(path).map(|model| _ = model.scorer().score(prose(1, 12, 25)))
+    let model = loader.open(path)?;
+    score_both_ways(&model, &prose(1, 12, 25));
+    if model.file().is_none() {
+        _ = model.write_arpa(&loader.limits, &mut std::io::sink());
+    }
+    Ok(())
 }
 
 #[test]
@@ -203,9 +216,22 @@ fn mutated_models_never_panic() {
     sandbox.run("convert m.gram -o m.arpa");
     fuzz(&sandbox.bytes("m.gram"), 1000, score_with);
     fuzz(&sandbox.bytes("m.arpa"), 2000, score_with);
-    if has_peer("build_binary") {
-        sandbox.peer("build_binary", "m.arpa m.bin");
-        fuzz(&sandbox.bytes("m.bin"), 3000, score_with);
+    for layout in ["probing", "trie", "-q 4 trie", "-a 255 trie", "-q 4 -a 255 trie"] {
+        sandbox.run(&format!("build_binary {layout} m.arpa m.bin"));
+        fuzz(&sandbox.bytes("m.bin"), 1500, score_with);
+    }
+}
+
+#[test]
+fn a_damaged_trie_is_not_converted() {
+    let sandbox = with_model();
+    sandbox.run("build_binary trie m.gram m.bin");
+    let trie = sandbox.bytes("m.bin");
+    let words = trie.windows(6).rposition(|bytes| bytes == b"<unk>\0").unwrap();
+    for (range, cause) in [(words + 6..words + 7, "hashes"), (words - 200..words, "make no sense")] {
+        let mut damaged = trie.clone();
+        damaged[range].fill(0xFF);
+        sandbox.write("bad", damaged).refuses("convert bad -o m.arpa", &["bad is damaged", cause]);
     }
 }
 

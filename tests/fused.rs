@@ -36,7 +36,8 @@ fn a_fused_language_model_gives_the_evidence_of_its_perplexities() {
                     _ => 0.0,
                 },
             );
-            assert_close(&log_odds(&rows), &expected.collect_vec(), 0.01);
+            // With more than two classes, weights have 8 bits.
+            assert_close(&log_odds(&rows), &expected.collect_vec(), if classes == 2 { 0.01 } else { 0.05 });
         }
     }
 }

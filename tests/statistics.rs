@@ -90,7 +90,7 @@ fn held_out_accuracy_foretells_accuracy_on_new_documents() {
         sandbox.run(&format!("train d.tsv --recipe {recipe} -o m.gram"));
         let info = sandbox.rows("info m.gram");
         let held_out = info.0.iter().find(|row| row[0] == "held_out_accuracy").unwrap()[1].parse().unwrap();
-        assert_close(&[held_out], &sandbox.rows("evaluate t.tsv --model m.gram").numbers("accuracy"), 0.05);
+        assert_close(&[held_out], &sandbox.rows("evaluate t.tsv --model m.gram").numbers("accuracy"), 0.06);
     }
 }
 

@@ -11,10 +11,7 @@ use crate::measure::{Bench, Measure, report, spaced_out, words};
 
 pub fn compare(bench: &Bench, train: &Path, test: &Path, memory: Option<&str>, scale: Option<usize>) -> Result<()> {
     let options = Options::default();
-    for (corpus, name) in [(train, "train"), (test, "test")] {
-        bench.prepare(corpus, &options, &format!("{name}.word"), |_, text| text.into())?;
-        bench.prepare(corpus, &options, &format!("{name}.char"), |_, text| spaced_out(text))?;
-    }
+    prepare(bench, train, test)?;
     bench.prepare(test, &options, "test.jsonl", |document, text| {
         serde_json::json!({"id": document.line, "text": text}).to_string()
     })?;
@@ -67,6 +64,15 @@ pub fn compare(bench: &Bench, train: &Path, test: &Path, memory: Option<&str>, s
             &check,
         );
         bench.run("rm large.*")?;
+    }
+    Ok(())
+}
+
+/// Writes both texts as words and as characters.
+pub fn prepare(bench: &Bench, train: &Path, test: &Path) -> Result<()> {
+    for (corpus, name) in [(train, "train"), (test, "test")] {
+        bench.prepare(corpus, &Options::default(), &format!("{name}.word"), |_, text| text.into())?;
+        bench.prepare(corpus, &Options::default(), &format!("{name}.char"), |_, text| spaced_out(text))?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! Needs GNU `time`, KenLM's `lmplz`, `build_binary` and `query`, and `fasttext` on the path.
 
 mod classifiers;
+mod compact;
 mod language_models;
 mod learners;
 mod measure;
@@ -19,6 +20,9 @@ struct Arguments {
     /// Text to build language models from and text to score, a tokenised sentence per line
     #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
     text: Vec<PathBuf>,
+    /// The same for the compact layout and for KenLM's own binaries
+    #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
+    compact: Vec<PathBuf>,
     /// Labelled documents to train and test classifiers on; may be repeated
     #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
     labelled: Vec<PathBuf>,
@@ -54,13 +58,20 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    if arguments.text.is_empty() && arguments.labelled.is_empty() && !arguments.clustering {
+    if arguments.text.is_empty()
+        && arguments.compact.is_empty()
+        && arguments.labelled.is_empty()
+        && !arguments.clustering
+    {
         println!("Give --text TRAIN TEST or --labelled TRAIN TEST to compare with the peers.");
         return Ok(());
     }
     let bench = Bench::new(arguments.runs, arguments.patience)?;
     for pair in arguments.text.chunks(2) {
         language_models::compare(&bench, &pair[0], &pair[1], arguments.memory.as_deref(), arguments.scale)?;
+    }
+    for pair in arguments.compact.chunks(2) {
+        compact::compare(&bench, &pair[0], &pair[1])?;
     }
     if arguments.clustering {
         learners::compare_clustering(&bench)?;

@@ -28,6 +28,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         lowercase: bool = False,
         seed: int = 0,
+        max_size: int | str | None = None,
         prior: Literal["training", "even"] = "training",
         threads: int | None = None,
         vectors: Path | None = None,
@@ -38,6 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.recipe = recipe
         self.lowercase = lowercase
         self.seed = seed
+        self.max_size = max_size
         self.prior = prior
         self.threads = threads
         self.vectors = vectors
@@ -75,6 +77,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         pool = None if unlabelled is None else _native.Dataset(readable(unlabelled), [[], [], []], self.threads)
         settings = SimpleNamespace(**self.get_params())
         settings.lexicon = [self.lexicon] if isinstance(self.lexicon, str | os.PathLike) else self.lexicon
+        settings.max_size = None if self.max_size is None else str(self.max_size)
         model = _native.Classifier.train(data, pool, settings)
         if model.calibration_warning is not None:
             warnings.warn(model.calibration_warning, stacklevel=2)

@@ -4,7 +4,9 @@ import copy
 import pickle
 import shutil
 import subprocess
+import sys
 
+import numpy
 import pytest
 from conftest import prose
 
@@ -29,12 +31,7 @@ def pair(request, models):
         if not shutil.which("build_binary"):
             pytest.skip("KenLM's build_binary is not on the path")
         subprocess.run(["build_binary", request.param, models / "lm.arpa", path], check=True, capture_output=True)
-    try:
-        return gramlet.Model(str(path)), kenlm.Model(str(models / "lm.arpa"))
-    except OSError as error:
-        if request.param == "trie" and "kenlm feature" in str(error):
-            pytest.skip("the package was built without the kenlm feature")
-        raise
+    return gramlet.Model(str(path)), kenlm.Model(str(models / "lm.arpa"))
 
 
 @pytest.mark.parametrize("bos", [True, False])
@@ -115,3 +112,35 @@ def test_errors_are_of_the_same_kinds(models):
                 module.Model(str(models / name))
         with pytest.raises(TypeError):
             module.Model(str(models / "lm.arpa")).score(None)
+
+
+@pytest.mark.parametrize("flags", ["probing", "trie", "-q 8 -b 7 -a 255 trie"])
+def test_decoders_open_our_binaries(models, tmp_path, flags):
+    if not shutil.which("build_binary"):
+        pytest.skip("KenLM's build_binary is not on the path")
+    ours, theirs = tmp_path / "ours.bin", tmp_path / "theirs.bin"
+    # From the .gram file, which KenLM itself could not have read.
+    for program, source, binary in [
+        ([sys.executable, "-m", "gramlet", "build_binary"], "lm.gram", ours),
+        (["build_binary"], "lm.arpa", theirs),
+    ]:
+        subprocess.run([*program, *flags.split(), models / source, binary], check=True, capture_output=True)
+    scores = [[list(kenlm.Model(str(path)).full_scores(line)) for line in SENTENCES[:20]] for path in (ours, theirs)]
+    assert scores[0] == scores[1]
+    hypotheses = decode(ours)
+    assert hypotheses == decode(theirs)
+    assert len({lm_score for _, lm_score in hypotheses}) > 1
+
+
+def decode(path):
+    """flashlight-text's hypotheses for seeded emissions, each with its score under the language model."""
+    decoding = pytest.importorskip("flashlight.lib.text.decoder")
+    from flashlight.lib.text.decoder.kenlm import KenLM
+    from flashlight.lib.text.dictionary import Dictionary
+
+    tokens = ["-", *sorted({word for line in prose(2, 20) for word in line.split()})]
+    emissions = numpy.random.default_rng(1).normal(size=(12, len(tokens))).astype(numpy.float32)
+    options = decoding.LexiconFreeDecoderOptions(20, len(tokens), 50, 1, 0, False, decoding.CriterionType.CTC)
+    decoder = decoding.LexiconFreeDecoder(options, KenLM(str(path), Dictionary(tokens)), 0, 0, [])
+    results = decoder.decode(emissions.ctypes.data, *emissions.shape)
+    return sorted((result.tokens, result.lmScore) for result in results)

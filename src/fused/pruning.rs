@@ -94,11 +94,7 @@ impl Usage {
                 Worth::Row { worth: rate * spread(weights, root, shape.classes), bytes: shape.slot_bytes() as f32 }
             } else {
                 // A weight matters only to the documents of its own class and its close rivals.
-                Worth::Pairs {
-                    weights,
-                    rate: rate / (weights.len() as f32).sqrt(),
-                    bytes: shape.pair_bytes() as f32,
-                }
+                Worth::Pairs { weights, rate: rate / (weights.len() as f32).sqrt(), bytes: shape.pair_bytes() as f32 }
             };
             visit(ngram, weights, worth);
         })

@@ -82,7 +82,8 @@ impl RowWriter {
 
     fn write_dense(&mut self, place: usize) -> u32 {
         let weights = &self.parents[place].weights;
-        let (skipped, baseline) = if self.shape.is_short() { (1, weights[0]) } else { (0, 0.0) };
+        // What all classes share changes nothing, and would only take up bits.
+        let (skipped, baseline) = if self.shape.is_short() { (1, weights[0]) } else { (0, midrange(weights)) };
         let weights = weights[skipped..].iter().map(|weight| weight - baseline);
         self.bytes.clear();
         if self.shape.classes == 2 {
@@ -124,6 +125,10 @@ impl RowWriter {
         self.sparse.extend(&[0; PADDING]);
         Ok([self.dense.finish()?, self.sparse.finish()?])
     }
+}
+
+fn midrange(weights: &[f32]) -> f32 {
+    weights.iter().copied().minmax().into_option().map_or(0.0, |(lowest, highest)| lowest.midpoint(highest))
 }
 
 /// The least at which all these weights fit 8 bits.

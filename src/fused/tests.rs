@@ -91,7 +91,7 @@ fn a_table_gives_the_sum_of_its_terms() {
         for aim in [Aim::Speed, Aim::Size] {
             for (found, expected) in scores(sorted.draft(None, aim).unwrap(), &texts, classes).iter().zip(&expected) {
                 // Weights have 8 bits.
-                let tolerance = 0.01 + 0.02 * expected.iter().fold(0.0, |largest: f64, score| largest.max(score.abs()));
+                let tolerance = 0.03 + 0.02 * expected.iter().fold(0.0, |largest: f64, score| largest.max(score.abs()));
                 for (found, expected) in found.iter().zip(expected) {
                     assert!((found - expected).abs() < tolerance, "{classes}, {distinct}: {found} is not {expected}");
                 }

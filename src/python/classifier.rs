@@ -13,7 +13,7 @@ use crate::classify::{self, Plan, Prediction, Training};
 use crate::corpus::Batch;
 use crate::recipe::Recipe;
 use crate::resources::Files;
-use crate::store::{Limits, Output};
+use crate::store::{Limits, Output, parse_size};
 use crate::text::label_key;
 
 #[pyclass(frozen, module = "gramlet._native")]
@@ -45,6 +45,7 @@ struct Settings {
     recipe: PathBuf,
     lowercase: bool,
     seed: u64,
+    max_size: Option<String>,
     threads: job::Threads,
     vectors: Option<PathBuf>,
     clusters: Option<PathBuf>,
@@ -70,12 +71,13 @@ impl Classifier {
 
     #[staticmethod]
     fn train(python: Python, data: &Dataset, unlabelled: Option<&Dataset>, settings: Settings) -> PyResult<Self> {
-        let Settings { recipe, lowercase, seed, threads, vectors, clusters, lexicon, pairs } = settings;
+        let Settings { recipe, lowercase, seed, max_size, threads, vectors, clusters, lexicon, pairs } = settings;
         let plan = Recipe::load(&recipe.to_string_lossy()).map_err(exception)?.plan;
         let unlabelled = unlabelled.iter().map(|text| text.0.clone()).collect();
         let files = Files { vectors, clusters, lexicon, pairs };
         let data = data.0.clone();
-        let training = Training { lowercase, seed, unlabelled, files, ..Training::default() };
+        let max_size = max_size.map(|size| parse_size(&size, 1)).transpose().map_err(exception)?;
+        let training = Training { lowercase, seed, max_size, unlabelled, files, ..Training::default() };
         Plan::check_all_used(std::slice::from_ref(&plan), &training).map_err(exception)?;
         job::run(python, threads, move || plan.fit(&data, &training, None)).map(Self)
     }

@@ -121,7 +121,7 @@ impl FoldFilters {
         chosen.sort_unstable();
 
         let sample = data.select(|index, _| chosen.binary_search(&index).is_ok());
-        let layout = Layout::new(characters_by_class(&sample)?.into_iter());
+        let layout = Layout::new(characters_by_class(&sample, readings)?.into_iter());
         let folds = 1 + usize::from(hold_out.folds.iter().copied().max().unwrap_or(0));
         let mut by_fold = vec![vec![0; layout.blocks()]; folds];
         let find_keys = |reader: &mut Reader, batch: Batch| {
@@ -155,13 +155,12 @@ impl FoldFilters {
 }
 
 /// How many characters each class's filter will be given.
-fn characters_by_class(sample: &Dataset) -> Result<Vec<usize>> {
+fn characters_by_class(sample: &Dataset, readings: &[Preprocessing; 2]) -> Result<Vec<usize>> {
+    let measure = |reader: &mut Reader, batch: Batch| Ok(reader.read(&batch).map(|text| text.len()).collect());
+    let lengths = parallel::concat(sample.batches(), || Reader::new(readings), measure)?;
     let mut counts = vec![0; sample.labels.len()];
-    for batch in sample.batches() {
-        for (index, text) in batch?.lines_and_texts() {
-            let characters = String::from_utf8_lossy(text).chars().count();
-            counts[usize::from(sample.metadata[index as usize].class)] += characters.min(MAX_DOCUMENT_CHARACTERS);
-        }
+    for (metadata, length) in sample.metadata.iter().zip(lengths) {
+        counts[usize::from(metadata.class)] += length.min(MAX_DOCUMENT_CHARACTERS);
     }
     Ok(counts)
 }

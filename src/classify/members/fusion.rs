@@ -203,7 +203,11 @@ impl Summary {
         top_ngrams: &[Vec<WeightedNgram>],
         file: &ModelWriter,
     ) -> Result<SavedMember> {
-        Ok(SavedMember::Fused(Self { name, description, top_ngrams: file.compressed(&postcard::to_stdvec(top_ngrams).expect("n-grams are plain data"))? }))
+        Ok(SavedMember::Fused(Self {
+            name,
+            description,
+            top_ngrams: file.compressed(&postcard::to_stdvec(top_ngrams).expect("n-grams are plain data"))?,
+        }))
     }
 
     pub fn extra_bytes(&self) -> u64 {
@@ -234,8 +238,9 @@ impl Member for FusedMember {
     }
 
     fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
-        let mut lists: Vec<Vec<WeightedNgram>> = postcard::from_bytes(&self.file.decompressed(self.summary.top_ngrams)?)
-            .map_err(|_| self.file.damaged("its n-grams cannot be read"))?;
+        let mut lists: Vec<Vec<WeightedNgram>> =
+            postcard::from_bytes(&self.file.decompressed(self.summary.top_ngrams)?)
+                .map_err(|_| self.file.damaged("its n-grams cannot be read"))?;
         for list in &mut lists {
             list.truncate(most);
         }

@@ -1,5 +1,5 @@
 //! The models of all classes in about a tenth of the room, for those that are seldom used. Weights are rounded to within
-//! 0.03%, and the models must be unpacked into memory.
+//! 0.004%, and the models must be unpacked into memory.
 //!
 //! The tree of contexts is written depth first, as columns of small numbers that are then compressed.
 
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::store::Section;
 use crate::text::Preprocessing;
 
-const STEPS_PER_UNIT: f32 = 4096.0;
+const STEPS_PER_UNIT: f32 = 32_768.0;
 
 /// The packed models' part of a manifest.
 #[derive(Clone, Serialize, Deserialize)]
