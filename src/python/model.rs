@@ -140,7 +140,7 @@ impl Model {
     fn file(&self) -> PyResult<ModelFile> {
         let file = self.with(|model, _| model.file().cloned())?;
         file.ok_or_else(|| {
-            Error::settings("a KenLM binary cannot be converted; use the ARPA file that it was made from")
+            Error::settings("a KenLM binary is not saved as it is; `gramlet convert` writes a trie as a .gram file")
         })
         .map_err(exception)
     }
