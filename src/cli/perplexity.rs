@@ -9,6 +9,7 @@ use super::flags::InputFlags;
 use super::input::Reading;
 use super::models::{Opening, warn_of_text};
 use super::rows::{Style, Table};
+use super::warn;
 use crate::lm;
 
 const FIGURES: [&str; 6] = ["model", "perplexity", "perplexity_excluding_oov", "tokens", "oov", "documents"];
@@ -47,9 +48,12 @@ impl Perplexity {
         }
         let results = lm::compare(&models, Reading::new(&self.on, &self.input.options())?)?;
 
+        warn(lm::comparison_warning(&models, &results).as_slice());
+
         let percentiles = PERCENTILES.map(|percent| format!("p{percent}"));
         let timing = if self.timing { &TIMING[..] } else { &[] };
         let names = FIGURES.into_iter().chain(percentiles.iter().map(String::as_str)).chain(timing.iter().copied());
+        let names = names.chain(["bits_per_byte"]);
         let table = Table::new(self.style, names);
         let mut rows = table.rows();
         for (path, load_time, result) in izip!(&self.models, load_times, &results) {
@@ -65,6 +69,7 @@ impl Perplexity {
                 rows.number(load_time.as_secs_f64());
                 rows.count((total.tokens as f64 / result.time.as_secs_f64()) as u64);
             }
+            rows.number(result.bits_per_byte());
         }
         Ok(rows.print()?)
     }

@@ -9,7 +9,7 @@ use super::models::{Opening, warn_of_text};
 use super::rows::{Rows, Style, Table};
 use super::{note, usage_error};
 use crate::corpus::{Batch, Options};
-use crate::lm;
+use crate::{lm, parallel};
 
 const FIGURES: [&str; 4] = ["log10", "tokens", "oov", "perplexity"];
 
@@ -27,6 +27,9 @@ pub struct Score {
     /// Passes JSON Lines records through, with the scores added under one new key
     #[arg(long)]
     annotate: bool,
+    /// Prints a row for each token, with its offsets in the raw text
+    #[arg(long, conflicts_with_all = ["annotate", "min_perplexity", "max_perplexity"])]
+    per_token: bool,
     /// The key for --annotate
     #[arg(long, default_value = "gramlet", value_name = "NAME", requires = "annotate")]
     field: String,
@@ -52,6 +55,9 @@ impl Score {
             return Err(usage_error("no perplexity lies between --min-perplexity and --max-perplexity"));
         }
         let model = self.opening.open(&self.model)?;
+        if self.per_token {
+            return self.print_tokens(&model);
+        }
         let options = Options { annotate: self.annotate.then(|| self.field.clone()), ..self.input.options() };
         let key = format!(",{}:", serde_json::to_string(&self.field)?);
         let table = if self.annotate {
@@ -93,6 +99,32 @@ impl Score {
         if filters {
             note(format_args!("kept {} of {} documents", tally.kept, tally.documents));
         }
+        Ok(printer.finish()?)
+    }
+
+    fn print_tokens(&self, model: &lm::Model) -> Result<()> {
+        let table = Table::new(self.style, ["id", "token", "start", "end", "log10", "length", "oov"]);
+        let mut printer = table.printer();
+        let mut sample = lm::Sample::default();
+        let mut total = lm::Score::default();
+        let score = |scorer: &mut lm::Scorer, batch: Batch| {
+            let mut rows = table.rows();
+            let mut total = lm::Score::default();
+            for document in batch.documents() {
+                for lm::LocatedToken { token, spelling, span } in scorer.locate_tokens(document.text) {
+                    rows.id(batch.id(&document)).text(&spelling).count(span.start).count(span.end);
+                    rows.number(token.log10.into()).count(token.length).count(u8::from(token.is_oov()));
+                    total += lm::Score::of(&[token]);
+                }
+            }
+            model.check().map(|()| (rows.bytes, total))
+        };
+        let corpus = sample.watch(Reading::streaming(&self.inputs, &self.input.options())?);
+        parallel::in_order(corpus, &mut parallel::per_thread(|| model.scorer()), score, |(rows, part)| {
+            total += part;
+            printer.print(&rows)
+        })?;
+        warn_of_text(&self.model, model.diagnose(total, &sample).as_ref());
         Ok(printer.finish()?)
     }
 }

@@ -26,11 +26,11 @@ pub(crate) use multiclass::{
 };
 pub use pipeline::import::ImportSettings;
 pub use preprocessing::Sample;
-pub use query::comparison::{CorpusScore, compare};
+pub use query::comparison::{CorpusScore, compare, comparison_warning};
 pub(crate) use query::encoded::Encoded;
 pub use query::ngram::Ngram;
 pub(crate) use query::score::perplexity;
-pub use query::score::{Score, Token};
+pub use query::score::{LocatedToken, Score, Token};
 pub use query::scorer::{Marks, Scorer};
 pub use query::state::State;
 pub use query::words::Words;

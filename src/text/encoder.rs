@@ -5,7 +5,7 @@ use wide::u8x16;
 use super::resolve::READ_BYTES;
 use super::tokenise::Tokeniser;
 use super::unicode::as_text;
-use super::{BEGIN, END, MARKS, Preprocessing, Resolve, SPACE, Unit, is_space};
+use super::{BEGIN, END, Preprocessing, Resolve, Unit, is_space};
 use crate::cpu::bits_where;
 
 /// Bytes searched for spaces at a time.
@@ -38,23 +38,15 @@ impl<R: Resolve> Encoder<R> {
     /// Appends each line of a document as a sentence, between its marks. Some ids may be
     /// stand-ins until [`settle`](Self::settle), so that their look-ups can overlap.
     pub fn document(&mut self, text: &[u8], ids: &mut Vec<u32>) {
-        if self.preprocessing.distinct || self.preprocessing.normalise.is_some_and(|style| !style.is_case_only()) {
+        for sentence in self.preprocessing.sentences(text) {
             ids.push(BEGIN);
             let start = ids.len();
-            self.symbols(text, ids);
+            self.split(&text[sentence], ids);
             if self.preprocessing.distinct {
+                self.settle(ids);
                 self.drop_repeats(ids, start);
             }
             ids.push(END);
-            return;
-        }
-        let text = text.strip_suffix(b"\n").unwrap_or(text);
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
-            ids.push(BEGIN);
-            self.split(self.without_marks(&text[start..end]), ids);
-            ids.push(END);
-            start = end + 1;
         }
     }
 
@@ -95,19 +87,6 @@ impl<R: Resolve> Encoder<R> {
         ids.truncate(kept);
     }
 
-    /// A pre-tokenised line that is wrapped in `<s>` and `</s>` already has its marks.
-    fn without_marks<'a>(&self, line: &'a [u8]) -> &'a [u8] {
-        let inner = || {
-            let inner = trim(line).strip_prefix(MARKS[BEGIN as usize])?.strip_suffix(MARKS[END as usize])?;
-            (is_space(*inner.first()?) && is_space(*inner.last()?)).then_some(inner)
-        };
-        if self.preprocessing.tokenise || self.preprocessing.pieces.is_some() || self.preprocessing.unit != Unit::Word {
-            line
-        } else {
-            inner().unwrap_or(line)
-        }
-    }
-
     fn split_words(&mut self, ids: &mut Vec<u32>) {
         let searched = (self.line.len() + 1).next_multiple_of(BLOCK);
         self.line.resize(searched + READ_BYTES, b' ');
@@ -141,7 +120,7 @@ impl<R: Resolve> Encoder<R> {
     }
 
     fn split_characters(&mut self, ids: &mut Vec<u32>) {
-        let gap = self.preprocessing.gap.as_ref().map_or(SPACE, String::as_bytes);
+        let gap = self.preprocessing.gap_symbol();
         if gap.is_empty() {
             self.line.retain(|&byte| !is_space(byte));
         }
@@ -194,7 +173,7 @@ fn learn_character(character: char, gap: &[u8], characters: &mut Vec<u32>, resol
     id
 }
 
-fn trim(line: &[u8]) -> &[u8] {
+pub(super) fn trim(line: &[u8]) -> &[u8] {
     let start = line.iter().position(|&byte| !is_space(byte)).unwrap_or(0);
     &line[start..line.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1)]
 }

@@ -5,7 +5,7 @@ use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, Ideo
 use icu_properties::{CodePointMapData, CodePointSetData};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::unicode::{BYTE_ORDER_MARK, NFC, as_text, compose, is_unicode_space};
+use super::unicode::{BYTE_ORDER_MARK, NFC, as_text, compose, is_unicode_space, may_compose};
 use super::{Preprocessing, Unit, pieces};
 
 /// Normalises, lowercases and spaces out text, as a [`Preprocessing`] says.
@@ -161,13 +161,8 @@ impl Tokeniser {
         let mut lowercase = character.to_lowercase();
         let folds_alone = lowercase.len() == 1 && character != 'Σ';
         let folded = if self.preprocessing.lowercase { lowercase.next().unwrap_or(character) } else { character };
-        // Besides marks, only Hangul jamo and a few letters beyond the first plane compose with
-        // what comes before them.
-        let may_compose = Group::Mark.contains(category)
-            || ('\u{1100}'..='\u{11FF}').contains(&character)
-            || role == Role::Letter && character > '\u{FFFF}';
         let is_simple = folds_alone
-            && !may_compose
+            && !may_compose(character)
             && character != BYTE_ORDER_MARK
             && NFC.is_normalized(folded.encode_utf8(&mut [0; 4]));
         self.known.resize(self.known.len().max(character as usize + 1), None);

@@ -5,7 +5,7 @@ use super::{BEGIN, END, Encoder, Preprocessing, Resolve};
 
 /// Keeps the text of every token, in place of looking it up.
 #[derive(Default)]
-struct Collector {
+pub(super) struct Collector {
     text: Vec<u8>,
     ends: Vec<usize>,
 }
@@ -19,6 +19,18 @@ impl Resolve for Collector {
 
     fn push_word(&mut self, text: &[u8], length: usize, ids: &mut Vec<u32>) {
         ids.push(self.id(&text[..length]));
+    }
+}
+
+impl Encoder<Collector> {
+    /// The symbols of a text, with no sentence marks.
+    pub(super) fn spellings(&mut self, text: &[u8]) -> impl Iterator<Item = &[u8]> {
+        self.resolver.text.clear();
+        self.resolver.ends.clear();
+        self.symbols(text, &mut Vec::new());
+        let Collector { text, ends } = &self.resolver;
+        let mut start = 0;
+        ends.iter().map(move |&end| &text[std::mem::replace(&mut start, end)..end])
     }
 }
 

@@ -1,7 +1,7 @@
 //! The results of scoring text: by token, and in total.
 
 use std::iter::Sum;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 
 use crate::lm::storage::WordId;
 
@@ -21,6 +21,17 @@ impl Token {
     pub fn is_oov(&self) -> bool {
         self.id == WordId::UNKNOWN
     }
+}
+
+/// A token with its place in a document.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LocatedToken {
+    /// Its score.
+    pub token: Token,
+    /// The symbol as preprocessing made it, even if the model lacks it.
+    pub spelling: String,
+    /// The characters of the raw text that it came from. That of `</s>` is empty, and the symbols of one character share it.
+    pub span: Range<usize>,
 }
 
 /// The totals of a document or a corpus.

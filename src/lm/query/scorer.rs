@@ -1,10 +1,14 @@
 //! Scores documents with one language model.
 
+use itertools::Itertools;
+
 use super::backend::{Backend, ScoreText};
 use super::encoded::{Encode, Encoded};
-use super::score::{Score, Token};
+use super::score::{LocatedToken, Score, Token};
+use super::state::State;
+use crate::lm::MAX_ORDER;
 use crate::lm::storage::WordId;
-use crate::text::{Preprocessing, is_space};
+use crate::text::{Located, Locator, Preprocessing, Unit, is_space};
 
 /// Which marks are put around a sentence.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,10 +29,14 @@ pub struct Scorer<'a> {
     encoded: Encoded,
     scores: Vec<Score>,
     tokens: Vec<Token>,
+    backend: &'a dyn Backend,
+    preprocessing: &'a Preprocessing,
+    /// It is made when it is first needed.
+    locator: Option<Box<Locator>>,
 }
 
 impl<'a> Scorer<'a> {
-    pub(crate) fn new(backend: &'a dyn Backend, preprocessing: &Preprocessing) -> Self {
+    pub(crate) fn new(backend: &'a dyn Backend, preprocessing: &'a Preprocessing) -> Self {
         Self {
             encoder: backend.encoder(preprocessing),
             text_scorer: backend.text_scorer(),
@@ -36,6 +44,9 @@ impl<'a> Scorer<'a> {
             encoded: Encoded::default(),
             scores: Vec::new(),
             tokens: Vec::new(),
+            backend,
+            preprocessing,
+            locator: None,
         }
     }
 
@@ -67,6 +78,55 @@ impl<'a> Scorer<'a> {
                 scores[document] = score;
             }
         });
+    }
+
+    /// The tokens of documents, end to end, as [`score_all`](Self::score_all) scores them.
+    pub(crate) fn tokens_of_all(&mut self, documents: impl IntoIterator<Item = impl AsRef<[u8]>>) -> &[Token] {
+        self.encoded.fill(&mut *self.encoder, documents);
+        self.tokens.clear();
+        self.text_scorer.score(self.encoded.words(), &mut |stretch| {
+            self.tokens.extend(stretch.tokens().filter(|token| token.id != WordId::BEGIN));
+        });
+        &self.tokens
+    }
+
+    /// The ids of the documents that were last scored, with their sentence marks.
+    pub(crate) fn words(&self) -> &[WordId] {
+        self.encoded.words()
+    }
+
+    /// Scores a document token by token, each with its place in the raw text. They add up to its [`score`](Self::score).
+    pub fn locate_tokens(&mut self, document: impl AsRef<[u8]>) -> Vec<LocatedToken> {
+        let locator = self.locator.get_or_insert_with(|| Box::new(Locator::new(self.preprocessing)));
+        let mut located = locator.locate(document.as_ref());
+        if self.preprocessing.distinct {
+            let end = located.pop();
+            located = located
+                .into_iter()
+                .unique_by(|symbol| self.backend.id(symbol.spelling.as_bytes()))
+                .chain(end)
+                .collect();
+        }
+        let tokens = self.tokens_of_all([document]).iter().zip(located);
+        tokens.map(|(&token, Located { spelling, span })| LocatedToken { token, spelling, span }).collect()
+    }
+
+    /// The state at the end of raw text whose last line is the start of a sentence. In a model of characters, a space at
+    /// its end counts.
+    pub fn state_after(&mut self, text: impl AsRef<[u8]>) -> State {
+        let text = text.as_ref();
+        let mut ids = Vec::new();
+        // A line break at the very end opens a sentence too.
+        self.encoder.document(if text.ends_with(b"\n") { &[] } else { text }, &mut ids);
+        self.encoder.settle(&mut ids);
+        ids.pop();
+        let gap = Some(self.preprocessing.gap_symbol())
+            .filter(|gap| self.preprocessing.unit == Unit::Char && !gap.is_empty());
+        let has_gap = ids.last() != Some(&WordId::BEGIN.0) && text.last().is_some_and(|&last| is_space(last));
+        ids.extend(gap.filter(|_| has_gap).map(|gap| self.backend.id(gap).0));
+        let start =
+            ids.iter().rposition(|&id| id == WordId::BEGIN.0).unwrap_or(0).max(ids.len().saturating_sub(MAX_ORDER));
+        ids[start..].iter().fold(State::default(), |state, &id| self.backend.score_word(&state, WordId(id)).1)
     }
 
     /// Scores sentences token by token, as KenLM does: line breaks are spaces, and in text that the
