@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
-use super::rows::{Style, Table};
+use super::rows::{Printer, Style, Table};
 use super::warn;
 use crate::classify::{self, Classifier};
 use crate::lm::{Loader, Model};
@@ -17,12 +17,20 @@ pub struct Info {
     /// Checks every byte against the file's checksums
     #[arg(long)]
     verify: bool,
+    /// Prints a language model's words instead, one a line
+    #[arg(long, conflicts_with_all = ["verify", "json"])]
+    words: bool,
     #[command(flatten)]
     style: Style,
 }
 
 impl Info {
     pub fn run(self) -> Result<()> {
+        if self.words {
+            let words = Loader::default().inspect(&self.file)?.words()?.list();
+            let lines = words.iter().flat_map(|word| word.iter().chain(b"\n")).copied().collect_vec();
+            return Ok(Printer::default().print(&lines)?);
+        }
         let file = Loader::gram_file(&self.file)?;
         let mut facts = Vec::new();
         if let Some(file) = &file {

@@ -8,11 +8,13 @@ mod convert;
 mod evaluate;
 mod explain;
 mod flags;
+mod generate;
 mod info;
 mod input;
 mod kenlm;
 mod limits;
 mod models;
+mod next;
 mod output;
 mod perplexity;
 mod progress;
@@ -59,6 +61,8 @@ enum Command {
     Build(build::Build),
     Score(score::Score),
     Perplexity(perplexity::Perplexity),
+    Next(next::Next),
+    Generate(generate::Generate),
     Convert(convert::Convert),
     Info(info::Info),
     Vectors(vectors::Vectors),
@@ -80,6 +84,8 @@ impl Command {
             Self::Build(command) => command.run(guard),
             Self::Score(command) => command.run(),
             Self::Perplexity(command) => command.run(),
+            Self::Next(command) => command.run(),
+            Self::Generate(command) => command.run(),
             Self::Convert(command) => command.run(guard),
             Self::Info(command) => command.run(),
             Self::Explain(command) => command.run(guard),

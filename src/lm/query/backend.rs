@@ -1,6 +1,8 @@
 //! What a [`Model`](crate::lm::Model) asks of whatever scores for it. This is where the type of a layout
 //! is hidden, so a call goes through a pointer once for a text, and never inside a loop.
 
+use std::cell::Cell;
+
 use super::backoff::{self, Backoff};
 use super::ngram::Ngram;
 use super::score::Token;
@@ -18,6 +20,37 @@ pub(crate) trait Backend: Vocabulary {
 
     /// Every n-gram, lower orders first.
     fn ngrams(&self) -> Result<Box<dyn Iterator<Item = Ngram> + Send + '_>>;
+
+    /// Nothing if it cannot give the words that follow a context.
+    fn successor_lists(&self) -> Option<&dyn SuccessorLists> {
+        None
+    }
+}
+
+/// The contexts of a state, by their lengths from 1 up.
+pub(crate) trait SuccessorLists {
+    fn backoff(&self, state: &State, length: usize) -> f32;
+
+    /// Visits the words that the context lists with a log probability of `floor` or more. `visit` returns the new floor.
+    fn for_each_successor(&self, state: &State, length: usize, floor: f32, visit: &mut dyn FnMut(WordId, f32) -> f32);
+}
+
+impl<S: Storage<Value = f32>> SuccessorLists for S {
+    fn backoff(&self, state: &State, length: usize) -> f32 {
+        let context = state.history().take(self.order() - 1).nth(length - 1);
+        context.map_or(0.0, |(_, context)| self.context_value(length, context))
+    }
+
+    fn for_each_successor(&self, state: &State, length: usize, floor: f32, visit: &mut dyn FnMut(WordId, f32) -> f32) {
+        let contexts = Vec::from_iter(state.history().take(length).map(|(_, context)| context));
+        let floor = Cell::new(floor);
+        Storage::for_each_successor(
+            self,
+            &contexts,
+            |log10| log10 >= floor.get(),
+            |word, log10| floor.set(visit(word, log10)),
+        );
+    }
 }
 
 pub(crate) trait ScoreText: Send {
@@ -58,5 +91,9 @@ impl<S: Storage<Value = f32>> Backend for S {
             let backoff = if is_context { self.context_value(words.len(), entry.context) } else { 0.0 };
             Ngram { words, log10: entry.value, backoff }
         })))
+    }
+
+    fn successor_lists(&self) -> Option<&dyn SuccessorLists> {
+        S::LISTS_SUCCESSORS.then_some(self)
     }
 }

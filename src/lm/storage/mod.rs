@@ -102,4 +102,17 @@ pub(crate) trait Storage: Vocabulary + Sized {
 
     /// Every n-gram, lower orders first. Fails if the layout does not keep their words.
     fn walk(&self) -> Result<impl Iterator<Item = (NgramWords, EntryOf<Self>)> + Send>;
+
+    /// Whether the layout can give the words that follow a context.
+    const LISTS_SUCCESSORS: bool = false;
+
+    /// Visits the words that are listed after a context, in any order, with their values. `contexts` has the suffixes of
+    /// that context, shortest first, and then itself. `is_wanted` is asked about each value first.
+    fn for_each_successor(
+        &self,
+        _contexts: &[Self::Context],
+        _is_wanted: impl Fn(Self::Value) -> bool,
+        _visit: impl FnMut(WordId, Self::Value),
+    ) {
+    }
 }

@@ -159,6 +159,31 @@ impl Storage for CompactTable {
         ids.into_iter().zip(2..).map(|(id, order)| self.entry(order, id))
     }
 
+    const LISTS_SUCCESSORS: bool = true;
+
+    fn for_each_successor(
+        &self,
+        contexts: &[ContextId],
+        is_wanted: impl Fn(f32) -> bool,
+        mut visit: impl FnMut(WordId, f32),
+    ) {
+        let children = |(level, context): (&Level, &ContextId)| level.children_of(context.ngram());
+        let all_siblings: SmallVec<[_; 8]> = self.levels.iter().zip(contexts).map(children).collect();
+        let (Some(level), Some(siblings)) = (self.levels.get(contexts.len()), all_siblings.last()) else { return };
+        for id in siblings.start..siblings.end.min(level.count) {
+            let log10 = level.probability(id);
+            if !is_wanted(log10) {
+                continue;
+            }
+            // From suffix to suffix, down to the unigram.
+            let mut rank = id - siblings.start;
+            for (level, siblings) in self.levels[1..].iter().zip(&all_siblings).rev() {
+                rank = level.suffix_rank(siblings.start.wrapping_add(rank), siblings.start);
+            }
+            visit(WordId(rank), log10);
+        }
+    }
+
     fn walk(&self) -> Result<impl Iterator<Item = (NgramWords, EntryOf<Self>)> + Send> {
         let listed = Walk::new(&self.levels).filter(|(words, _)| self.has_end || words[..] != [WordId::END]);
         Ok(listed.map(|(words, id)| {

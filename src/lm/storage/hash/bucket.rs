@@ -135,6 +135,25 @@ impl Bucket {
         self.0[OVERFLOW_LANE] & overflow_bit(key) != 0
     }
 
+    /// Visits the words that follow a context of this bucket's partition.
+    #[inline(always)]
+    pub fn for_each_successor(&self, shape: Shape, context: ContextId, mut visit: impl FnMut(WordId, RawEntry)) {
+        let word_mask = (1 << shape.word_bits) - 1;
+        let (quarters, _) = self.0.as_chunks::<4>();
+        let wanted = u32x4::splat(shape.key(context, WordId(word_mask)));
+        let matches = |quarter: usize| {
+            (u32x4::from_array(quarters[quarter]) | u32x4::splat(word_mask)).simd_eq(wanted).to_bitmask()
+        };
+        let mut slots = (matches(0) | matches(1) << 4) & ((1 << shape.slots()) - 1);
+        while slots != 0 {
+            let slot = slots.trailing_zeros() as usize;
+            slots &= slots - 1;
+            if self.0[slot] != EMPTY {
+                visit(WordId(self.0[slot] & word_mask), self.entry(shape, slot));
+            }
+        }
+    }
+
     pub fn entries(&self, shape: Shape) -> impl Iterator<Item = (u32, RawEntry)> {
         (0..shape.slots())
             .take_while(|&slot| self.0[slot] != EMPTY)

@@ -91,6 +91,15 @@ impl Finder<'_> {
         self.search(context, word, 0)
     }
 
+    /// They lie all over the context's partition.
+    #[inline(always)]
+    pub fn for_each_successor(&self, context: ContextId, mut visit: impl FnMut(WordId, RawEntry)) {
+        let Range { start, end } = self.partition(context);
+        for bucket in self.buckets.get(start as usize..end as usize).unwrap_or_default() {
+            bucket.for_each_successor(self.shape, context, &mut visit);
+        }
+    }
+
     /// The buckets of a context's partition.
     #[inline(always)]
     fn partition(&self, context: ContextId) -> Range<u32> {

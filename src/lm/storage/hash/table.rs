@@ -162,6 +162,23 @@ impl<V: Pod + Default + Send> Storage for HashTable<V> {
         searches.map_while(move |(finder, (_, context))| finder.find(context, word)).map(RawEntry::typed)
     }
 
+    const LISTS_SUCCESSORS: bool = true;
+
+    fn for_each_successor(
+        &self,
+        contexts: &[ContextId],
+        is_wanted: impl Fn(V) -> bool,
+        mut visit: impl FnMut(WordId, V),
+    ) {
+        let (Some(level), Some(&context)) = (self.levels.get(contexts.len() - 1), contexts.last()) else { return };
+        level.finder().for_each_successor(context, |word, entry| {
+            let value = entry.typed().value;
+            if is_wanted(value) {
+                visit(word, value);
+            }
+        });
+    }
+
     fn walk(&self) -> Result<impl Iterator<Item = (NgramWords, EntryOf<Self>)> + Send> {
         Ok(Walk::new(self).map(|(words, entry)| (words, entry.typed())))
     }
