@@ -9,8 +9,9 @@ use super::input::Reading;
 use super::limits::LimitFlags;
 use super::models::Splitting;
 use super::output::Destination;
+use super::shaping::Shaping;
 use super::{note, wrong_usage};
-use crate::lm::{Builder, Layout, Settings};
+use crate::lm::{Builder, Settings};
 use crate::store::Guard;
 use crate::text::{Preprocessing, Unit};
 
@@ -39,9 +40,8 @@ pub struct Build {
     /// Lowercases the text, here and when the model scores
     #[arg(long)]
     lowercase: bool,
-    /// Writes a file a sixth of the size, with 8-bit weights, which scores more slowly
-    #[arg(long)]
-    compact: bool,
+    #[command(flatten)]
+    shaping: Shaping,
     #[command(flatten)]
     splitting: Splitting,
     #[command(flatten)]
@@ -74,7 +74,9 @@ impl Build {
                 ..Preprocessing::default()
             },
             settings: Settings { order: self.order, prune: self.prune.clone(), ..Settings::default() },
-            layout: Layout::compact_if(self.compact),
+            vocabulary: self.shaping.vocabulary()?,
+            max_size: self.shaping.max_size,
+            layout: self.shaping.layout(),
             limits: self.limits.limits(),
         };
         builder.validate().map_err(wrong_usage)?;

@@ -5,9 +5,10 @@ use anyhow::{Result, ensure};
 use super::limits::LimitFlags;
 use super::models::Preparation;
 use super::output::Destination;
+use super::shaping::Shaping;
 use super::warn;
 use crate::classify::{self, Classifier};
-use crate::lm::{Layout, Loader};
+use crate::lm::Loader;
 use crate::store::Guard;
 
 /// Converts a language model from ARPA, .gram or a KenLM trie to ARPA or .gram, or takes one out of a classifier
@@ -27,9 +28,8 @@ pub struct Convert {
     /// Which of the class's models, by the name that `info` gives
     #[arg(long, value_name = "NAME", requires = "class")]
     member: Option<String>,
-    /// Writes a file a sixth of the size, with 8-bit weights, which scores more slowly
-    #[arg(long)]
-    compact: bool,
+    #[command(flatten)]
+    shaping: Shaping,
     #[command(flatten)]
     preparation: Preparation,
     #[command(flatten)]
@@ -39,8 +39,7 @@ pub struct Convert {
 impl Convert {
     pub fn run(self, guard: Guard) -> Result<()> {
         let output = guard.create(&self.output)?;
-        let loader =
-            Loader { layout: Layout::compact_if(self.compact), ..self.preparation.loader(self.limits.limits())? };
+        let loader = self.shaping.apply(self.preparation.loader(self.limits.limits())?)?;
         if let Some(class) = &self.class {
             return Ok(Classifier::open(&self.input)?.extract(class, self.member.as_deref(), &loader, output)?);
         }

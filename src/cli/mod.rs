@@ -13,6 +13,7 @@ mod info;
 mod input;
 mod kenlm;
 mod limits;
+mod mix;
 mod models;
 mod next;
 mod output;
@@ -22,6 +23,7 @@ mod recipes;
 mod results;
 mod rows;
 mod score;
+mod shaping;
 mod terminal;
 mod train;
 mod vectors;
@@ -63,6 +65,7 @@ enum Command {
     Perplexity(perplexity::Perplexity),
     Next(next::Next),
     Generate(generate::Generate),
+    Mix(mix::Mix),
     Convert(convert::Convert),
     Info(info::Info),
     Vectors(vectors::Vectors),
@@ -86,6 +89,7 @@ impl Command {
             Self::Perplexity(command) => command.run(),
             Self::Next(command) => command.run(),
             Self::Generate(command) => command.run(),
+            Self::Mix(command) => command.run(guard),
             Self::Convert(command) => command.run(guard),
             Self::Info(command) => command.run(),
             Self::Explain(command) => command.run(guard),

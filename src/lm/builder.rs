@@ -6,9 +6,11 @@ use super::estimate::{BaseKind, Discounts, Records, Settings, Smoothing, Tag, Ta
 use super::pipeline::tree::Tree;
 use super::preprocessing::VocabularyKind;
 use super::storage::gram::{self, Origin};
-use super::{Layout, Model, arpa};
+use super::transform::saving::Saving;
+use super::vocabulary::ids_among;
+use super::{FixedVocabulary, Layout, Model, arpa};
 use crate::corpus::Batches;
-use crate::error::Result;
+use crate::error::{Error, Result, ensure};
 use crate::store::{Limits, Output, Scratch};
 use crate::text::Preprocessing;
 
@@ -20,6 +22,10 @@ pub struct Builder {
     pub preprocessing: Preprocessing,
     /// Order, pruning and discounts.
     pub settings: Settings,
+    /// If given, the model has exactly these words.
+    pub vocabulary: Option<FixedVocabulary>,
+    /// The most bytes that the file may take. The n-grams that matter least are pruned until it fits.
+    pub max_size: Option<u64>,
     /// That of a `.gram` file.
     pub layout: Layout,
     /// Memory and temporary space.
@@ -54,22 +60,33 @@ impl Builder {
         if let Some(output) = &output {
             output.check_gram()?;
         }
-        let (Tokens { symbols, scratch, .. }, tree) = self.count(corpus, self.layout == Layout::Compact)?;
+        self.estimate(corpus, output)
+    }
+
+    /// Builds a model into a file: ARPA if its name says so, and else `.gram`.
+    pub fn write(&self, corpus: impl Batches, output: Output) -> Result<Estimate> {
+        self.layout.check_output(&output)?;
+        if output.is_arpa() && self.max_size.is_none() {
+            return output.write_text(|out| self.write_arpa(corpus, out));
+        }
+        let model = self.estimate(corpus, Some(output))?;
+        Ok(Estimate { ngrams: model.ngrams().to_vec(), discounts: model.discounts().to_vec() })
+    }
+
+    /// The output may be ARPA only if there is a size.
+    fn estimate(&self, corpus: impl Batches, output: Option<Output>) -> Result<Model> {
+        let Self { layout, max_size, .. } = *self;
+        let with_words = layout == Layout::Compact || max_size.is_some();
+        let (Tokens { symbols, scratch, .. }, tree) = self.count(corpus, with_words)?;
         let origin = Origin {
             preprocessing: Some(self.preprocessing.clone()),
             prune: self.settings.prune.clone(),
             discounts: Estimate::of(&tree).discounts,
         };
-        Model::from_file(gram::write(tree, symbols, origin, self.layout, output, &scratch)?)
-    }
-
-    /// Builds a model into a file: ARPA if its name says so, and else `.gram`.
-    pub fn write(&self, corpus: impl Batches, output: Output) -> Result<Estimate> {
-        if output.is_arpa() {
-            return output.write_text(|out| self.write_arpa(corpus, out));
+        if max_size.is_some() {
+            return Saving { origin, layout, max_size, output, scratch: &scratch }.save(tree.view(), symbols);
         }
-        let model = self.build(corpus, Some(output))?;
-        Ok(Estimate { ngrams: model.ngrams().to_vec(), discounts: model.discounts().to_vec() })
+        Model::from_file(gram::write(tree, symbols, origin, layout, output, &scratch)?)
     }
 
     /// Builds a model, and writes it as ARPA text.
@@ -83,7 +100,11 @@ impl Builder {
     }
 
     fn export(&self, corpus: impl Batches, has_comment: bool, out: &mut (dyn Write + Send)) -> Result<Estimate> {
-        self.layout.check_arpa()?;
+        ensure!(
+            self.layout == Layout::Hash && self.max_size.is_none(),
+            Error::settings("a stream of ARPA has neither a layout nor a size")
+                .with_advice("give `Builder::write` a file")
+        );
         let (tokens, tree) = self.count(corpus, true)?;
         let estimate = Estimate::of(&tree);
         let is_recorded = has_comment && !VocabularyKind::of(tokens.symbols.ordinary()).implies(&self.preprocessing);
@@ -95,9 +116,20 @@ impl Builder {
         self.validate()?;
         let scratch = Scratch::new(&self.limits)?;
         let mut tokens = Tokens::read(corpus, &self.preprocessing, |_| Tag::default(), &scratch)?;
-        let banned = self.settings.banned(&tokens.symbols);
-        let task =
-            Task { settings: &self.settings, banned: &banned, held_out: None, base: BaseKind::Uniform, with_words };
+        if let Some(vocabulary) = &self.vocabulary {
+            let symbols = vocabulary.symbols(&self.preprocessing);
+            let ids = ids_among(&tokens.symbols, &symbols)?;
+            tokens.restrict(symbols, &ids);
+        }
+        let task = Task {
+            settings: &self.settings,
+            banned: &self.settings.banned(&tokens.symbols),
+            lists_all_symbols: self.vocabulary.is_some(),
+            held_out: None,
+            base: BaseKind::Uniform,
+            with_words,
+            with_counts: self.max_size.is_some(),
+        };
         let tree = Records::gather(&mut tokens, self.settings.order)?.count(task)?;
         Ok((tokens, tree))
     }

@@ -14,7 +14,7 @@ use super::storage::gram::{self, Origin};
 use super::storage::kenlm::header::{self, Header};
 use super::storage::kenlm::probing::Probing;
 use super::storage::kenlm::trie::Trie;
-use super::{Layout, arpa};
+use super::{FixedVocabulary, Layout, arpa};
 use crate::error::{Context, Error, Message, Result, ensure};
 use crate::store::{Limits, Mapping, ModelFile, Output, Scratch};
 use crate::text::{Normalisation, Pieces, Preprocessing, Unit};
@@ -57,6 +57,10 @@ pub struct Loader {
     pub engine: Engine,
     /// How ARPA files are read.
     pub import: ImportSettings,
+    /// If given, the models that it writes have exactly these words.
+    pub vocabulary: Option<FixedVocabulary>,
+    /// The most bytes that a model that it writes may take. The n-grams that matter least are pruned until it fits.
+    pub max_size: Option<u64>,
     /// That of the `.gram` files that it writes.
     pub layout: Layout,
     /// Memory and temporary space for reading ARPA files.
@@ -116,24 +120,32 @@ impl Loader {
         (Format::of(path.as_ref())? == Format::Gram).then(|| ModelFile::open(path)).transpose()
     }
 
-    /// Sorts one model per class into one tree. They must prepare their text alike.
-    pub(super) fn import_classes(&self, paths: &[&Path], scratch: &Arc<Scratch>) -> Result<(Preprocessing, Imported)> {
+    /// Sorts one model per class into one tree. They must prepare their text alike. Also returns how, if any says.
+    pub(super) fn import_classes(
+        &self,
+        paths: &[&Path],
+        purpose: Purpose,
+        scratch: &Arc<Scratch>,
+    ) -> Result<(Option<Preprocessing>, Imported)> {
         let stored = paths.iter().map(|path| Self::stored(path)).collect::<Result<Vec<_>>>()?;
         let mut sources = Vec::new();
         let mut shared = None;
+        let mut is_known = false;
         for (path, model) in paths.iter().zip(&stored) {
             let source = Self::source(path, model.as_ref())?;
-            let own = self.reconcile_source(&source, Purpose::Scoring)?.unwrap_or_default();
+            let own = self.reconcile_source(&source, purpose)?;
+            is_known |= own.is_some();
+            let own = own.unwrap_or_default();
             if *shared.get_or_insert_with(|| own.clone()) != own {
                 return Err(Error::settings(format_args!(
-                    "{} and {} prepare their text differently, so their scores cannot be compared",
+                    "{} and {} prepare their text differently, so their scores cannot be combined",
                     paths[0].display(),
                     source.name
                 )));
             }
             sources.push(source);
         }
-        Ok((shared.unwrap_or_default(), import(sources, &self.import, scratch)?))
+        Ok((shared.filter(|_| is_known), import(sources, &self.import, scratch)?))
     }
 
     /// The model at `path` as it was saved, unless it is ARPA.
@@ -198,8 +210,11 @@ impl Loader {
         let preprocessing = self.reconcile_source(&source, purpose)?;
         let scratch = Scratch::new(&self.limits)?;
         let Imported { tree, symbols, warnings } = import(vec![source], &self.import, &scratch)?;
-        let file = gram::write(tree, symbols, Origin { preprocessing, ..origin }, self.layout, output, &scratch)?;
-        let mut model = Model::from_file(file)?;
+        let origin = Origin { preprocessing, ..origin };
+        let mut model = match output {
+            Some(output) if self.transforms() => self.transform(tree.view(), symbols, origin, output, &scratch)?,
+            _ => Model::from_file(gram::write(tree, symbols, origin, self.layout, output, &scratch)?)?,
+        };
         model.warnings = warnings;
         Ok(model)
     }

@@ -15,6 +15,8 @@ mod query;
 mod storage;
 #[cfg(test)]
 mod test_text;
+mod transform;
+mod vocabulary;
 
 pub use builder::{Builder, Estimate};
 pub(crate) use estimate::{BaseKind, Order, Tag, Tokens};
@@ -41,6 +43,8 @@ pub use storage::checksum::Checksum;
 pub use storage::gram::Layout;
 pub use storage::kenlm::format::{KenlmFormat, KenlmLayout, Quantisation, TrieFormat};
 pub(crate) use storage::{Positions, WINDOW};
+pub use transform::tune::tune_weights;
+pub use vocabulary::FixedVocabulary;
 
 /// `log2` is quicker than `log10` in common maths libraries.
 #[inline(always)]

@@ -141,6 +141,20 @@ impl Output {
         Ok(outcome)
     }
 
+    /// The size of the file that [`write_text`](Self::write_text) would give.
+    pub(crate) fn measure_text(&self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<u64> {
+        let mut counter = ByteCounter(0);
+        match self.promise.compression {
+            Some(compression) => compression.encode(&mut counter, write),
+            None => write(&mut counter),
+        }?;
+        Ok(counter.0)
+    }
+
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.promise.compression.is_some()
+    }
+
     /// Waits until the file is on disk, then gives it its name.
     pub fn commit(self) -> Result<()> {
         crate::parallel::check_interrupt()?;
@@ -208,6 +222,19 @@ impl Write for Output {
             self.flush_in_background()?;
         }
         Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct ByteCounter(u64);
+
+impl Write for ByteCounter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -14,6 +14,7 @@ use super::{Deferred, MARKS, SPACE, UNKNOWN, WordIndex};
 
 /// Ids start after the three marks. Of their spellings only `<unk>` resolves to its mark: `<s>`
 /// and `</s>` inside a sentence are ordinary words.
+#[derive(Clone)]
 pub(crate) struct Interner {
     bytes: Vec<u8>,
     /// Where each symbol starts, and where the last one ends.

@@ -116,7 +116,8 @@ impl Level {
         for tallies in self.successors.chunk_by(|a, b| a.word() == b.word()) {
             let word = tallies[0].word();
             let counted = || tallies.iter().filter(|tally| tally.class() != WANTED);
-            let can_be_predicted = word != BEGIN && (word <= END || pooled(tallies) > threshold.into());
+            let can_be_predicted =
+                word != BEGIN && (word <= END || task.lists_all_symbols || pooled(tallies) > threshold.into());
             if can_be_predicted {
                 words.push((word, counted().map(|tally| u64::from(tally.adjusted)).sum()));
             }
@@ -144,9 +145,13 @@ pub(crate) struct Task<'a> {
     pub held_out: Option<u16>,
     /// By id, the words whose n-grams are all pruned. May be empty.
     pub banned: &'a [bool],
+    /// Whether every symbol is a unigram, however seldom it occurs.
+    pub lists_all_symbols: bool,
     pub base: BaseKind,
-    /// Whether the words of contexts are kept, which only text output needs.
+    /// Whether the words of contexts are kept, which the default layout does not need.
     pub with_words: bool,
+    /// Whether nodes have their counts, which pruning to a size needs.
+    pub with_counts: bool,
 }
 
 /// The contexts of one shard. Index 0 of each list is for contexts of one word.
@@ -306,7 +311,8 @@ impl<'a> Adjuster<'a> {
         let root = &mut levels[0];
         // The marks are in every model, whether or not they were seen.
         root.successors.extend((0..records.classes as u32).map(|class| Tally::new(UNKNOWN, class, 0)));
-        root.successors.extend([BEGIN, END].map(|mark| Tally::new(mark, 0, 0)));
+        let protected = if task.lists_all_symbols { records.symbols } else { MARKS.len() } as u32;
+        root.successors.extend((BEGIN..protected).map(|word| Tally::new(word, 0, 0)));
         root.runs = 2;
         root.merge();
         root.forget(task.banned);
@@ -325,7 +331,7 @@ impl<'a> Adjuster<'a> {
 
         let mut buffer = SpillWriter::new(&records.scratch);
         buffer.push((counted().count() as u32) << FLAG_BITS);
-        write_successors::<false>(root, &mut buffer, records.classes, task.held_out.is_some(), MARKS.len() as u32);
+        write_successors::<false>(root, &mut buffer, records.classes, task.held_out.is_some(), protected);
         let (counts_of_counts, listed) = levels.into_iter().map(|level| (level.counts_of_counts, level.listed)).unzip();
         Ok(Totals { unigrams: buffer.finish()?, base, counts_of_counts, listed })
     }

@@ -37,7 +37,7 @@ impl Records {
         Ok(Tree {
             counts: NgramCounts::new(self.symbols, totals.listed.clone(), contexts)?,
             classes: self.classes,
-            walk: Smoothing::new(totals, discounts, task.with_words)?,
+            walk: Smoothing::new(totals, discounts, &task)?,
             shards,
             workers,
         })

@@ -1,6 +1,6 @@
 //! The last pass: probabilities and back-offs, from short contexts to long ones.
 
-use super::adjust::{FIRST_CHILD, FLAG_BITS, HAS_CHILDREN, LISTED, PRUNED, Totals};
+use super::adjust::{FIRST_CHILD, FLAG_BITS, HAS_CHILDREN, LISTED, PRUNED, Task, Totals};
 use super::base::Base;
 use super::discounts::Discounts;
 use crate::error::Result;
@@ -18,10 +18,12 @@ pub(crate) struct Smoothing {
     /// By order, class and count.
     amounts: Vec<Vec<[f32; 4]>>,
     with_words: bool,
+    with_counts: bool,
 }
 
 impl Smoothing {
-    pub(super) fn new(totals: Totals, discounts: Vec<Vec<Discounts>>, with_words: bool) -> Result<Self> {
+    pub(super) fn new(totals: Totals, discounts: Vec<Vec<Discounts>>, task: &Task) -> Result<Self> {
+        let Task { with_words, with_counts, .. } = *task;
         let Totals { unigrams, base, .. } = totals;
         let amounts: Vec<Vec<_>> =
             discounts.iter().map(|order| order.iter().map(Discounts::by_count).collect()).collect();
@@ -31,7 +33,7 @@ impl Smoothing {
         let mut masses = vec![Mass::EMPTY; discounts[0].len()];
         let interpolate = if masses.len() > 1 { interpolate::<true> } else { interpolate::<false> };
         let lower = |word, class| (0, base.by_word[word as usize] * base.by_class[class as usize]);
-        interpolate(&mut root, &mut reader, successors, &amounts[0], &mut masses, lower)?;
+        interpolate(&mut root, &mut reader, successors, &amounts[0], &mut masses, with_counts, lower)?;
         for (class, backoff) in &mut root.backoffs {
             *backoff += log10(base.by_class[*class as usize]);
         }
@@ -40,7 +42,7 @@ impl Smoothing {
             begin.weight = 0.0;
         }
         root.index_successors(base.by_word.len());
-        Ok(Self { root, base, discounts, amounts, with_words })
+        Ok(Self { root, base, discounts, amounts, with_words, with_counts })
     }
 }
 
@@ -67,10 +69,12 @@ fn interpolate<const MANY: bool>(
     successors: u32,
     discounts: &[[f32; 4]],
     masses: &mut [Mass],
+    with_counts: bool,
     lower: impl Fn(u32, u32) -> (u32, f32),
 ) -> Result<()> {
     node.successors.clear();
     node.backoffs.clear();
+    node.counts.clear();
     // A single class keeps its sums in registers.
     let mut single = [Mass::EMPTY];
     let masses = if MANY { masses } else { &mut single };
@@ -90,6 +94,9 @@ fn interpolate<const MANY: bool>(
         }
         mass.total += f64::from(count);
         mass.freed += taken;
+        if with_counts {
+            node.counts.push(count);
+        }
         // Until the sums are known, the two numbers are what is kept of the count and the lower probability.
         let (suffix, probability) = lower(word, class);
         let weight = (f64::from(count) - taken) as f32;
@@ -174,7 +181,15 @@ impl Smoothing {
                 node.word = reader.read()?;
             }
             let lower = |word, class| parent.find::<MANY>(word, class).expect("every suffix was counted");
-            interpolate::<MANY>(node, reader, header >> FLAG_BITS, &self.amounts[length], masses, lower)?;
+            interpolate::<MANY>(
+                node,
+                reader,
+                header >> FLAG_BITS,
+                &self.amounts[length],
+                masses,
+                self.with_counts,
+                lower,
+            )?;
             visit(length, node);
             if header & HAS_CHILDREN != 0 {
                 node.index_successors(self.base.by_word.len());

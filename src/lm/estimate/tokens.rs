@@ -176,6 +176,22 @@ impl Tokens {
     }
 }
 
+impl Tokens {
+    /// Makes these the symbols. `ids` has the id among them of each of the old ones.
+    pub fn restrict(&mut self, symbols: Interner, ids: &[u32]) {
+        let frequencies = std::mem::replace(&mut self.frequencies, vec![0; symbols.len()]);
+        for (&id, count) in ids.iter().zip(frequencies) {
+            self.frequencies[id as usize] += count;
+        }
+        // A thread's chunks lie together, and share their renumbering.
+        for chunks in self.chunks.chunk_by_mut(|a, b| Arc::ptr_eq(&a.renumbering, &b.renumbering)) {
+            let renumbering = Arc::new(Vec::from_iter(chunks[0].renumbering.iter().map(|&id| ids[id as usize])));
+            chunks.iter_mut().for_each(|chunk| chunk.renumbering = renumbering.clone());
+        }
+        self.symbols = symbols;
+    }
+}
+
 impl Chunk {
     /// Gives the ids to `consume` a few thousand at a time. A sentence may span two calls.
     pub fn read(&self, mut consume: impl FnMut(Tag, &[u32])) -> Result<()> {

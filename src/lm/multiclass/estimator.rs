@@ -9,6 +9,7 @@ use crate::error::{Error, Message, Result, ensure};
 use crate::lm::estimate::{BaseKind, Records, Settings, Smoothing, Task, Tokens};
 use crate::lm::pipeline::import::Imported;
 use crate::lm::pipeline::tree::Tree;
+use crate::lm::preprocessing::Purpose;
 use crate::lm::{Discounts, Loader, log10};
 use crate::store::{ModelWriter, Scratch};
 use crate::text::{Interner, Preprocessing};
@@ -65,9 +66,11 @@ impl MulticlassEstimator {
         self.records.clone().count(Task {
             settings: &self.settings,
             banned: &[],
+            lists_all_symbols: false,
             held_out,
             base: self.base,
             with_words,
+            with_counts: false,
         })
     }
 
@@ -89,7 +92,9 @@ impl SavedMulticlass {
         file: &ModelWriter,
         scratch: &Arc<Scratch>,
     ) -> Result<(Self, Vec<Message>)> {
-        let (preprocessing, Imported { tree, symbols, warnings }) = loader.import_classes(paths, scratch)?;
+        let (preprocessing, Imported { tree, symbols, warnings }) =
+            loader.import_classes(paths, Purpose::Scoring, scratch)?;
+        let preprocessing = preprocessing.unwrap_or_default();
         let extras =
             Extras { preprocessing, symbols: &symbols, base: Vec::new(), fallbacks: Vec::new(), scores_unknown: false };
         Ok((writer::write(tree, extras, file, scratch)?, warnings))

@@ -92,6 +92,8 @@ pub(crate) struct Assembler {
     pub(super) symbols: usize,
     pub(super) classes: usize,
     pub(super) root: Node,
+    /// Whether a weight above the unigrams is only what an n-gram adds to the probability that backing off gives.
+    pub takes_shares: bool,
 }
 
 #[derive(Default)]
@@ -202,7 +204,10 @@ impl Assembler {
                 continue;
             };
             let backed_off = backoff + lower;
-            let probability = weight.unwrap_or(backed_off);
+            let probability = match weight {
+                Some(share) if self.takes_shares => add_logs(share, backed_off).min(0.0),
+                _ => weight.unwrap_or(backed_off),
+            };
             let weight = if has_classes { probability - backed_off } else { probability };
             node.successors.push(Successor { word, class, weight, probability, suffix, listed: true });
         }
@@ -211,6 +216,12 @@ impl Assembler {
         }
         Ok(())
     }
+}
+
+/// The base-10 log of a sum, from those of its parts.
+fn add_logs(a: f32, b: f32) -> f32 {
+    let (high, low) = (a.max(b), a.min(b));
+    high + crate::lm::log10(1.0 + ((low - high) * std::f32::consts::LOG2_10).exp2())
 }
 
 impl Walk for Assembler {

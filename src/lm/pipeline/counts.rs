@@ -1,18 +1,21 @@
 //! The sizes of a model, which fix its ids and its layout before any weight is known.
 
+use std::sync::Arc;
+
 use crate::error::{Error, Result, ensure};
 use crate::lm::storage::ContextId;
 
 /// The most n-grams of one order.
 const MAX_NGRAMS: u64 = 4_000_000_000;
 
+#[derive(Clone)]
 pub(crate) struct NgramCounts {
     pub symbols: usize,
     /// By order.
     pub ngrams: Vec<u64>,
     /// By length of context, the id of the first context that ends in each word, and then the
     /// number of ids.
-    first_ids: Vec<Vec<u32>>,
+    first_ids: Arc<[Vec<u32>]>,
 }
 
 impl NgramCounts {
@@ -36,7 +39,7 @@ impl NgramCounts {
                 next += count;
             }
         }
-        Ok(Self { symbols, ngrams, first_ids: contexts })
+        Ok(Self { symbols, ngrams, first_ids: contexts.into() })
     }
 
     pub fn order(&self) -> usize {

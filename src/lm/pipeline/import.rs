@@ -52,6 +52,7 @@ pub(crate) fn import(mut sources: Vec<Source>, settings: &ImportSettings, scratc
         symbols: symbols.len(),
         classes: sources.len(),
         root: root(&sources, &renumberings, symbols.len()),
+        takes_shares: false,
     };
     let workers = scratch.workers(32 * symbols.len() + (4 << 20));
     let importer = Importer {

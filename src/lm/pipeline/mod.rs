@@ -3,7 +3,7 @@
 //! Estimation makes a [`Tree`](tree::Tree) from text. [`import`](import::import) makes one from any list
 //! of n-grams: an ARPA file, or a [`Listing`](listing::Listing) of a stored model. Each writer takes either.
 
-mod assemble;
+pub mod assemble;
 pub mod counts;
 pub mod import;
 pub mod listing;
@@ -12,3 +12,4 @@ pub mod sort;
 pub mod source;
 pub mod tree;
 pub mod trie_order;
+pub mod view;

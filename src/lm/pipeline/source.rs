@@ -13,6 +13,8 @@ pub(crate) struct Weights {
 impl Weights {
     /// Those of a `<s>` that a model lacks. It is never predicted.
     pub const ADDED_BEGIN: Self = Self { log10: -99.0, backoff: 0.0 };
+    /// In place of a weight that another entry for the same n-gram may give. Without one, it follows from backing off.
+    pub const UNSTATED: f32 = f32::from_bits(super::assemble::IMPLIED);
 }
 
 /// Some n-grams of one order.

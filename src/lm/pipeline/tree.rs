@@ -26,6 +26,8 @@ pub(crate) struct Successor {
 pub(crate) struct Node {
     /// The context's first word, if the tree was made with words.
     pub word: u32,
+    /// By successor, if the tree is being estimated and was asked for them.
+    pub counts: Vec<u32>,
     /// Class and log weight, in no particular order.
     pub backoffs: Vec<(u32, f32)>,
     /// Sorted by word, then by class.
@@ -83,7 +85,7 @@ impl Node {
 pub(crate) trait Walk: Sync {
     type Shard: Send + Sync;
     /// One thread's path from the root to the context in hand.
-    type Path: Default + Send;
+    type Path: Default + Send + 'static;
 
     /// The empty context.
     fn root(&self) -> &Node;

@@ -35,8 +35,11 @@ impl Layout {
         if is_compact { Self::Compact } else { Self::Hash }
     }
 
-    /// Fails if this layout was asked for, and the output is to be ARPA.
-    pub(crate) fn check_arpa(self) -> Result<()> {
+    /// Fails unless a language model in this layout can be written to the output, which may be ARPA.
+    pub(crate) fn check_output(self, output: &Output) -> Result<()> {
+        if !output.is_arpa() {
+            return output.check_gram();
+        }
         let error = Error::settings("ARPA text has no compact layout");
         ensure!(self == Self::Hash, error.with_advice("name the output *.gram, or leave out `compact`"));
         Ok(())
