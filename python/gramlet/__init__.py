@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from ._build import build
-from ._model import ARPALoadComplain, Config, LanguageModel, LoadMethod, Model
+from ._build import build, convert, mix, tune_weights
+from ._kenlm import install_as_kenlm
+from ._model import ARPALoadComplain, Config, LanguageModel, LoadMethod, Model, Token
 from ._native import VERSION as __version__
 from ._native import FullScoreReturn, State
 
@@ -29,6 +30,11 @@ __all__ = [
     "LoadMethod",
     "Model",
     "State",
+    "Token",
     "__version__",
     "build",
+    "convert",
+    "install_as_kenlm",
+    "mix",
+    "tune_weights",
 ]

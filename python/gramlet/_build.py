@@ -1,29 +1,20 @@
-"""Building language models."""
+"""Making language models: from text, or from other models."""
 
-import itertools
+import contextlib
 import os
-import re
 import tempfile
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 from . import _native
+from ._keywords import READING, WRITING, Option, Source, complete, of_source
 from ._model import Model
-from ._texts import Path, Texts, column, readable
-
-_SWITCHES = ("tokenise", "compact", "header", "no_header", "quoted", "per_file", "skip_bad")
-_COLUMNS = ("text", "label", "id", "genre", "author")
-_VALUES = ("pieces", "normalise", "memory", "temp_dir", "format", "sheet", "encoding", *_COLUMNS)
-_SPELLINGS = {"tokenize": "tokenise", "normalize": "normalise"}
-
-# How many items of a list are looked at to tell file names from texts.
-_SAMPLE_ITEMS = 100
-_FILE_NAME = re.compile(r"\S*\.(txt|jsonl?|ndjson|[ct]sv|parquet|xlsx|xml|gz|bz2|xz|zst)", re.IGNORECASE)
+from ._texts import Path
 
 
 def build(
-    source: Path | Sequence[os.PathLike[str]] | Texts,
+    source: Source,
     output: Path | None = None,
     *,
     order: int = 5,
@@ -32,57 +23,90 @@ def build(
     tokenise: bool = False,
     lowercase: bool = False,
     threads: int | None = None,
-    **options: Path | int | bool | None,
+    **options: Option,
 ) -> Model:
     """Builds a model from a path, a list of `pathlib.Path`s, or any iterable of texts, and opens it.
 
     Without an `output`, the model has no file until it is saved. Any other flag of `gramlet build` is a keyword too,
-    as in `memory="2G"` or `text="body"`.
+    as in `memory="2G"` or `text="body"`. `vocabulary` is a file or the words themselves.
     """
-    keywords = _keywords(options)
+    keywords = complete("build", options, ("tokenise", *WRITING, *READING)) | of_source(source)
     keywords |= {"order": order, "unit": unit, "prune": list(prune), "threads": threads}
     keywords |= {"tokenise": bool(tokenise or keywords["tokenise"]), "lowercase": bool(lowercase)}
-    paths = _paths(source)
+    return _write(output, keywords, lambda target: _native.build(target, keywords, keywords, keywords))
+
+
+def convert(model: Model | Path, output: Path | None = None, *, threads: int | None = None, **options: Option) -> Model:
+    """Writes a model in another format, and opens it. It takes `vocabulary`, `max_size` and `compact`, among others."""
+    keywords = complete("convert", options, WRITING) | {"threads": threads}
+    with _files([model], keywords) as [path]:
+        return _write(output, keywords, lambda target: _native.convert(path, target, keywords))
+
+
+def mix(
+    models: Iterable[Model | Path],
+    output: Path | None = None,
+    *,
+    weights: Iterable[float] | None = None,
+    tune: Source | None = None,
+    threads: int | None = None,
+    **options: Option,
+) -> Model:
+    """Interpolates models into one, and opens it. It needs `weights`, or text to `tune` them on."""
+    keywords: dict[str, Any] = complete("mix", options, (*WRITING, *READING)) | {"threads": threads, "paths": []}
+    with _files(models, keywords) as paths:
+        if weights is not None and tune is None:
+            shares = list(weights)
+        elif weights is None and tune is not None:
+            keywords |= of_source(tune)
+            shares = _tune(paths, keywords)
+        else:
+            raise ValueError("mix needs either weights or tune")
+        return _write(output, keywords, lambda target: _native.mix(paths, shares, target, keywords["paths"], keywords))
+
+
+def tune_weights(
+    models: Iterable[Model | Path], source: Source, *, threads: int | None = None, **options: Option
+) -> list[float]:
+    """The weights that `mix` finds for this text."""
+    keywords = complete("tune_weights", options, (*WRITING, *READING)) | of_source(source) | {"threads": threads}
+    with _files(models, keywords) as paths:
+        return _tune(paths, keywords)
+
+
+def _tune(paths: list[str], keywords: dict[str, Any]) -> list[float]:
+    weights, messages = _native.tune_weights(paths, keywords, keywords)
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+    return weights
+
+
+def _write(output: Path | None, keywords: dict[str, Any], write: Callable[[str], list[str]]) -> Model:
+    """Opens what `write` puts at a path, and gives the warnings that it returns."""
     with tempfile.TemporaryDirectory(dir=keywords["temp_dir"]) as folder:
         target = os.path.abspath(os.path.join(folder, "model.gram") if output is None else output)
-        for message in _native.build(paths, None if paths else readable(source), target, keywords):
-            warnings.warn(message, stacklevel=2)
+        for message in write(target):
+            warnings.warn(message, stacklevel=3)
         model = Model(target)
     if output is None:
         model.path = b""
     return model
 
 
-def _keywords(options: dict[str, Path | int | bool | None]) -> dict[str, Any]:
-    """Every switch and every value, given or not. Numbers and paths become strings."""
-    given = {_SPELLINGS.get(name, name): value for name, value in options.items()}
-    if unknown := sorted(given.keys() - {*_SWITCHES, *_VALUES}):
-        raise ValueError(f"build has no option {unknown[0]!r}; it has {', '.join(_SWITCHES + _VALUES)}")
-    keywords: dict[str, Any] = {name: bool(given.get(name)) for name in _SWITCHES}
-    for name in _VALUES:
-        value = given.get(name)
-        keywords[name] = None if value is None or value is False else str(value)
-    return keywords
-
-
-def _paths(source: Any) -> list[str]:
-    """Empty if the source is text."""
-    if isinstance(source, str | os.PathLike):
-        return [os.path.abspath(source)]
-    if isinstance(source, list | tuple) and all(isinstance(item, os.PathLike) for item in source):
-        return [os.path.abspath(item) for item in source]
-    if isinstance(source, Collection):
-        sample = list(itertools.islice(column(source), _SAMPLE_ITEMS))
-        names = [item for item in sample if _is_file_name(item)]
-        if names and 2 * len(names) >= len(sample):
-            advice = "give a list of pathlib.Path objects for files, or iter(...) for text"
-            raise ValueError(f"{names[0]!r} names a file, or looks as if it does; {advice}")
-    return []
-
-
-def _is_file_name(item: object) -> bool:
-    if not isinstance(item, str | bytes | os.PathLike):
-        return False
-    name = os.fsdecode(item)
-    # "." and "/" exist everywhere, and are also tokens.
-    return bool(_FILE_NAME.fullmatch(name)) or (bool(name.strip("./")) and os.path.exists(name))
+@contextlib.contextmanager
+def _files(models: Iterable[Model | Path], keywords: dict[str, Any]) -> Iterator[list[str]]:
+    """The path of each model. The keywords that one was opened with are added to `keywords`."""
+    if isinstance(models, Model | str | os.PathLike):
+        raise TypeError("expected a list of models")
+    with tempfile.TemporaryDirectory(dir=keywords["temp_dir"]) as folder:
+        paths = []
+        for number, model in enumerate(models):
+            if not isinstance(model, Model):
+                paths.append(os.path.abspath(model))
+                continue
+            for name, value in zip(("unit", "pieces", "normalise"), model._preparation, strict=True):
+                keywords[name] = keywords[name] or value
+            paths.append(os.fsdecode(model.path) or os.path.join(folder, f"{number}.gram"))
+            if not model.path:
+                model.save(paths[-1])
+        yield paths

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _native
 from ._texts import Path, Texts, readable
@@ -36,6 +36,17 @@ class Config:
     load_method = LoadMethod.POPULATE_OR_READ
     show_progress = True
     arpa_complain = ARPALoadComplain.ALL
+
+
+class Token(NamedTuple):
+    """A row of `gramlet score --per-token`. `text[start:end]` is what the token came from."""
+
+    token: str
+    start: int
+    end: int
+    log10: float
+    length: int
+    oov: bool
 
 
 class Model(_native.Model):
@@ -86,14 +97,40 @@ class Model(_native.Model):
         log10, tokens, _ = self._figures(texts, None if by_line else (True, True), threads)
         return 10.0 ** (-log10 / tokens)
 
+    def bits_per_byte(self, texts: Texts, *, threads: int | None = None) -> float:
+        """What the texts cost, as in `gramlet perplexity`. It compares between models of any units and words."""
+        self._check_takes_raw_text()
+        bits, diagnosis = self._bits_per_byte(readable(texts), threads)
+        if diagnosis:
+            warnings.warn(f"{diagnosis}. {_KEYWORDS}", stacklevel=2)
+        return bits
+
+    def per_token(self, text: str | bytes) -> list[Token]:
+        """The score of each token, with its place in the text. Each line is a sentence."""
+        self._check_takes_raw_text()
+        return list(map(Token._make, self._per_token(text)))
+
+    def next(self, text: str | bytes = "", top: int = 10, *, prefix: str = "") -> list[tuple[str, float]]:
+        """The likeliest tokens after the start of a sentence, each with its base-10 log probability."""
+        self._check_takes_raw_text()
+        return self._next(text, top, prefix)
+
+    def generate(self, count: int = 1, *, seed: int = 0, prompt: str = "", threads: int | None = None) -> list[str]:
+        """Sentences drawn from the model, each of which starts with `prompt`."""
+        self._check_takes_raw_text()
+        return self._generate(count, seed, prompt, threads)
+
+    def _check_takes_raw_text(self) -> None:
+        """KenLM's own calls do not ask, since their text is already split."""
+        if self._doubt:
+            raise ValueError(f"{self._doubt}. {_KEYWORDS}")
+
     def _figures(
         self, texts: Texts, marks: tuple[bool, bool] | None, threads: int | None
     ) -> list[NDArray[numpy.float64]]:
         import numpy
 
-        # One sentence at a time is KenLM's interface, in which text is already split. A batch may well be raw.
-        if self._doubt:
-            raise ValueError(f"{self._doubt}. {_KEYWORDS}")
+        self._check_takes_raw_text()
         figures, diagnosis = self._totals(readable(texts), marks, threads)
         if diagnosis:
             warnings.warn(f"{diagnosis}. {_KEYWORDS}", stacklevel=3)

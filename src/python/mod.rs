@@ -3,7 +3,9 @@
 mod build;
 mod classifier;
 mod job;
+mod keywords;
 mod model;
+mod state;
 mod texts;
 
 use std::ffi::OsString;
@@ -42,11 +44,13 @@ fn choice<T: strum::VariantArray + FromStr + Display>(option: &str, name: &str) 
 #[pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
-    use super::build::build;
+    use super::build::{build, convert, mix, tune_weights};
     #[pymodule_export]
     use super::classifier::{Classifier, Dataset};
     #[pymodule_export]
-    use super::model::{FullScoreReturn, Model, State};
+    use super::model::Model;
+    #[pymodule_export]
+    use super::state::{FullScoreReturn, State};
     #[pymodule_export]
     use super::texts::Block;
     use super::*;

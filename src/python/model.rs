@@ -1,6 +1,5 @@
 //! A language model with the methods of `kenlm.Model`.
 
-use std::hash::BuildHasher;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -8,11 +7,12 @@ use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyTuple};
 
-use super::texts::utf8;
+use super::state::{FullScoreReturn, State};
+use super::texts::{Texts, utf8};
 use super::{choice, exception, job, with_keywords};
 use crate::corpus::Batch;
 use crate::error::{Error, ErrorKind};
-use crate::lm::{self, Loader, Marks, Sample, Score, Scorer, Token, WordId};
+use crate::lm::{self, Generation, Loader, LocatedToken, Marks, Sample, Score, Scorer, Successors, Token, WordId};
 use crate::parallel::{self, lock};
 use crate::store::{ModelFile, Output};
 use crate::text::Pieces;
@@ -25,55 +25,12 @@ self_cell::self_cell!(
     }
 );
 
-/// The words before the next one, as far as they can matter to a model.
-#[pyclass(eq, ord, module = "gramlet")]
-#[derive(Clone, Default, PartialEq, PartialOrd)]
-pub struct State(lm::State);
-
-#[pymethods]
-impl State {
-    #[new]
-    fn new() -> Self {
-        Self::default()
-    }
-
-    fn __hash__(&self) -> u64 {
-        foldhash::fast::FixedState::default().hash_one(&self.0)
-    }
-
-    fn __copy__(&self) -> Self {
-        self.clone()
-    }
-
-    fn __deepcopy__(&self, _memo: &Bound<PyAny>) -> Self {
-        self.clone()
-    }
-}
-
-/// A word's base-10 log probability, the length of its n-gram, and whether it is unknown.
-#[pyclass(frozen, get_all, module = "gramlet")]
-pub struct FullScoreReturn {
-    log_prob: f32,
-    ngram_length: u8,
-    oov: bool,
-}
-
-#[pymethods]
-impl FullScoreReturn {
-    fn __repr__(&self) -> String {
-        format!(
-            "FullScoreReturn({}, {}, {})",
-            self.log_prob,
-            self.ngram_length,
-            if self.oov { "True" } else { "False" }
-        )
-    }
-}
-
 /// It is filled in after it is made, so that a subclass can have any `__init__`.
 #[pyclass(frozen, subclass, module = "gramlet._native")]
 pub struct Model {
     session: Mutex<Option<Session>>,
+    /// It is made when it is first needed.
+    successors: Mutex<Option<Arc<Successors>>>,
     diagnosis: Mutex<Diagnosis>,
 }
 
@@ -96,9 +53,20 @@ struct Opened {
     checksum_is_complete: bool,
 }
 
+/// The fields of `gramlet.Token`.
+type TokenRow = (String, usize, usize, f32, u8, bool);
+
 impl Model {
     fn install(&self, model: lm::Model) {
         *lock(&self.session) = Some(Session::new(model, |model| model.scorer()));
+        *lock(&self.successors) = None;
+    }
+
+    fn successors(&self) -> PyResult<Arc<Successors>> {
+        let known = lock(&self.successors).clone();
+        let make = || self.with(|model, _| Successors::new(model))?.map(Arc::new).map_err(exception);
+        let successors = known.map_or_else(make, Ok)?;
+        Ok(lock(&self.successors).insert(successors).clone())
     }
 
     /// `work` must not call into Python, which could hand its lock to a thread that then waits for ours.
@@ -156,7 +124,7 @@ impl Model {
     #[new]
     #[pyo3(signature = (*_arguments, **_keywords))]
     fn new(_arguments: &Bound<PyTuple>, _keywords: Option<&Bound<PyDict>>) -> Self {
-        Self { session: Mutex::default(), diagnosis: Mutex::default() }
+        Self { session: Mutex::default(), successors: Mutex::default(), diagnosis: Mutex::default() }
     }
 
     fn _open(
@@ -212,6 +180,13 @@ impl Model {
     #[getter]
     fn order(&self) -> PyResult<usize> {
         self.with(|model, _| model.order())
+    }
+
+    /// The words in byte order, without `<unk>`, `<s>` and `</s>`.
+    #[getter]
+    fn vocabulary(&self) -> PyResult<Vec<String>> {
+        let words = self.with(|model, _| model.words())?.map_err(exception)?;
+        Ok(words.list().iter().map(|word| String::from_utf8_lossy(word).into()).collect())
     }
 
     fn __contains__(&self, word: &Bound<PyAny>) -> PyResult<bool> {
@@ -280,6 +255,48 @@ impl Model {
         drop(before);
         out_state.try_borrow_mut()?.0 = after;
         Ok(FullScoreReturn { log_prob: token.log10, ngram_length: token.length, oov: token.is_oov() })
+    }
+
+    fn _per_token(&self, text: &Bound<PyAny>) -> PyResult<Vec<TokenRow>> {
+        let text = utf8(text)?;
+        let row = |LocatedToken { token, spelling, span }| {
+            (spelling, span.start, span.end, token.log10, token.length, token.is_oov())
+        };
+        self.with(|_, scorer| scorer.locate_tokens(text).into_iter().map(row).collect())
+    }
+
+    fn _next(&self, text: &Bound<PyAny>, top: usize, prefix: &str) -> PyResult<Vec<(String, f32)>> {
+        let (text, successors) = (utf8(text)?, self.successors()?);
+        let tokens = self.with(|_, scorer| successors.top(&scorer.state_after(text), top, prefix))?;
+        let row = |token: &Token| (String::from_utf8_lossy(successors.spelling(token.id)).into(), token.log10);
+        Ok(tokens.iter().map(row).collect())
+    }
+
+    fn _generate(
+        &self,
+        python: Python,
+        count: u64,
+        seed: u64,
+        prompt: String,
+        threads: job::Threads,
+    ) -> PyResult<Vec<String>> {
+        let successors = self.successors()?;
+        job::run(python, threads, move || {
+            let mut sentences = Vec::new();
+            successors.generate(&Generation { count, seed, prompt }, |some| {
+                sentences.extend(some);
+                Ok(())
+            })?;
+            Ok(sentences)
+        })
+    }
+
+    /// Also returns any warning.
+    fn _bits_per_byte(&self, texts: &Bound<PyAny>, threads: job::Threads) -> PyResult<(f64, Option<String>)> {
+        let model = self.with(|model, _| model.clone())?;
+        let results =
+            job::stream(texts.py(), threads, Texts::new(texts)?, move |corpus| lm::compare(&[model], corpus))?;
+        Ok((results[0].bits_per_byte(), results[0].warning.as_ref().map(with_keywords)))
     }
 
     /// The log probability, tokens and unknown tokens of each text, and perhaps a warning. Without
