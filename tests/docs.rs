@@ -41,7 +41,8 @@ fn furnished() -> Sandbox {
     };
     let records = table.lines().skip(1).map(record).join("\n");
     for (names, contents) in [
-        ("corpus.txt corpus.txt.gz test.txt dutch.txt german.txt novels/one", &text),
+        ("corpus.txt corpus.txt.gz test.txt domain.txt held-out.txt dutch.txt german.txt novels/one", &text),
+        ("words.txt lexicon.tsv", &text.split_whitespace().join("\n")),
         ("reviews.csv test.csv held-out.csv", &table.replace('\t', ",")),
         (
             "documents.jsonl new.jsonl sample.jsonl tweets.jsonl comments.jsonl news.jsonl crawl.jsonl.gz crawl.jsonl.zst",

@@ -58,7 +58,7 @@ fn binary(bench: &Bench, unit: &str, layout: &str) -> Result<(Measure, Measure)>
     Ok((build_binary, query))
 }
 
-fn perplexity(bench: &Bench, model: &str) -> Result<f64> {
+pub fn perplexity(bench: &Bench, model: &str) -> Result<f64> {
     let row: serde_json::Value =
         serde_json::from_str(&bench.run(&format!("gramlet perplexity {model} --on test.word --json"))?)?;
     row["perplexity"].as_f64().context("a perplexity")

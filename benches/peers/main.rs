@@ -7,6 +7,7 @@ mod compact;
 mod language_models;
 mod learners;
 mod measure;
+mod transforms;
 
 use std::path::PathBuf;
 
@@ -23,6 +24,12 @@ struct Arguments {
     /// The same for the compact layout and for KenLM's own binaries
     #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
     compact: Vec<PathBuf>,
+    /// The same for mixing, pruning and sampling; needs OpenGrm and IRSTLM
+    #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
+    transforms: Vec<PathBuf>,
+    /// The same for the time that `next` takes
+    #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
+    next: Vec<PathBuf>,
     /// Labelled documents to train and test classifiers on; may be repeated
     #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
     labelled: Vec<PathBuf>,
@@ -58,23 +65,26 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    if arguments.text.is_empty()
-        && arguments.compact.is_empty()
-        && arguments.labelled.is_empty()
-        && !arguments.clustering
-    {
+    let Arguments { text, compact, transforms, next, labelled, .. } = &arguments;
+    if [text, compact, transforms, next, labelled].iter().all(|corpora| corpora.is_empty()) && !arguments.clustering {
         println!("Give --text TRAIN TEST or --labelled TRAIN TEST to compare with the peers.");
         return Ok(());
     }
     let bench = Bench::new(arguments.runs, arguments.patience)?;
-    for pair in arguments.text.chunks(2) {
+    for pair in text.chunks(2) {
         language_models::compare(&bench, &pair[0], &pair[1], arguments.memory.as_deref(), arguments.scale)?;
     }
-    for pair in arguments.compact.chunks(2) {
+    for pair in compact.chunks(2) {
         compact::compare(&bench, &pair[0], &pair[1])?;
+    }
+    for pair in transforms.chunks(2) {
+        transforms::compare(&bench, &pair[0], &pair[1])?;
+    }
+    for pair in next.chunks(2) {
+        transforms::time_next(&bench, &pair[0], &pair[1])?;
     }
     if arguments.clustering {
         learners::compare_clustering(&bench)?;
     }
-    arguments.labelled.chunks(2).try_for_each(|pair| classifiers::compare(&bench, &pair[0], &pair[1], &arguments))
+    labelled.chunks(2).try_for_each(|pair| classifiers::compare(&bench, &pair[0], &pair[1], &arguments))
 }

@@ -196,9 +196,29 @@ impl Arpa {
         }
     }
 
-    pub fn sentence(&self, line: &str) -> f64 {
+    /// `<s>`, and the words of a line as the model knows them.
+    pub fn context<'a>(&self, line: &'a str) -> Vec<&'a str> {
         let known = line.split_whitespace().map(|word| if self.ngrams.contains_key(word) { word } else { "<unk>" });
-        let words: Vec<_> = ["<s>"].into_iter().chain(known).chain(["</s>"]).collect();
+        ["<s>"].into_iter().chain(known).collect()
+    }
+
+    /// Each word but `<s>`, with its log probability after a context.
+    pub fn distribution(&self, context: &[&str]) -> Vec<(&str, f64)> {
+        self.words().filter(|&word| word != "<s>").map(|word| (word, self.last(&[context, &[word]].concat()))).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_normalised(&self) {
+        let listed = self.ngrams.keys().map(|ngram| Vec::from_iter(ngram.split(' ')));
+        let contexts = std::collections::BTreeSet::from_iter(listed.map(|words| words[..words.len() - 1].to_vec()));
+        for context in contexts {
+            let total: f64 = self.distribution(&context).iter().map(|&(_, log10)| 10_f64.powf(log10)).sum();
+            assert!((total - 1.0).abs() < 1e-4, "after {context:?}, the sum is {total}");
+        }
+    }
+
+    pub fn sentence(&self, line: &str) -> f64 {
+        let words = [self.context(line), vec!["</s>"]].concat();
         (2..=words.len()).map(|end| self.last(&words[end.saturating_sub(21)..end])).sum()
     }
 

@@ -25,7 +25,7 @@ pub enum Layout {
     /// Hash tables with exact weights, which are the quickest to score with.
     #[default]
     Hash,
-    /// A trie with 8-bit weights, in about a sixth of the room.
+    /// A trie with 8-bit weights, in about a seventh of the room.
     Compact,
 }
 
