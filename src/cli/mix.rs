@@ -48,12 +48,12 @@ impl Mix {
         let output = guard.create(&self.output)?;
         let loader = self.preparation.loader(self.limits.limits())?;
         let writer = self.shaping.apply(loader.clone())?;
-        if self.tune.is_empty() {
-            warn(writer.mix(&self.models, &self.weights, output)?.warnings());
+        let is_tuned = !self.tune.is_empty();
+        let weights = if is_tuned { self.tune(&loader)? } else { self.weights.clone() };
+        warn(writer.mix(&self.models, &weights, output)?.warnings());
+        if !is_tuned {
             return Ok(());
         }
-        let weights = self.tune(&loader)?;
-        warn(writer.mix(&self.models, &weights, output)?.warnings());
         let table = Table::new(self.style, ["model", "weight"]);
         let mut rows = table.rows();
         for (path, weight) in self.models.iter().zip(weights) {

@@ -174,9 +174,7 @@ impl Tokens {
         }
         Ok(tokens)
     }
-}
 
-impl Tokens {
     /// Makes these the symbols. `ids` has the id among them of each of the old ones.
     pub fn restrict(&mut self, symbols: Interner, ids: &[u32]) {
         let frequencies = std::mem::replace(&mut self.frequencies, vec![0; symbols.len()]);

@@ -36,10 +36,13 @@ impl Successors {
     /// Fails if the model cannot give its words.
     pub fn new(model: &Model) -> Result<Self> {
         let words = model.words()?;
-        let is_in_model =
-            |&(id, _): &(WordId, _)| id != WordId::BEGIN && model.score_word(&State::default(), id).0.id == id;
-        let sorted = words.iter().filter(is_in_model).sorted_unstable_by_key(|&(id, word)| (id > WordId::END, word));
-        let unigrams = sorted.map(|(id, _)| (id, model.score_word(&State::default(), id).0.log10)).collect_vec();
+        let unigram = |(id, _)| {
+            let (token, _) = model.score_word(&State::default(), id);
+            // A word that was pruned keeps its id, and scores as `<unk>`.
+            (id != WordId::BEGIN && token.id == id).then_some((id, token.log10))
+        };
+        let sorted = words.iter().sorted_unstable_by_key(|&(id, word)| (id > WordId::END, word));
+        let unigrams = sorted.filter_map(unigram).collect_vec();
         let mut places = vec![u32::MAX; unigrams.iter().map(|(id, _)| id.index() + 1).max().unwrap_or(0)];
         for (&(id, _), place) in unigrams.iter().zip(0..) {
             places[id.index()] = place;
