@@ -68,9 +68,6 @@ impl<S: Storage<Value = f32>> Sums<S> {
 pub(super) fn score_word<S: Storage<Value = f32>>(storage: &S, state: &State, word: WordId) -> (Token, State) {
     let max_context = storage.order() - 1;
     let history = state.history::<S::Context>().take(max_context);
-    for (length, (_, context)) in (1..).zip(history.clone()) {
-        storage.prefetch_context(length, context);
-    }
     let (id, unigram) = match storage.unigram(word) {
         Some(unigram) => (word, unigram),
         None => (WordId::UNKNOWN, storage.unigram(WordId::UNKNOWN).unwrap_or_default()),
@@ -91,6 +88,10 @@ pub(super) fn score_word<S: Storage<Value = f32>>(storage: &S, state: &State, wo
 
     for (length, (_, context)) in (1..).zip(history).skip(usize::from(token.length) - 1) {
         token.log10 += storage.context_value(length, context);
+    }
+    // The next word may need these, and they can come while the caller chooses it.
+    for (length, (_, context)) in (1..).zip(next.history()) {
+        storage.prefetch_context(length, context);
     }
     (token, next)
 }
