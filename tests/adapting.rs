@@ -1,9 +1,6 @@
 //! Adapting to unlabelled text of a new kind.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 fn table(rows: impl Iterator<Item = (usize, String)>) -> String {

@@ -1,9 +1,6 @@
 //! ARPA files as other toolkits write them, and the preprocessing of foreign models.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 use proptest::prelude::*;
 

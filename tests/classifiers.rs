@@ -1,9 +1,6 @@
 //! Training, classifying and evaluating.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 /// The built-in recipes that this build can fit. A neural one is a file, with tiny networks and one of each kind.

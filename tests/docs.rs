@@ -1,12 +1,9 @@
 //! The examples in the docs and in `--help`.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::fs;
 use std::path::Path;
 
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 /// The contents of a page's first code block in this language.
@@ -37,7 +34,7 @@ fn furnished() -> Sandbox {
     let table = labelled(1, 2, 90).replace("\nc0", "\npos").replace("\nc1", "\nneg");
     let record = |row: &str| {
         let (label, genre, text) = row.split('\t').collect_tuple().unwrap();
-        serde_json::json!({ "label": label, "genre": genre, "text": text }).to_string()
+        serde_json::json!({ "label": label, "genre": genre, "text": text, "page": { "body": text } }).to_string()
     };
     let records = table.lines().skip(1).map(record).join("\n");
     for (names, contents) in [
@@ -45,7 +42,7 @@ fn furnished() -> Sandbox {
         ("words.txt lexicon.tsv", &text.split_whitespace().join("\n")),
         ("reviews.csv test.csv held-out.csv", &table.replace('\t', ",")),
         (
-            "documents.jsonl new.jsonl sample.jsonl tweets.jsonl comments.jsonl news.jsonl crawl.jsonl.gz crawl.jsonl.zst",
+            "documents.jsonl new.jsonl sample.jsonl tweets.jsonl comments.jsonl news.jsonl crawl.jsonl.gz crawl.jsonl.zst crawl/0.jsonl.gz",
             &records,
         ),
         ("clin29/train/all.tsv clin29/dev/all.tsv", &table),
@@ -55,10 +52,11 @@ fn furnished() -> Sandbox {
             sandbox.write(name, contents);
         }
     }
-    let models = "corpus.gram small.gram large.gram corpus.binary kenlm-model.bin corpus.arpa.gz other.arpa model.arpa f.arpa m.arpa";
+    let models = "corpus.gram medical.gram general.gram small.gram large.gram corpus.binary kenlm-model.bin corpus.arpa.gz other.arpa model.arpa f.arpa m.arpa";
     for name in models.split(' ') {
         sandbox.run(&format!("build corpus.txt --order 2 -o {name}"));
     }
+    sandbox.run("train examples/train.tsv -o languages.gram");
     sandbox.run("vectors corpus.txt -o words.vec");
     sandbox.run("train reviews.csv -o reviews.gram");
     sandbox.write(".local/share/bash-completion/completions/gramlet", "");

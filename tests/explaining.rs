@@ -1,9 +1,6 @@
 //! Explanations, reports, and decisions over a batch.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 const HOSTILE: &str = "<script>document.title='run'</script> \u{1B}[31m <img src=x>";

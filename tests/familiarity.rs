@@ -1,11 +1,8 @@
 //! Probabilities for text that is unlike the training text, rejecting it, and training on a few long documents.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::ops::Range;
 
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 /// So many words of a made-up language. All languages share their letters.

@@ -1,12 +1,9 @@
 //! Damaged files, full disks, and runs that are cut off.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use common::*;
+use crate::common::*;
 use gramlet::classify::{Classifier, Prior};
 use gramlet::corpus::{Corpus, Options};
 use gramlet::lm::{Loader, Model};

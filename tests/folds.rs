@@ -1,9 +1,6 @@
 //! Folds on awkward data: they must neither leak nor become too large or too small to use.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use gramlet::corpus::{Corpus, Options};
 use gramlet::evaluate::{Experiment, Protocol};
 use gramlet::store::Limits;

@@ -1,12 +1,9 @@
 //! Models saved in each released format still open, whole, and score as they did.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::fs;
 use std::path::Path;
 
-use common::*;
+use crate::common::*;
 
 /// `models` has each file with the command whose output was saved under the same stem.
 fn score_the_same(version: &str, models: impl Iterator<Item = (String, &'static str)>) {

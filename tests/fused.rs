@@ -1,9 +1,6 @@
 //! The default recipe: its linear members, and the tables in which members are fused.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 fn log_odds(table: &Table) -> Vec<f64> {

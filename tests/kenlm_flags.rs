@@ -1,9 +1,6 @@
 //! The stand-ins for KenLM's commands read their flags as Boost's program options and getopt do.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 
 fn corpus() -> Sandbox {
     let sandbox = Sandbox::new();

@@ -1,9 +1,6 @@
 //! Building and scoring: the arithmetic, and the kinds of text that trip other toolkits.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use gramlet::corpus::Batch;
 use gramlet::lm::{Builder, Marks, Model, Settings};
 use gramlet::store::{Limits, Output};

@@ -1,9 +1,6 @@
 //! What is particular to neural members. The contract tests in `classifiers.rs` cover them too.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 
 fn member(keys: &str) -> String {
     format!("[[member]]\n[member.neural]\n{keys}\n{TINY_NETWORK}\n")

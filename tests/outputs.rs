@@ -1,9 +1,6 @@
 //! Where outputs may go, what their names promise, and what reaches a terminal.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 
 fn with_inputs() -> Sandbox {
     let sandbox = Sandbox::new();

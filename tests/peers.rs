@@ -1,9 +1,6 @@
 //! Agreement with KenLM and IRSTLM. Each test skips where its peer is not on the path.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 
 /// `lmplz` miscounts the last n-gram that it sorts, unless that ends in a word that occurs once.
 fn corpus() -> Option<Sandbox> {

@@ -1,9 +1,6 @@
 //! SentencePiece: a small model made here, and the real library where Python has it.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 /// A unigram model in SentencePiece's wire format, with default settings.

@@ -1,9 +1,6 @@
 //! Text that is prepared in another way than a model's own was: the warning, and the flag that it names.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 /// What a command that succeeds writes to standard error.

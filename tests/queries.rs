@@ -1,11 +1,8 @@
 //! What a model says of each token: its score and place, what comes next, samples, and bits per byte.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::collections::HashMap;
 
-use common::*;
+use crate::common::*;
 use gramlet::corpus::Batch;
 use gramlet::lm::{Builder, Settings};
 use gramlet::text::{Normalisation, Preprocessing, Unit};

@@ -1,9 +1,6 @@
 //! Vectors, clusters, word lists and the other things that recipes are built from.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use gramlet::resources::{Clusters, Vectors};
 use itertools::Itertools;
 

@@ -1,9 +1,6 @@
 //! Small files: the compact layout, KenLM's binaries, and classifiers within a size.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 fn corpus() -> Sandbox {

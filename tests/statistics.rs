@@ -1,11 +1,8 @@
 //! The figures of `evaluate` and `train`.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::collections::BTreeMap;
 
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 
 /// Rows with no header. A third of them have a misleading word, and c0 is the commonest class.

@@ -1,11 +1,8 @@
 //! Mixing, pruning to a size, and fixed vocabularies, against the textbook rules and against OpenGrm.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::collections::BTreeSet;
 
-use common::*;
+use crate::common::*;
 use itertools::Itertools;
 use proptest::prelude::*;
 

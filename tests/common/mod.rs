@@ -1,5 +1,5 @@
 //! What the test files share: running programs, seeded text, and a plain reading of ARPA.
-#![allow(dead_code, reason = "each test file uses its own part")]
+#![allow(dead_code, reason = "the library's benchmark uses only a part")]
 
 mod outside;
 
@@ -8,7 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
-#[allow(unused_imports, reason = "each test file uses its own part")]
+#[allow(unused_imports, reason = "the library's benchmark uses only a part")]
 pub use outside::*;
 use proptest::test_runner::{Config, RngSeed};
 

@@ -2,8 +2,8 @@
 
 use gramlet::resources::{Clusters, Vectors};
 
+use super::{assert_refused, compressions, read};
 use crate::common::*;
-use crate::{assert_refused, compressions, read};
 
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1234\n";
 
@@ -64,7 +64,6 @@ fn skipping_goes_on_after_a_shard_that_is_cut_short() {
         ("b.jsonl.gz", &gzip[..5], 0),
         ("c.csv", b"id,text\nearly,a\nlost,\"b", 1),
         ("d.xlsx", b"PK\x03\x04", 0),
-        #[cfg(feature = "parquet")]
         ("e.parquet", b"PAR1\x15", 0),
     ] {
         sandbox.write(name, bytes).refuses(&format!("score m.gram {name} last.jsonl"), &[name]);

@@ -3,8 +3,8 @@
 use gramlet::corpus::{Corpus, Options, with_gold_labels};
 use gramlet::{Error, ErrorKind};
 
+use super::{TSV, compressions};
 use crate::common::*;
-use crate::{TSV, compressions};
 
 fn open(sandbox: &Sandbox, name: &str, options: Options) -> Corpus {
     Corpus::open([&sandbox.path(name)], Options { labelled: true, ..options }).unwrap()

@@ -2,8 +2,8 @@
 
 use gramlet::corpus::{Columns, Corpus, Format, Input, Options};
 
+use super::{CSV, DOCUMENTS, FASTTEXT, GXG, JSONL, TSV, compressions, read_path};
 use crate::common::*;
-use crate::{CSV, DOCUMENTS, FASTTEXT, GXG, JSONL, TSV, compressions, read_path};
 
 fn folder(files: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new();

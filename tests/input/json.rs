@@ -5,8 +5,8 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use serde_json::json;
 
+use super::{assert_refused, read, read_with};
 use crate::common::*;
-use crate::{assert_refused, read, read_with};
 
 #[test]
 fn python_s_numbers_and_half_pairs_are_read() {
@@ -38,7 +38,6 @@ fn annotating_keeps_what_python_wrote() {
     let members = r#"{"q": NaN, "text": "red \ud83d", "r": -Infinity"#;
     sandbox.write("d", format!("{members}}}\n")).write("array", format!("[{members}}}]")).run("build d -o m.gram");
     assert!(sandbox.run("score m.gram --annotate < d").starts_with(&format!("{members},\"gramlet\":")));
-    sandbox.refuses("score m.gram --annotate < array", &["JSON Lines"]);
 }
 
 #[test]

@@ -57,10 +57,10 @@ fn a_gap_among_numbered_authors_and_genres_is_a_blank() {
 
 #[test]
 fn fasttext_s_label_may_end_the_line_but_not_run_into_the_text() {
-    assert_eq!(crate::read("d.txt", "a b __label__F\r\nc\u{A0}__label__M \n"), "1|F|a b / 2|M|c");
+    assert_eq!(super::read("d.txt", "a b __label__F\r\nc\u{A0}__label__M \n"), "1|F|a b / 2|M|c");
     assert_eq!(classes("d.txt", format!("{}__label__F\nb __label__M\n", "long ".repeat(10_000))), "F M");
-    assert_eq!(crate::read("d.txt", "write __label__a first\n"), "1||write __label__a first");
+    assert_eq!(super::read("d.txt", "write __label__a first\n"), "1||write __label__a first");
     for line in ["__label__a,some text", "__label__a;\"text\"", "__label__a,__label__b text"] {
-        crate::assert_refused("d.txt", line, &["line 1", "space between label and text"]);
+        super::assert_refused("d.txt", line, &["line 1", "space between label and text"]);
     }
 }

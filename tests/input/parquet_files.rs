@@ -4,9 +4,9 @@ use gramlet::corpus::{Corpus, Options};
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, Int64Type};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 
+use super::labels::classes;
+use super::{DOCUMENTS, read};
 use crate::common::*;
-use crate::labels::classes;
-use crate::{DOCUMENTS, read};
 
 type Group<'a> = SerializedRowGroupWriter<'a, Vec<u8>>;
 

@@ -4,8 +4,8 @@ use gramlet::corpus::{Columns, Options};
 use itertools::Itertools;
 use proptest::prelude::*;
 
+use super::{assert_refused, read, read_with};
 use crate::common::{Sandbox, cases};
-use crate::{assert_refused, read, read_with};
 
 const ROWS: &str = "food,butter in the oven\nfood,an onion\nsport,a goal on the pitch\nsport,a late corner\n";
 

@@ -3,9 +3,9 @@
 use gramlet::corpus::{Corpus, Options};
 use rust_xlsxwriter::{Format, Formula, Workbook, Worksheet, XlsxError};
 
+use super::labels::classes;
+use super::{assert_refused, read};
 use crate::common::*;
-use crate::labels::classes;
-use crate::{assert_refused, read};
 
 /// A workbook with the header id, label, text and note, and one document.
 fn workbook(change: impl FnOnce(&mut Worksheet) -> Result<&mut Worksheet, XlsxError>) -> Vec<u8> {

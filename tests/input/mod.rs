@@ -1,21 +1,17 @@
 //! Every format, as people really save it.
-#![cfg(feature = "cli")]
 
-#[path = "../common/mod.rs"]
-mod common;
 mod damage;
 mod errors;
 mod folders;
 mod json;
 mod labels;
-#[cfg(feature = "parquet")]
 mod parquet_files;
 mod tables;
 mod workbooks;
 
 use std::io::Write;
 
-use common::*;
+use crate::common::*;
 use gramlet::corpus::{Columns, Corpus, Input, Options};
 use itertools::Itertools;
 
