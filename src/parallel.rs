@@ -1,5 +1,7 @@
 //! Parallel work whose results come out in input order.
 
+mod lanes;
+
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,6 +9,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
+pub(crate) use self::lanes::{Lane, Turns, in_lanes};
 use crate::error::{Error, Result, ensure};
 
 /// The most threads that a pool may be given.
@@ -66,6 +69,12 @@ pub(crate) fn in_order<I, S: Send, R: Send>(
             }
         }
     };
+    on_each_thread(states, run);
+    std::mem::replace(&mut lock(&queue.backlog).outcome, Ok(()))
+}
+
+/// With one state, rayon is left alone.
+fn on_each_thread<S: Send>(states: &mut [S], run: impl Fn(&mut S) + Sync) {
     match states {
         [only] => run(only),
         _ => rayon::scope(|scope| {
@@ -74,7 +83,6 @@ pub(crate) fn in_order<I, S: Send, R: Send>(
             }
         }),
     }
-    std::mem::replace(&mut lock(&queue.backlog).outcome, Ok(()))
 }
 
 /// Runs `work` on each item with one state per thread, and joins the results in order.
@@ -83,18 +91,17 @@ pub(crate) fn concat<I, S: Send, T: Send>(
     state: impl FnMut() -> S,
     work: impl Fn(&mut S, I) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
-    concat_on(rayon::current_num_threads(), source, state, work)
+    concat_on(&mut per_thread(state), source, work)
 }
 
-/// The same with so many states. With one, rayon is left alone.
+/// The same with these states. With one, rayon is left alone.
 pub(crate) fn concat_on<I, S: Send, T: Send>(
-    workers: usize,
+    states: &mut [S],
     source: impl Iterator<Item = Result<I>> + Send,
-    state: impl FnMut() -> S,
     work: impl Fn(&mut S, I) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
     let mut all = Vec::new();
-    in_order(source, &mut Vec::from_iter(std::iter::repeat_with(state).take(workers)), work, |part| {
+    in_order(source, states, work, |part| {
         all.extend(part);
         Ok(())
     })?;

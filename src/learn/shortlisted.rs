@@ -59,7 +59,9 @@ impl Problem<'_> {
             let examples = rows.map(|&row| Example::new(row, usize::from(self.truth[row as usize]) == class)).collect();
             Ok(vec![solver.fit(self, &scales, examples, class)?])
         };
-        let planes = parallel::concat_on(workers, (0..classes).map(Ok), || Solver::new(columns), fit_class)?;
+        let mut solvers = Vec::from_iter((0..workers).map(|_| Solver::new(columns)));
+        let planes = parallel::concat_on(&mut solvers, (0..classes).map(Ok), fit_class)?;
+        drop(solvers);
         Ok(Linear::from_planes(&planes, columns))
     }
 }

@@ -47,7 +47,9 @@ impl Quantiser {
             })
         };
         let orders = by_order.into_iter().enumerate().skip(2).map(Ok);
-        parallel::concat_on(tree.workers, orders, || (), |(), weights| train(weights).map(|quantiser| vec![quantiser]))
+        parallel::concat_on(&mut vec![(); tree.workers], orders, |(), weights| {
+            train(weights).map(|quantiser| vec![quantiser])
+        })
     }
 
     /// What each code stands for, as the file has it.
