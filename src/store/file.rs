@@ -215,6 +215,11 @@ impl ModelFile {
     }
 
     /// For messages.
+    /// That of the whole file: its header has the checksum of its manifest, which has that of each section.
+    pub(crate) fn checksum(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(&self.as_bytes()[..size_of::<Header>()])
+    }
+
     pub(crate) fn name(&self) -> &str {
         self.0.map.name()
     }

@@ -35,6 +35,16 @@ impl Guard {
         Output::create(path)
     }
 
+    /// Fails if what is written in this folder, which need not exist yet, would be part of an input.
+    pub(crate) fn check_folder(&self, folder: &Path) -> Result<()> {
+        let nearest = std::path::absolute(folder)?.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
+        ensure!(
+            !nearest.is_some_and(|nearest| self.inputs.iter().any(|input| holds(input, &nearest))),
+            Error::settings(format_args!("{} is part of the input; name a folder outside it", folder.display()))
+        );
+        Ok(())
+    }
+
     /// Fails if standard output leads into an input, which would then be read as it grows.
     pub fn check_stdout(&self) -> Result<()> {
         let Some(file) = self.input_at(Path::new("/dev/stdout")) else { return Ok(()) };

@@ -21,6 +21,7 @@ pub(crate) use foreign::foreign_format;
 pub use guard::Guard;
 pub(crate) use mapping::Mapping;
 pub use output::Output;
+pub(crate) use output::TextOutput;
 pub use scratch::Limits;
 #[cfg(feature = "cli")]
 pub(crate) use scratch::free_memory;

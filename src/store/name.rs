@@ -3,6 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use bzip2::write::BzEncoder;
+use flate2::write::GzEncoder;
+use liblzma::write::XzEncoder;
+
 use crate::error::{Error, Result};
 
 /// Archives and codecs that people name files after, and that gramlet does not write.
@@ -46,34 +50,46 @@ fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-impl Compression {
-    /// Compresses what `write` gives into `out`. The levels favour speed.
-    pub fn encode<T>(
-        self,
-        out: impl Write + Send,
-        write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
-    ) -> Result<T> {
-        use bzip2::write::BzEncoder;
-        use flate2::write::GzEncoder;
-        use liblzma::write::XzEncoder;
-
-        match self {
-            Self::Gzip => fill(GzEncoder::new(out, flate2::Compression::new(2)), write, GzEncoder::finish),
-            Self::Zstd => fill(zstd::Encoder::new(out, 3)?, write, zstd::Encoder::finish),
-            Self::Xz => fill(XzEncoder::new(out, 1), write, XzEncoder::finish),
-            Self::Bzip2 => fill(BzEncoder::new(out, bzip2::Compression::default()), write, BzEncoder::finish),
-        }
-    }
+/// Compresses what is written to it, or passes it on.
+pub(super) enum Encoder<W: Write> {
+    Plain(W),
+    Gzip(GzEncoder<W>),
+    Zstd(zstd::Encoder<'static, W>),
+    Xz(XzEncoder<W>),
+    Bzip2(BzEncoder<W>),
 }
 
-fn fill<E: Write + Send, T, W>(
-    mut encoder: E,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
-    finish: fn(E) -> io::Result<W>,
-) -> Result<T> {
-    let outcome = write(&mut encoder)?;
-    finish(encoder)?;
-    Ok(outcome)
+impl<W: Write + Send> Encoder<W> {
+    /// The levels favour speed.
+    pub fn new(out: W, compression: Option<Compression>) -> io::Result<Self> {
+        Ok(match compression {
+            None => Self::Plain(out),
+            Some(Compression::Gzip) => Self::Gzip(GzEncoder::new(out, flate2::Compression::new(2))),
+            Some(Compression::Zstd) => Self::Zstd(zstd::Encoder::new(out, 3)?),
+            Some(Compression::Xz) => Self::Xz(XzEncoder::new(out, 1)),
+            Some(Compression::Bzip2) => Self::Bzip2(BzEncoder::new(out, bzip2::Compression::default())),
+        })
+    }
+
+    pub fn input(&mut self) -> &mut (dyn Write + Send) {
+        match self {
+            Self::Plain(out) => out,
+            Self::Gzip(encoder) => encoder,
+            Self::Zstd(encoder) => encoder,
+            Self::Xz(encoder) => encoder,
+            Self::Bzip2(encoder) => encoder,
+        }
+    }
+
+    pub fn finish(self) -> io::Result<W> {
+        match self {
+            Self::Plain(out) => Ok(out),
+            Self::Gzip(encoder) => encoder.finish(),
+            Self::Zstd(encoder) => encoder.finish(),
+            Self::Xz(encoder) => encoder.finish(),
+            Self::Bzip2(encoder) => encoder.finish(),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, IsTerminal, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
 use atomic_write_file::AtomicWriteFile;
 
-use super::name::Promise;
+use super::name::{Encoder, Promise};
 use crate::error::{Context, Error, ErrorKind, Result, ensure};
 
 /// How much is written between requests to flush in the background.
@@ -22,6 +22,7 @@ pub struct Output {
     target: Target,
     path: PathBuf,
     promise: Promise,
+    is_terminal: bool,
     unflushed: usize,
     flusher: Option<(SyncSender<()>, JoinHandle<io::Result<()>>)>,
 }
@@ -81,7 +82,7 @@ impl Output {
         let path = path.as_ref();
         let promise = Promise::of(path).with_context(|| trouble(path))?;
         let target = Target::open(path).with_context(|| trouble(path))?;
-        Ok(Self { target, path: path.into(), promise, unflushed: 0, flusher: None })
+        Ok(Self { target, path: path.into(), promise, is_terminal: false, unflushed: 0, flusher: None })
     }
 
     /// Standard output.
@@ -90,9 +91,15 @@ impl Output {
             target: Target::Stream(Box::new(io::stdout())),
             path: "to standard output".into(),
             promise: Promise::default(),
+            is_terminal: io::stdout().is_terminal(),
             unflushed: 0,
             flusher: None,
         }
+    }
+
+    /// Whether text under this name is compressed.
+    pub(crate) fn compresses(path: &Path) -> bool {
+        Promise::of(path).is_ok_and(|promise| promise.compression.is_some())
     }
 
     /// Whether the name asks for ARPA text, as `*.arpa` and `*.arpa.gz` do.
@@ -124,31 +131,32 @@ impl Output {
     }
 
     /// Lets `write` fill a text file, compressed if its name says so, and commits it.
-    pub fn write_text<T>(mut self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<T> {
-        let trouble = self.trouble();
-        let compression = self.promise.compression;
-        let mut file = BufWriter::with_capacity(1 << 20, &mut self);
-        let written = match compression {
-            Some(compression) => compression.encode(&mut file, write),
-            None => write(&mut file),
-        };
+    pub fn write_text<T>(self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<T> {
+        let mut text = self.into_text()?;
+        let written = write(text.encoder.input());
         // A bare failure to write is this file's; any other already names its cause.
-        let name_file = |error: Error| if error.is_bare_io() { error.context(&trouble) } else { error };
-        let outcome = written.map_err(name_file)?;
-        file.flush().with_context(|| &trouble)?;
-        drop(file);
-        self.commit()?;
+        let outcome = written.map_err(|error| if error.is_bare_io() { error.context(&text.trouble) } else { error })?;
+        text.commit()?;
         Ok(outcome)
+    }
+
+    /// The same for text that comes in turns.
+    pub(crate) fn into_text(self) -> Result<TextOutput> {
+        let (trouble, compression) = (self.trouble(), self.promise.compression);
+        let is_followed = !self.is_seekable() && compression.is_none();
+        let encoder = Encoder::new(BufWriter::with_capacity(1 << 20, self), compression).with_context(|| &trouble)?;
+        Ok(TextOutput { encoder, trouble, is_followed })
     }
 
     /// The size of the file that [`write_text`](Self::write_text) would give.
     pub(crate) fn measure_text(&self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<u64> {
-        let mut counter = ByteCounter(0);
-        match self.promise.compression {
-            Some(compression) => compression.encode(&mut counter, write),
-            None => write(&mut counter),
-        }?;
-        Ok(counter.0)
+        let mut encoder = Encoder::new(ByteCounter(0), self.promise.compression)?;
+        write(encoder.input())?;
+        Ok(encoder.finish()?.0)
+    }
+
+    pub(crate) fn is_terminal(&self) -> bool {
+        self.is_terminal
     }
 
     pub(crate) fn is_compressed(&self) -> bool {
@@ -225,7 +233,31 @@ impl Write for Output {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        match &mut self.target {
+            Target::Atomic(_) => Ok(()),
+            Target::Stream(stream) => stream.flush(),
+        }
+    }
+}
+
+/// An [`Output`] of text, compressed if its name says so.
+pub(crate) struct TextOutput {
+    encoder: Encoder<BufWriter<Output>>,
+    trouble: String,
+    /// Whether a reader may be waiting for each part.
+    is_followed: bool,
+}
+
+impl TextOutput {
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let out = self.encoder.input();
+        let written = out.write_all(bytes).and_then(|()| if self.is_followed { out.flush() } else { Ok(()) });
+        written.with_context(|| &self.trouble)
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let output = self.encoder.finish().and_then(|buffer| Ok(buffer.into_inner()?));
+        output.with_context(|| &self.trouble)?.commit()
     }
 }
 

@@ -4,8 +4,6 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::lm::model::{Home, Model};
 
-/// The header of a `.gram` file has the checksum of its manifest, which has that of each section.
-const HEADER_BYTES: usize = 64;
 /// A KenLM binary has no checksum, and above this size it is sampled.
 const MAX_WHOLE_BYTES: usize = 4 << 20;
 const STRETCHES: usize = 64;
@@ -28,7 +26,7 @@ impl Model {
         hasher.update(&serde_json::to_vec(&self.preprocessing).expect("preprocessing is plain data"));
         let mut is_complete = true;
         match &*self.home {
-            Home::Gram { file, .. } => hasher.update(file.as_bytes().chunks(HEADER_BYTES).next().unwrap_or_default()),
+            Home::Gram { file, .. } => hasher.update(&file.checksum().to_le_bytes()),
             Home::Kenlm { map, .. } if map.len() <= MAX_WHOLE_BYTES => hasher.update(map),
             Home::Kenlm { map, .. } => {
                 is_complete = false;
