@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::columns::{FIELDS, ID, LABEL};
 use super::inherited::{Inheritance, Inherited};
-use super::{Document, Id};
+use super::{Document, Id, Shape};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A stream of batches: a [`Corpus`](super::Corpus), or for text in memory, [`Batch::from_texts`].
@@ -33,6 +33,9 @@ pub struct Batch {
     declared_from: [Option<u64>; FIELDS],
     /// The same fields, as bits.
     declared: u8,
+    /// That of the records, if they are kept and are not whole files.
+    pub(crate) shape: Option<Arc<Shape>>,
+    /// Each document's text, and then its record.
     texts: Vec<u8>,
     fields: String,
     entries: Vec<Entry>,
@@ -41,15 +44,21 @@ pub struct Batch {
 #[derive(Clone)]
 struct Entry {
     text: Range<usize>,
-    /// The bounds of id, label, genre, author and record.
-    fields: [usize; 6],
+    record_end: usize,
+    /// The bounds of id, label, genre and author.
+    fields: [usize; FIELDS],
     line: u64,
 }
 
 impl Batch {
-    pub(super) fn of_input(input: Arc<str>, one_of_several: bool, inherited: Inherited) -> Self {
+    pub(super) fn of_input(
+        input: Arc<str>,
+        one_of_several: bool,
+        inherited: Inherited,
+        shape: Option<Arc<Shape>>,
+    ) -> Self {
         let inherits = inherited.0.iter().any(|field| !matches!(field, Inheritance::Own));
-        Self { input, one_of_several, inherited: inherits.then(|| inherited.into()), ..Self::default() }
+        Self { input, one_of_several, inherited: inherits.then(|| inherited.into()), shape, ..Self::default() }
     }
 
     pub(crate) fn in_memory() -> Self {
@@ -85,15 +94,19 @@ impl Batch {
     #[inline]
     pub fn push(&mut self, document: Document) {
         let Document { text, id, label, genre, author, line, record } = document;
-        let mut fields = [self.fields.len(); 6];
-        for (end, field) in fields[1..].iter_mut().zip([id, label, genre, author, record]) {
+        let mut fields = [self.fields.len(); FIELDS];
+        for (end, field) in fields[1..].iter_mut().zip([id, label, genre, author]) {
             if !field.is_empty() {
                 self.fields.push_str(field);
             }
             *end = self.fields.len();
         }
-        self.entries.push(Entry { text: self.texts.len()..self.texts.len() + text.len(), fields, line });
+        let start = self.texts.len();
         self.texts.extend_from_slice(text);
+        if !record.is_empty() {
+            self.texts.extend_from_slice(record);
+        }
+        self.entries.push(Entry { text: start..start + text.len(), record_end: self.texts.len(), fields, line });
     }
 
     /// Notes that the input has these fields, given as bits, from this line on.
@@ -158,6 +171,7 @@ impl Batch {
         Self {
             input: self.input.clone(),
             inherited: self.inherited.clone(),
+            shape: self.shape.clone(),
             first_line: self.first_line(),
             texts: Vec::new(),
             fields: String::new(),
@@ -209,9 +223,10 @@ impl Batch {
     /// Each document.
     pub fn documents(&self) -> impl Iterator<Item = Document<'_>> {
         self.entries.iter().map(|entry| {
-            let [id, label, genre, author, record] =
+            let [id, label, genre, author] =
                 std::array::from_fn(|field| &self.fields[entry.fields[field]..entry.fields[field + 1]]);
             let text = &self.texts[entry.text.clone()];
+            let record = &self.texts[entry.text.end..entry.record_end];
             let document = Document { text, id, label, genre, author, line: entry.line, record };
             match &self.inherited {
                 None => document,

@@ -1,4 +1,14 @@
-//! Text and numbers in the cells of the tab-separated files that gramlet writes.
+//! Text and numbers in the cells of the tables that gramlet writes.
+
+use std::borrow::Cow;
+
+/// What a column of results holds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum FigureKind {
+    Text,
+    Count,
+    Number,
+}
 
 /// Escapes what would end a cell or drive a terminal, and a start that a spreadsheet would take
 /// for a formula or a quotation.
@@ -20,6 +30,26 @@ pub(crate) fn write_cell(text: &str, out: &mut Vec<u8>) {
             _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
         }
     }
+}
+
+/// Writes control characters, other than tab and line breaks, as JSON's escapes. So JSON means the same after it.
+pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
+    let drives_terminal = |(at, character): (usize, char)| {
+        let breaks_line = character == '\n' || text[at..].starts_with("\r\n");
+        character.is_control() && character != '\t' && !breaks_line
+    };
+    if !text.char_indices().any(drives_terminal) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::new();
+    for (at, character) in text.char_indices() {
+        if drives_terminal((at, character)) {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    Cow::Owned(escaped)
 }
 
 /// The shortest text that reads back as the same number.
@@ -58,6 +88,11 @@ fn from_hex(digits: &str) -> Option<char> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_what_drives_a_terminal_is_escaped() {
+        assert_eq!(super::harmless("é\tb\r\n\x1B[2J\r\u{9B}\x7F\n"), "é\tb\r\n\\u001b[2J\\u000d\\u009b\\u007f\n");
+    }
+
     #[test]
     fn escapes_can_be_undone() {
         for text in ["plain", "=1+1", " @x", "-1", "\"a\"\tb\r\n", "c:\\temp\\u0041", "\u{1B}é\u{85}", "\\"] {

@@ -29,13 +29,31 @@ pub(super) fn is_same(given: &str, name: &str) -> bool {
 pub(super) struct ColumnNames {
     /// What the user gave for each field that is to be read.
     pub given: Vec<Option<String>>,
+    /// The parts of a list such as `title,body`, which count if no column has the whole as its name.
+    pub text_parts: Vec<String>,
 }
 
 impl ColumnNames {
     pub fn new(options: &Options) -> Self {
         let columns = &options.columns;
         let all = [&columns.text, &columns.id, &columns.label, &columns.genre, &columns.author];
-        Self { given: all.into_iter().take(if options.labelled { FIELDS } else { LABEL }).cloned().collect() }
+        let given = all.into_iter().take(if options.labelled { FIELDS } else { LABEL }).cloned().collect();
+        let parts = columns.text.iter().filter(|text| text.contains(',')).flat_map(|list| list.split(','));
+        Self { given, text_parts: parts.map(|part| part.trim().into()).collect() }
+    }
+
+    /// The same names, with one part of a list as the text.
+    pub fn with_text(&self, part: &str) -> Self {
+        let mut given = self.given.clone();
+        given[TEXT] = Some(part.into());
+        Self { given, text_parts: Vec::new() }
+    }
+
+    /// Whether the column of this name and index may be read.
+    #[cfg(feature = "parquet")]
+    pub fn is_wanted(&self, name: &str, index: Option<usize>) -> bool {
+        let mut numbered = self.given.iter().flatten().chain(&self.text_parts).filter_map(|given| index_of(given));
+        self.fields(name) != 0 || self.is_text_header(name) || numbered.any(|numbered| Some(numbered) == index)
     }
 
     /// The fields that a column of this name holds, as bits.
@@ -65,15 +83,31 @@ impl ColumnNames {
         self.fields(name) & 1 << field != 0
     }
 
-    /// Whether a cell is the name of the text column, unless that was given by number.
+    /// Whether a cell is the name of a text column, unless that was given by number.
     pub fn is_text_header(&self, cell: &str) -> bool {
-        self.index(TEXT).is_none() && self.holds(cell, TEXT)
+        let is_part = || self.text_parts.iter().any(|part| is_same(part, cell.trim()));
+        self.index(TEXT).is_none() && (self.holds(cell, TEXT) || is_part())
     }
 
-    /// The index of a column that was given by number.
+    /// The index of a column that was given by number, or of the first of several.
     pub fn index(&self, field: usize) -> Option<usize> {
-        self.given[field].as_ref()?.parse::<usize>().ok()?.checked_sub(1)
+        index_of(self.text_parts.first().filter(|_| field == TEXT).or(self.given[field].as_ref())?)
     }
+}
+
+fn index_of(given: &str) -> Option<usize> {
+    given.parse::<usize>().ok()?.checked_sub(1)
+}
+
+/// Adds one of several text columns to those before it. A blank one adds no sentence.
+pub(super) fn join_text(text: &mut String, part: &str) {
+    if part.trim().is_empty() {
+        return;
+    }
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text.push_str(part);
 }
 
 /// The message and the advice for two columns or keys that could hold one field.
@@ -84,5 +118,5 @@ pub(super) fn ambiguous(field: usize, first: &str, second: &str) -> (String, Str
 
 /// A document from its fields, in the order of their numbers.
 pub(super) fn document([text, id, label, genre, author]: [&str; FIELDS], line: u64) -> Document<'_> {
-    Document { text: text.as_bytes(), id, label, genre, author, line, record: "" }
+    Document { text: text.as_bytes(), id, label, genre, author, line, record: &[] }
 }

@@ -17,8 +17,8 @@ pub struct Document<'a> {
     pub author: &'a str,
     /// The line or row on which it starts, its number in a JSON array, or 0 if it is a whole file.
     pub line: u64,
-    /// The JSON record as it was read, if the reader was told to keep it.
-    pub record: &'a str,
+    /// The record as it was read, if the reader was told to keep it. That of Parquet is in a form of gramlet's own.
+    pub record: &'a [u8],
 }
 
 /// What a document is called in results.

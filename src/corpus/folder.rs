@@ -50,6 +50,16 @@ pub(super) fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// A README or licence is no document beside class folders, or beside files of records.
+pub(super) fn without_notes(folder: &Path, mut files: Vec<PathBuf>, options: &Options) -> Vec<PathBuf> {
+    let at_top = |file: &PathBuf| file.parent() == Some(folder);
+    let has_records = |file: &PathBuf| options.format.or_else(|| Format::of_path(file)).is_some();
+    if !files.iter().all(at_top) || !options.per_file && files.iter().any(has_records) {
+        files.retain(|file| !(at_top(file) && is_note(file)));
+    }
+    files
+}
+
 /// A file in a folder, and how it is to be read.
 pub(super) struct InputFile {
     pub input: Input,
@@ -65,13 +75,7 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    pub fn new(root: Input, mut files: Vec<PathBuf>, options: &Options) -> Self {
-        // A README or licence is no document beside class folders, or beside files of records.
-        let at_top = |file: &PathBuf| file.parent() == Some(&root.path);
-        let has_records = |file: &PathBuf| options.format.or_else(|| Format::of_path(file)).is_some();
-        if !files.iter().all(at_top) || !options.per_file && files.iter().any(has_records) {
-            files.retain(|file| !(at_top(file) && is_note(file)));
-        }
+    pub fn new(root: Input, files: Vec<PathBuf>, options: &Options) -> Self {
         Self { root, files: files.into_iter(), names: ColumnNames::new(options), options: options.clone() }
     }
 

@@ -30,7 +30,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub(super) fn of_path(path: &Path) -> Option<Self> {
+    pub(crate) fn of_path(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         let (_, extensions) = name.split_once('.')?;
         let is_compression = |extension| matches!(extension, "gz" | "bz2" | "xz" | "zst" | "zstd");

@@ -11,18 +11,26 @@ mod format;
 mod formats;
 mod gold;
 mod inherited;
+mod losses;
 mod options;
 mod reader;
+mod shape;
+mod shards;
 mod values;
 
 pub use batch::{Batch, Batches};
-pub(crate) use cell::{unescape_cell, write_cell, write_float};
+pub(crate) use cell::{FigureKind, harmless, unescape_cell, write_cell, write_float};
 pub(crate) use decoding::lines::Lines;
 pub use document::{Document, Id};
 pub use format::Format;
+#[cfg(feature = "parquet")]
+pub(crate) use formats::{ParquetWriter, write_scalar};
 pub use gold::with_gold_labels;
+pub(crate) use losses::Losses;
 pub use options::{Columns, Input, Options};
 pub use reader::Corpus;
+pub(crate) use shape::{Dialect, Shape, split_ending};
+pub(crate) use shards::Shard;
 pub(crate) use values::{ColumnType, Value};
 
 use crate::error::Result;
@@ -43,5 +51,10 @@ trait Source: Send {
     /// Whether reading on could mean waiting for a pipe, so that what has come should go out first.
     fn may_block(&self) -> bool {
         false
+    }
+
+    /// Nothing if its records cannot be written again.
+    fn shape(&self) -> Option<Shape> {
+        None
     }
 }

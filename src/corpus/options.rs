@@ -31,6 +31,10 @@ impl Input {
         self.path == Path::new("-")
     }
 
+    pub(super) fn is_folder(&self) -> bool {
+        !self.is_stdin() && self.path.is_dir()
+    }
+
     pub(super) fn name(&self) -> String {
         if self.is_stdin() { "standard input".into() } else { self.path.display().to_string() }
     }
@@ -43,10 +47,10 @@ impl<P: AsRef<Path> + ?Sized> From<&P> for Input {
 }
 
 /// Columns of a table or keys of a JSON record, each by name or by number from 1. Those that are
-/// not given are found by their usual names.
+/// not given are found by their usual names. In JSON and Parquet, `page.body` is a nested field, unless one has that name.
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
-    /// The column with the text. If `None`, the one named `text`.
+    /// The column with the text. If `None`, the one named `text`. Several, as in `title,body`, each start a line.
     pub text: Option<String>,
     /// The column with the label. If `None`, one named `label`, `gender` or `class`.
     pub label: Option<String>,
@@ -83,8 +87,8 @@ pub struct Options {
     pub skip_bad: bool,
     /// Reads label, genre and author too. Otherwise their columns may hold anything.
     pub labelled: bool,
-    /// A key that the caller means to add to each record of JSON Lines. Each is then kept in
-    /// [`Document::record`](super::Document::record). A record that has the key is refused, as are other formats.
+    /// A key that is to be added to each record, as a [`Job`](crate::filter::Job) does. Records are then kept in
+    /// [`Document::record`](super::Document::record). JSON that has the key is refused, as are workbooks, GxG and PAN.
     pub annotate: Option<String>,
     /// Takes lines of any bytes as they are, with no decoding or checks.
     pub any_bytes: bool,

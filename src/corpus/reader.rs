@@ -1,10 +1,12 @@
 //! Several inputs as one stream of batches.
 
+use std::sync::Arc;
+
 use super::decoding::lines::Lines;
 use super::folder::{Folder, InputFile};
 use super::formats::{Opened, open};
 use super::inherited::Inherited;
-use super::{Batch, Document, Input, Options, Source};
+use super::{Batch, Document, Input, Losses, Options, Shape, Source};
 use crate::error::{Context, Error, Message, Result, Skip, ensure};
 
 /// The documents of some inputs, in order. It is an iterator of [`Batch`]es that ends at the
@@ -20,55 +22,44 @@ pub struct Corpus {
     /// Files that are a document each, gathered because a batch for each would be slow.
     whole_files: Batch,
     failure: Option<Error>,
-    skipped: Skipped,
+    pub(crate) skipped: Losses,
+    /// That of the last file that was opened, even if it had no documents.
+    pub(crate) last_shape: Option<Arc<Shape>>,
 }
 
-/// What [`Options::skip_bad`] has passed over.
-#[derive(Default)]
-struct Skipped {
-    records: u64,
-    first_record: Option<Error>,
-    inputs: Vec<Error>,
-}
-
-impl Skipped {
-    /// Notes a fault and returns whether its input goes on, or else returns the fault.
-    fn add(&mut self, error: Error, options: &Options) -> Result<bool> {
-        if options.skip_bad && error.skip() == Some(Skip::Record) {
-            self.records += 1;
-            self.first_record.get_or_insert(error);
-            Ok(true)
-        } else if options.skip_bad && error.skip() == Some(Skip::Input) {
-            self.inputs.push(error);
-            Ok(false)
-        } else {
-            Err(error)
-        }
+pub(super) fn check_inputs(inputs: &[Input]) -> Result<()> {
+    for input in inputs.iter().filter(|input| !input.is_stdin()) {
+        input.path.metadata().with_context(|| format!("cannot read {}", input.name()))?;
     }
+    ensure!(
+        inputs.iter().filter(|input| input.is_stdin()).count() <= 1,
+        Error::settings("standard input can be read only once")
+    );
+    Ok(())
 }
 
 impl Corpus {
     /// Checks that the inputs exist. Each is opened when its turn comes.
     pub fn open(inputs: impl IntoIterator<Item = impl Into<Input>>, options: Options) -> Result<Self> {
         let inputs: Vec<Input> = inputs.into_iter().map(Into::into).collect();
-        for input in inputs.iter().filter(|input| !input.is_stdin()) {
-            input.path.metadata().with_context(|| format!("cannot read {}", input.name()))?;
-        }
-        ensure!(
-            inputs.iter().filter(|input| input.is_stdin()).count() <= 1,
-            Error::settings("standard input can be read only once")
-        );
+        check_inputs(&inputs)?;
         let several = inputs.len() > 1;
-        Ok(Self {
+        Ok(Self::new(inputs, None, several, options))
+    }
+
+    /// The folder is read first.
+    pub(super) fn new(inputs: Vec<Input>, folder: Option<Folder>, several: bool, options: Options) -> Self {
+        Self {
             inputs: inputs.into_iter(),
             several,
             options,
-            folder: None,
+            folder: folder.map(Box::new),
             current: None,
             whole_files: Batch::default(),
             failure: None,
-            skipped: Skipped::default(),
-        })
+            skipped: Losses::default(),
+            last_shape: None,
+        }
     }
 
     /// How many bad records were skipped so far, and what was wrong with the first.
@@ -83,14 +74,7 @@ impl Corpus {
 
     /// What has been skipped so far, in words.
     pub fn losses(&self) -> Vec<Message> {
-        let mut losses = Vec::new();
-        if let Some((count, first)) = self.skipped() {
-            losses.push(first.clone().context(format_args!("skipped {count} bad record(s); the first")));
-        }
-        for fault in self.abandoned() {
-            losses.push(fault.clone().context("skipped the rest of an input"));
-        }
-        losses.iter().map(|loss| loss.message().clone()).collect()
+        self.skipped.messages()
     }
 
     /// Opens the next file or folder. Returns false if there is none.
@@ -107,7 +91,9 @@ impl Corpus {
         };
         match open(&input, in_folder, &options) {
             Ok(Opened::Records(source)) => {
-                let empty = Batch::of_input(input.name().into(), self.several || in_folder, inherited);
+                self.last_shape = options.annotate.as_ref().map(|_| shape_of(&*source, &input)).transpose()?;
+                let several = self.several || in_folder;
+                let empty = Batch::of_input(input.name().into(), several, inherited, self.last_shape.clone());
                 self.current = Some((source, empty));
             }
             Ok(Opened::Document(lines)) => self.add_whole_file(lines, &inherited)?,
@@ -121,7 +107,8 @@ impl Corpus {
     fn add_whole_file(&mut self, mut lines: Lines, inherited: &Inherited) -> Result<()> {
         match lines.rest() {
             Ok(text) => {
-                let document = Document { text: text.as_bytes(), id: &lines.name, ..Document::default() };
+                let record = if self.options.annotate.is_some() { text.as_bytes() } else { &[] };
+                let document = Document { text: text.as_bytes(), id: &lines.name, record, ..Document::default() };
                 self.whole_files.push(inherited.apply(document, |_| false));
             }
             Err(error) => _ = self.skipped.add(error, &self.options)?,
@@ -157,6 +144,14 @@ impl Corpus {
         }
         Ok(())
     }
+}
+
+fn shape_of(source: &dyn Source, input: &Input) -> Result<Arc<Shape>> {
+    let name = input.name();
+    source.shape().map(Arc::new).ok_or_else(|| {
+        Error::in_file(&name, format_args!("{name} is in a format that gramlet does not write"))
+            .with_advice("`annotate` passes on JSON, Parquet, CSV, TSV and lines, so save it as one of those")
+    })
 }
 
 impl Iterator for Corpus {

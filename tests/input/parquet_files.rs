@@ -2,8 +2,10 @@
 
 use gramlet::corpus::{Corpus, Options};
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, Int64Type};
+use parquet::file::reader::SerializedFileReader;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 
+use super::fields::read_text;
 use super::labels::classes;
 use super::{DOCUMENTS, read};
 use crate::common::*;
@@ -62,4 +64,27 @@ fn a_repeated_string_comes_in_small_batches() {
     let batches = Corpus::open([&sandbox.write("d.parquet", bytes).path("d.parquet")], Options::default()).unwrap();
     let sizes: Vec<_> = batches.map(|batch| batch.unwrap().len()).collect();
     assert!(sizes.iter().sum::<usize>() == 500 && sizes.iter().all(|&size| size < 10), "{sizes:?}");
+}
+
+#[test]
+fn nested_fields_are_read_and_written_again() {
+    let columns =
+        "optional group page { required binary body (UTF8); } required binary title (UTF8); repeated int64 list;";
+    let bytes = file(columns, |group| {
+        column::<ByteArrayType>(group, &["red owl".into(), "red fox".into()]);
+        column::<ByteArrayType>(group, &["a".into(), "b".into()]);
+        let mut list = group.next_column().unwrap().unwrap();
+        list.typed::<Int64Type>().write_batch(&[1, 2, 3], Some(&[1, 1, 1]), Some(&[0, 1, 0])).unwrap();
+        list.close().unwrap();
+    });
+    assert_eq!(read_text("d.parquet", &bytes, "title,page.body").unwrap(), "1||a\nred owl / 2||b\nred fox");
+    assert!(read_text("d.parquet", &bytes, "page").unwrap_err().contains("should be a string"));
+
+    let sandbox = Sandbox::new();
+    sandbox.write("d.parquet", bytes).write("train", "red fox\nred hen\n").run("build train --order 2 -o m.gram");
+    sandbox.run("score m.gram d.parquet --text page.body --keep 50% --annotate -o kept.parquet");
+    let kept = SerializedFileReader::try_from(sandbox.path("kept.parquet").as_path()).unwrap();
+    let rows: Vec<_> = kept.into_iter().map(|row| row.unwrap().to_string()).collect();
+    let start = r#"{page: {body: "red fox"}, title: "b", list: [3], gramlet: {log10: -8.6486"#;
+    assert!(rows.len() == 1 && rows[0].starts_with(start) && rows[0].contains("tokens: 3, oov: 0"), "{rows:?}");
 }

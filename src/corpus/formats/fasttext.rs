@@ -5,7 +5,7 @@ use memchr::memmem::Finder;
 use super::table::delimiter::DELIMITERS;
 use crate::corpus::columns::LABEL;
 use crate::corpus::decoding::lines::Lines;
-use crate::corpus::{Batch, Document, Source};
+use crate::corpus::{Batch, Document, Options, Shape, Source};
 use crate::error::Result;
 
 const PREFIX: &str = "__label__";
@@ -19,11 +19,12 @@ pub(super) fn recognises(line: &str) -> bool {
 pub(super) struct FastText {
     lines: Lines,
     prefix: Finder<'static>,
+    keeps_records: bool,
 }
 
 impl FastText {
-    pub fn new(lines: Lines) -> Self {
-        Self { lines, prefix: Finder::new(PREFIX) }
+    pub fn new(lines: Lines, options: &Options) -> Self {
+        Self { lines, prefix: Finder::new(PREFIX), keeps_records: options.annotate.is_some() }
     }
 }
 
@@ -38,7 +39,8 @@ impl Source for FastText {
         let text = line.text()?.trim_ascii();
         let mut labels =
             self.prefix.find_iter(text.as_bytes()).filter(|&at| at == 0 || text[..at].ends_with(char::is_whitespace));
-        let document = Document { line: line.number, ..Document::default() };
+        let record = if self.keeps_records { line.bytes } else { &[] };
+        let document = Document { line: line.number, record, ..Document::default() };
         batch.declare(1 << LABEL, 0);
         match (labels.next(), labels.next()) {
             (None, _) if text.is_empty() => {}
@@ -68,5 +70,9 @@ impl Source for FastText {
 
     fn may_block(&self) -> bool {
         self.lines.may_block()
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        Some(Shape::Lines)
     }
 }

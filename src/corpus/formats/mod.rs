@@ -7,13 +7,15 @@ mod pan;
 mod plain;
 mod table;
 
+use std::path::{Path, PathBuf};
+
 use super::columns::{ColumnNames, TEXT};
 use super::decoding::lines::Lines;
 use super::decoding::stream;
 use super::fault::bad_input;
 use super::folder::{self, Folder};
 use super::{Format, Input, Options, Source};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result};
 use crate::store::foreign_format;
 use fasttext::FastText;
 use gxg::Gxg;
@@ -24,6 +26,8 @@ use plain::PlainLines;
 use table::Table;
 use table::delimited::Delimited;
 use table::delimiter::{delimiter_of_header, first_lines};
+#[cfg(feature = "parquet")]
+pub(crate) use table::parquet::{record::write_scalar, writer::ParquetSchema, writer::ParquetWriter};
 
 /// What an input turned out to hold.
 pub(super) enum Opened {
@@ -39,7 +43,7 @@ fn records(source: impl Source + 'static) -> Opened {
 
 /// The one way from a name to a reader. In a folder, plain text is one document unless a format is given.
 pub(super) fn open(input: &Input, in_folder: bool, options: &Options) -> Result<Opened> {
-    if !in_folder && !input.is_stdin() && input.path.is_dir() {
+    if !in_folder && input.is_folder() {
         return open_folder(input, options);
     }
     let implied = if in_folder && options.per_file { Some(Format::Lines) } else { Format::of_path(&input.path) };
@@ -53,22 +57,31 @@ pub(super) fn open(input: &Input, in_folder: bool, options: &Options) -> Result<
     }
 }
 
-fn open_folder(input: &Input, options: &Options) -> Result<Opened> {
-    let files = folder::files(&input.path)?;
+/// The files of a folder that are read.
+pub(super) enum Listing {
+    /// Each by itself.
+    Files(Vec<PathBuf>),
+    /// All together.
+    Pan(Vec<PathBuf>),
+}
+
+pub(super) fn list_folder(path: &Path, options: &Options) -> Result<Listing> {
+    let files = folder::files(path)?;
     let is_pan = match options.format {
         Some(format) => format == Format::Pan,
-        None => pan::recognises(&input.path, &files, options),
+        None => pan::recognises(path, &files, options),
     };
-    if is_pan {
-        refuse_annotating(&input.name(), options)?;
-        return Pan::open(&input.path, files, options).map(records);
+    Ok(if is_pan { Listing::Pan(files) } else { Listing::Files(folder::without_notes(path, files, options)) })
+}
+
+fn open_folder(input: &Input, options: &Options) -> Result<Opened> {
+    match list_folder(&input.path, options)? {
+        Listing::Files(files) => Ok(Opened::Folder(Box::new(Folder::new(input.clone(), files, options)))),
+        Listing::Pan(files) => Pan::open(&input.path, files, options).map(records),
     }
-    Ok(Opened::Folder(Box::new(Folder::new(input.clone(), files, options))))
 }
 
 fn open_binary(input: &Input, format: Format, options: &Options) -> Result<Opened> {
-    let name = input.name();
-    refuse_annotating(&name, options)?;
     if input.path.is_file() {
         refuse_foreign(input)?;
     }
@@ -108,7 +121,7 @@ fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &O
     let is_shard =
         in_folder && input.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"));
     if lines.opening().is_empty() && (is_shard || options.annotate.is_some()) {
-        return Ok(records(PlainLines { lines, any_bytes: false }));
+        return Ok(records(PlainLines::new(lines, options)));
     }
     let format = match format {
         Some(format) => format,
@@ -117,15 +130,14 @@ fn open_text(input: &Input, format: Option<Format>, in_folder: bool, options: &O
     if format == Format::Jsonl && !json_stream::is_array(&mut lines) && !json_stream::is_indented(&lines) {
         return Ok(records(JsonLines::new(lines, options)));
     }
-    refuse_annotating(&name, options)?;
     Ok(match format {
-        Format::Tsv => records(Table::open(Delimited::tsv(lines, options.quoted), &name, options)?),
-        Format::Csv => records(Table::open(Delimited::csv(lines, &ColumnNames::new(options)), &name, options)?),
+        Format::Tsv => records(Table::open(Delimited::tsv(lines, options), &name, options)?),
+        Format::Csv => records(Table::open(Delimited::csv(lines, options), &name, options)?),
         Format::Jsonl => records(JsonStream::new(lines, options)),
-        Format::Fasttext => records(FastText::new(lines)),
+        Format::Fasttext => records(FastText::new(lines, options)),
         Format::Gxg => records(Gxg::new(lines)),
         _ if options.per_file || in_folder && options.format.is_none() => Opened::Document(lines),
-        _ => records(PlainLines { lines, any_bytes: options.any_bytes }),
+        _ => records(PlainLines::new(lines, options)),
     })
 }
 
@@ -136,15 +148,6 @@ fn refuse_foreign(input: &Input) -> Result<()> {
         Some(what) => Err(bad_input(&name, format_args!("{name} is {what}"))),
         None => Ok(()),
     }
-}
-
-fn refuse_annotating(name: &str, options: &Options) -> Result<()> {
-    ensure!(
-        options.annotate.is_none(),
-        Error::in_file(name, format_args!("{name} is not JSON Lines"))
-            .with_advice("`annotate` passes only that through")
-    );
-    Ok(())
 }
 
 /// The format that the opening of an input shows.

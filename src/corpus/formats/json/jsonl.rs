@@ -4,7 +4,7 @@ use super::parser::Parser;
 use super::record::{Fault, Record};
 use crate::corpus::columns::ColumnNames;
 use crate::corpus::decoding::lines::Lines;
-use crate::corpus::{Batch, Options, Source};
+use crate::corpus::{Batch, Options, Shape, Source};
 use crate::error::Result;
 
 pub(crate) struct JsonLines {
@@ -55,5 +55,9 @@ impl Source for JsonLines {
 
     fn may_block(&self) -> bool {
         self.lines.may_block()
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        Some(Shape::JsonLines)
     }
 }

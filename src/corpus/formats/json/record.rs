@@ -59,6 +59,7 @@ impl<'a> Record<'a> {
             parser.skip()?;
             return Err(Fault::content("a document should be an object, as in {\"text\": \"…\"}", None));
         }
+        let object = *parser;
         let mut record = Self::default();
         let mut keys = <[Cow<str>; FIELDS]>::default();
         let mut is_first = true;
@@ -88,10 +89,8 @@ impl<'a> Record<'a> {
         }
         for (field, given) in names.given.iter().enumerate() {
             if record.present & 1 << field == 0 && (field == TEXT || given.is_some()) {
-                let setting = columns::setting(field);
-                let key = given.as_deref().unwrap_or(setting);
-                let advice = format!("name the one with the {setting} with `{setting}`");
-                return Err(Fault::content(format!("there is no key {key:?}"), Some(advice)));
+                record.values[field] = indirect_value(object, names, field)?;
+                record.present |= 1 << field;
             }
         }
         Ok(record)
@@ -102,8 +101,50 @@ impl<'a> Record<'a> {
     pub fn add_to(&self, batch: &mut Batch, line: u64, json: &str) {
         let document = columns::document(self.values.each_ref().map(|value| &**value), line);
         batch.declare(self.present, line);
-        batch.push(Document { record: json, ..document });
+        batch.push(Document { record: json.as_bytes(), ..document });
     }
+}
+
+/// The value of a field that no key of the object is named for: a nested one, or several texts.
+fn indirect_value<'a>(object: Parser<'a>, names: &ColumnNames, field: usize) -> Result<Cow<'a, str>, Fault> {
+    let setting = columns::setting(field);
+    let value = |name: &str| match find(object, name)? {
+        Some(mut value) => scalar(&mut value, name, field == TEXT),
+        None => {
+            let advice = format!("name the one with the {setting} with `{setting}`");
+            Err(Fault::content(format!("there is no key {name:?}"), Some(advice)))
+        }
+    };
+    let name = names.given[field].as_deref().unwrap_or(setting);
+    if field != TEXT || names.text_parts.is_empty() || find(object, name)?.is_some() {
+        return value(name);
+    }
+    let mut text = String::new();
+    for part in &names.text_parts {
+        columns::join_text(&mut text, &value(part)?);
+    }
+    Ok(text.into())
+}
+
+/// The value under a key of this name, or else at the end of this path of keys. All that is inside a `null` is `null`.
+fn find<'a>(mut object: Parser<'a>, path: &str) -> Result<Option<Parser<'a>>, SyntaxError> {
+    let mut nested = None;
+    let mut is_first = true;
+    while let Some(key) = object.next_key(is_first)? {
+        is_first = false;
+        if columns::is_same(path, key.trim()) {
+            return Ok(Some(object));
+        }
+        if let Some((dot, _)) = path.match_indices('.').find(|&(dot, _)| columns::is_same(&path[..dot], &key)) {
+            match object.peek()? {
+                Peek::Object => nested = nested.or(find(object, &path[dot + 1..])?),
+                Peek::Null => nested = nested.or(Some(object)),
+                _ => {}
+            }
+        }
+        object.skip()?;
+    }
+    Ok(nested)
 }
 
 /// Numbers keep their digits, so a long id is exact. As data frames write them, `1.0` is `1` and `NaN` is no value.

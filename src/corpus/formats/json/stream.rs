@@ -7,7 +7,7 @@ use super::parser::{Parser, SyntaxError};
 use super::record::{Fault, Record};
 use crate::corpus::columns::ColumnNames;
 use crate::corpus::decoding::lines::Lines;
-use crate::corpus::{Batch, Options, Source};
+use crate::corpus::{Batch, Options, Shape, Source};
 use crate::error::{Error, ErrorKind, Result, Skip};
 
 /// Whether the input opens with an array of objects, or an empty one.
@@ -31,6 +31,8 @@ pub(crate) fn is_indented(lines: &Lines) -> bool {
 pub(crate) struct JsonStream {
     lines: Lines,
     names: ColumnNames,
+    annotate: Option<String>,
+    opens_array: bool,
     /// The text that has been taken from `lines`, and how much of it is done.
     text: String,
     done: usize,
@@ -40,7 +42,9 @@ pub(crate) struct JsonStream {
 
 impl JsonStream {
     pub fn new(lines: Lines, options: &Options) -> Self {
-        Self { lines, names: ColumnNames::new(options), text: String::new(), done: 0, in_array: false, records: 0 }
+        let opens_array = !is_indented(&lines);
+        let (names, annotate) = (ColumnNames::new(options), options.annotate.clone());
+        Self { lines, names, annotate, opens_array, text: String::new(), done: 0, in_array: false, records: 0 }
     }
 
     /// Reads a record or the end of an array, or else changes nothing. The inner error is a bad record.
@@ -52,8 +56,11 @@ impl JsonStream {
         if has_record {
             let start = parser;
             let number = self.records + 1;
-            match Record::parse(&mut parser, &self.names, None) {
-                Ok(record) => record.add_to(batch, number, ""),
+            match Record::parse(&mut parser, &self.names, self.annotate.as_deref()) {
+                Ok(record) => {
+                    let json = self.text[self.done..][start.offset..parser.offset].trim_ascii_start();
+                    record.add_to(batch, number, if self.annotate.is_some() { json } else { "" });
+                }
                 Err(Fault::Syntax(error)) => return Err(error),
                 Err(Fault::Content(content)) => {
                     parser = start;
@@ -110,5 +117,9 @@ impl Source for JsonStream {
             }
             return Err(self.error_at(error.offset, &error.message).skippable(Skip::Input));
         }
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        Some(if self.opens_array { Shape::JsonArray } else { Shape::JsonLines })
     }
 }

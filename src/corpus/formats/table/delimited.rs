@@ -5,6 +5,7 @@ use super::row::{Row, Rows};
 use crate::corpus::columns::ColumnNames;
 use crate::corpus::decoding::lines::Lines;
 use crate::corpus::fault::bad_record;
+use crate::corpus::{Dialect, Options, Shape, split_ending};
 use crate::error::{Error, Result, Skip};
 
 pub(crate) struct Delimited {
@@ -14,6 +15,7 @@ pub(crate) struct Delimited {
     escape: Escape,
     /// The number of cells in the last row that was not blank.
     width: usize,
+    keeps_records: bool,
 }
 
 /// How a quote is written inside quotes.
@@ -34,18 +36,19 @@ enum Outcome {
 }
 
 impl Delimited {
-    pub fn tsv(lines: Lines, quoted: bool) -> Self {
-        if quoted { Self::with_quotes(lines, '\t') } else { Self::new(lines, '\t', false) }
+    pub fn tsv(lines: Lines, options: &Options) -> Self {
+        let rows = if options.quoted { Self::with_quotes(lines, '\t') } else { Self::new(lines, '\t', false) };
+        Self { keeps_records: options.annotate.is_some(), ..rows }
     }
 
-    pub fn csv(mut lines: Lines, names: &ColumnNames) -> Self {
+    pub fn csv(mut lines: Lines, options: &Options) -> Self {
         lines.break_at_cr();
-        let delimiter = csv_delimiter(&String::from_utf8_lossy(lines.opening()), names);
-        Self::with_quotes(lines, delimiter)
+        let delimiter = csv_delimiter(&String::from_utf8_lossy(lines.opening()), &ColumnNames::new(options));
+        Self { keeps_records: options.annotate.is_some(), ..Self::with_quotes(lines, delimiter) }
     }
 
     fn new(lines: Lines, delimiter: char, quoted: bool) -> Self {
-        Self { lines, delimiter, quoted, escape: Escape::Doubled, width: 0 }
+        Self { lines, delimiter, quoted, escape: Escape::Doubled, width: 0, keeps_records: false }
     }
 
     /// Tries the opening first, as a row with `\\` may come before the one that shows the escape.
@@ -97,6 +100,9 @@ impl Rows for Delimited {
             for cell in line.text()?.split(self.delimiter) {
                 row.end_cell(cell);
             }
+            if self.keeps_records {
+                row.record.extend_from_slice(line.bytes);
+            }
             return Ok(true);
         }
         self.lines.mark();
@@ -109,6 +115,9 @@ impl Rows for Delimited {
             Outcome::Row => {
                 if !row.text.is_empty() {
                     self.width = row.width();
+                }
+                if self.keeps_records {
+                    row.record.extend_from_slice(self.lines.since_mark());
                 }
                 Ok(true)
             }
@@ -132,6 +141,24 @@ impl Rows for Delimited {
 
     fn may_block(&self) -> bool {
         self.lines.may_block()
+    }
+
+    fn shape(&self, header: Option<&Row>, width: usize) -> Option<Shape> {
+        let escape = if self.escape == Escape::Backslash { b'\\' } else { b'"' };
+        Some(Shape::Delimited {
+            dialect: Dialect { delimiter: self.delimiter as u8, escape: self.quoted.then_some(escape) },
+            header: header.map(|header| header.record.clone()),
+            names: (0..width).map(|column| header.map_or("", |header| header.cell(column)).trim().into()).collect(),
+        })
+    }
+
+    fn even_out(&self, row: &mut Row, width: usize) {
+        let delimiter = self.delimiter as u8;
+        let (cells, _) = split_ending(&row.record);
+        let surplus = row.width().saturating_sub(width);
+        let kept = cells.rsplitn(surplus + 1, |&byte| byte == delimiter).last().unwrap_or_default();
+        let blanks = std::iter::repeat_n(delimiter, width.saturating_sub(row.width()));
+        row.record.splice(kept.len()..cells.len(), blanks);
     }
 }
 

@@ -108,30 +108,29 @@ impl Header {
         self.0.iter().any(|(_, name)| name.eq_ignore_ascii_case(cell.trim()))
     }
 
+    pub fn is_repeated_by(&self, row: &Row) -> bool {
+        row.filled().eq(self.0.iter().map(|(column, name)| (*column, name.as_str())))
+    }
+
     /// If `row` is the header of a table that was joined on, where it has the columns that are in use.
     #[cold]
-    pub fn find_again(
-        &self,
-        row: &Row,
-        used: [Option<usize>; FIELDS],
-        names: &ColumnNames,
-    ) -> Option<[Option<usize>; FIELDS]> {
-        if row.filled().eq(self.0.iter().map(|(column, name)| (*column, name.as_str()))) {
-            return Some(used);
+    pub fn find_again(&self, row: &Row, used: &[Option<usize>], names: &ColumnNames) -> Option<Vec<Option<usize>>> {
+        if self.is_repeated_by(row) {
+            return Some(used.to_vec());
         }
         let is_name = |cell| Value::of(cell) == Value::Word && (self.has(cell) || columns::is_usual(cell));
         if row.filled().count() < 2 || !row.filled().all(|(_, cell)| is_name(cell)) {
             return None;
         }
-        let mut moved = [None; FIELDS];
-        for (field, column) in used.into_iter().enumerate() {
+        let mut moved = vec![None; used.len()];
+        for (field, &column) in used.iter().enumerate() {
             let Some(column) = column else { continue };
             let Some((_, name)) = self.0.iter().find(|(named, _)| *named == column) else {
                 moved[field] = Some(column);
                 continue;
             };
             let same_name = row.filled().find(|(_, cell)| cell.eq_ignore_ascii_case(name));
-            let same_field = || row.filled().find(|(_, cell)| names.holds(cell, field));
+            let same_field = || row.filled().find(|(_, cell)| field < FIELDS && names.holds(cell, field));
             moved[field] = Some(same_name.or_else(same_field)?.0);
         }
         Some(moved)

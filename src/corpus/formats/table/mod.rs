@@ -15,8 +15,8 @@ use itertools::Itertools;
 
 use crate::corpus::columns::{self, ColumnNames, FIELDS, LABEL, TEXT};
 use crate::corpus::fault::bad_record;
-use crate::corpus::{Batch, Options, Source};
-use crate::error::{Error, Result};
+use crate::corpus::{Batch, Document, Options, Shape, Source};
+use crate::error::{Error, Result, ensure};
 use header::{FirstRow, Header, MAX_TITLE_ROWS};
 use row::{Row, Rows};
 
@@ -32,7 +32,11 @@ pub(crate) struct Table<R> {
     /// Rows that were read ahead of their turn.
     waiting: VecDeque<Result<Row>>,
     header: Header,
-    columns: [Option<usize>; FIELDS],
+    /// That of each field, and then those of any further texts.
+    columns: Vec<Option<usize>>,
+    /// The row of names, if records are kept and there is one.
+    header_row: Option<Row>,
+    keeps_records: bool,
     /// The fields that have a column, as bits.
     present: u8,
     /// The cells of the first row up to the last that is filled or used.
@@ -50,7 +54,9 @@ impl<R: Rows> Table<R> {
             row: Row::default(),
             waiting: VecDeque::new(),
             header: Header::default(),
-            columns: [None; FIELDS],
+            columns: vec![None; FIELDS],
+            header_row: None,
+            keeps_records: options.annotate.is_some(),
             present: 0,
             min_width: 0,
             max_width: 0,
@@ -66,19 +72,32 @@ impl<R: Rows> Table<R> {
         };
         if has_header {
             table.header = Header::new(&table.row);
+            table.header_row = table.keeps_records.then(|| table.row.clone());
         } else {
             table.waiting.push_front(Ok(table.row.clone()));
         }
-        for field in 0..table.names.given.len() {
-            table.columns[field] = table.find_column(field, has_header)?;
-            table.present |= u8::from(table.columns[field].is_some()) << field;
-        }
+        table.find_columns(has_header)?;
         table.take_width();
         Ok(table)
     }
 
+    fn find_columns(&mut self, has_header: bool) -> Result<()> {
+        let has_whole_name = has_header && self.row.filled().any(|(_, cell)| self.names.holds(cell, TEXT));
+        let parts = self.names.text_parts.iter().filter(|_| !has_whole_name);
+        let mut parts = parts.map(|part| self.names.with_text(part));
+        let names = parts.next().unwrap_or_else(|| self.names.clone());
+        for field in 0..names.given.len() {
+            self.columns[field] = self.find_column(&names, field, has_header)?;
+            self.present |= u8::from(self.columns[field].is_some()) << field;
+        }
+        for names in parts {
+            self.columns.push(self.find_column(&names, TEXT, has_header)?);
+        }
+        Ok(())
+    }
+
     fn take_width(&mut self) {
-        let needed = self.row.filled().map(|(column, _)| column).chain(self.columns.into_iter().flatten());
+        let needed = self.row.filled().map(|(column, _)| column).chain(self.columns.iter().copied().flatten());
         self.min_width = needed.max().map_or(0, |last| last + 1);
         self.max_width = self.row.width();
     }
@@ -95,7 +114,7 @@ impl<R: Rows> Table<R> {
     fn find_named_header(&mut self) -> Result<()> {
         let first = self.row.clone();
         for _ in 0..=MAX_TITLE_ROWS {
-            if self.row.filled().any(|(_, cell)| self.names.holds(cell, TEXT)) {
+            if self.row.filled().any(|(_, cell)| self.names.is_text_header(cell)) {
                 return Ok(());
             }
             if self.rows.has_schema() || !self.next_filled_row()? {
@@ -173,9 +192,9 @@ impl<R: Rows> Table<R> {
         }
     }
 
-    fn find_column(&self, field: usize, has_header: bool) -> Result<Option<usize>> {
+    fn find_column(&self, names: &ColumnNames, field: usize, has_header: bool) -> Result<Option<usize>> {
         let setting = columns::setting(field);
-        if let Some(index) = self.names.index(field) {
+        if let Some(index) = names.index(field) {
             // A sheet's rows end at their last filled cell.
             let mut width = self.row.width();
             if self.rows.ragged_row_advice().is_none() {
@@ -187,8 +206,8 @@ impl<R: Rows> Table<R> {
             }
             return Ok(Some(index));
         }
-        let mut candidates = self.row.filled().filter(|(_, cell)| has_header && self.names.holds(cell, field));
-        match (candidates.next(), candidates.next(), &self.names.given[field]) {
+        let mut candidates = self.row.filled().filter(|(_, cell)| has_header && names.holds(cell, field));
+        match (candidates.next(), candidates.next(), &names.given[field]) {
             (Some((_, first)), Some((_, second)), _) => {
                 let (fault, advice) = columns::ambiguous(field, first, second);
                 Err(self.error_at(&self.row, fault).with_advice(advice))
@@ -202,12 +221,20 @@ impl<R: Rows> Table<R> {
     }
 
     /// Takes the row in hand as the header of a table that was joined on, if it is one.
-    fn adopt_header(&mut self) -> bool {
-        let Some(columns) = self.header.find_again(&self.row, self.columns, &self.names) else { return false };
+    fn adopt_header(&mut self) -> Result<bool> {
+        let Some(columns) = self.header.find_again(&self.row, &self.columns, &self.names) else { return Ok(false) };
+        if self.keeps_records {
+            ensure!(
+                self.header.is_repeated_by(&self.row),
+                self.error_at(&self.row, "a table with other columns starts here".into())
+                    .with_advice("`annotate` needs it in a file of its own")
+            );
+            return Ok(true);
+        }
         self.columns = columns;
         self.header = Header::new(&self.row);
         self.take_width();
-        true
+        Ok(true)
     }
 }
 
@@ -226,7 +253,7 @@ impl<R: Rows> Source for Table<R> {
             return Ok(false);
         }
         let text = self.columns[TEXT].map_or("", |column| self.row.cell(column));
-        if !self.rows.has_schema() && self.header.has(text) && self.adopt_header() {
+        if !self.rows.has_schema() && self.header.has(text) && self.adopt_header()? {
             return Ok(true);
         }
         let row = &self.row;
@@ -245,12 +272,27 @@ impl<R: Rows> Source for Table<R> {
             return Ok(true);
         }
         batch.declare(self.present, 0);
-        let cells = self.columns.map(|column| column.map_or("", |index| row.cell(index)));
-        batch.push(columns::document(cells, row.line));
+        if self.keeps_records {
+            self.rows.even_out(&mut self.row, self.max_width);
+        }
+        let cell = |field: usize| self.columns[field].map_or("", |column| self.row.cell(column));
+        let mut cells: [&str; FIELDS] = std::array::from_fn(cell);
+        let mut joined = String::new();
+        if self.columns.len() > FIELDS {
+            for field in [TEXT].into_iter().chain(FIELDS..self.columns.len()) {
+                columns::join_text(&mut joined, cell(field));
+            }
+            cells[TEXT] = &joined;
+        }
+        batch.push(Document { record: &self.row.record, ..columns::document(cells, self.row.line) });
         Ok(true)
     }
 
     fn may_block(&self) -> bool {
         self.waiting.is_empty() && self.rows.may_block()
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        self.rows.shape(self.header_row.as_ref(), self.max_width)
     }
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::corpus::Shape;
 use crate::error::Result;
 
 #[derive(Clone, Default)]
@@ -14,6 +15,8 @@ pub(crate) struct Row {
     /// The columns of cells that cannot be read, and why. They matter only if the column is used.
     pub faults: Vec<(usize, String)>,
     pub line: u64,
+    /// The row as it was read, if records are kept.
+    pub record: Vec<u8>,
 }
 
 impl Row {
@@ -22,6 +25,7 @@ impl Row {
         self.ends.clear();
         self.columns.clear();
         self.faults.clear();
+        self.record.clear();
         self.line = line;
     }
 
@@ -96,4 +100,12 @@ pub(crate) trait Rows: Send {
     fn may_block(&self) -> bool {
         false
     }
+
+    /// That of a table with this header and so many columns. Nothing if it cannot be written again.
+    fn shape(&self, _header: Option<&Row>, _width: usize) -> Option<Shape> {
+        None
+    }
+
+    /// Adds blank cells to a row's record, or takes them off, until it has so many.
+    fn even_out(&self, _row: &mut Row, _width: usize) {}
 }
