@@ -14,7 +14,6 @@ use crate::lm;
 
 const FIGURES: [&str; 6] = ["model", "perplexity", "perplexity_excluding_oov", "tokens", "oov", "documents"];
 const TIMING: [&str; 3] = ["bytes", "load_seconds", "tokens_per_second"];
-const PERCENTILES: [u64; 7] = [5, 10, 25, 50, 75, 90, 95];
 
 /// Compares language models on the same text
 #[derive(clap::Args)]
@@ -26,6 +25,9 @@ pub struct Perplexity {
     /// Files or folders [default: standard input]
     #[arg(long, num_args = 1.., value_name = "TEXT")]
     on: Vec<OsString>,
+    /// The percentiles of the documents' perplexities to give
+    #[arg(long, alias = "percentile", value_name = "LIST", value_delimiter = ',', default_value = "5,10,25,50,75,90,95", value_parser = parse_percent)]
+    percentiles: Vec<f64>,
     /// Adds each model's size, load time, and tokens per second on one thread
     #[arg(long)]
     timing: bool,
@@ -35,6 +37,11 @@ pub struct Perplexity {
     opening: Opening,
     #[command(flatten)]
     input: InputFlags,
+}
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim().trim_end_matches('%').parse().ok();
+    percent.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("a percentile is from 0 to 100")
 }
 
 impl Perplexity {
@@ -50,7 +57,7 @@ impl Perplexity {
 
         warn(lm::comparison_warning(&models, &results).as_slice());
 
-        let percentiles = PERCENTILES.map(|percent| format!("p{percent}"));
+        let percentiles = Vec::from_iter(self.percentiles.iter().map(|percent| format!("p{percent}")));
         let timing = if self.timing { &TIMING[..] } else { &[] };
         let names = FIGURES.into_iter().chain(percentiles.iter().map(String::as_str)).chain(timing.iter().copied());
         let names = names.chain(["bits_per_byte"]);
@@ -61,7 +68,7 @@ impl Perplexity {
             let total = result.total;
             rows.text(&path.to_string_lossy()).number(total.perplexity()).number(total.perplexity_excluding_oov());
             rows.count(total.tokens).count(total.oov).count(result.documents());
-            for percent in PERCENTILES {
+            for &percent in &self.percentiles {
                 rows.number(result.percentile(percent));
             }
             if self.timing {

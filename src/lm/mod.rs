@@ -29,6 +29,7 @@ pub(crate) use multiclass::{
 pub use pipeline::import::ImportSettings;
 pub use preprocessing::Sample;
 pub use query::comparison::{CorpusScore, compare, comparison_warning};
+pub use query::difference::DifferenceScorer;
 pub(crate) use query::encoded::Encoded;
 pub use query::ngram::Ngram;
 pub use query::sampling::Generation;

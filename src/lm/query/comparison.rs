@@ -45,8 +45,8 @@ impl CorpusScore {
     }
 
     /// A perplexity that at least this percentage of the documents do not exceed, to within 0.05%.
-    pub fn percentile(&self, percent: u64) -> f64 {
-        self.perplexities.percentile(percent)
+    pub fn percentile(&self, percent: impl Into<f64>) -> f64 {
+        self.perplexities.percentile(percent.into())
     }
 
     fn add(&mut self, batch: BatchScore) {

@@ -3,6 +3,7 @@
 pub mod backend;
 mod backoff;
 pub mod comparison;
+pub mod difference;
 pub mod encoded;
 pub mod ngram;
 mod quantiles;

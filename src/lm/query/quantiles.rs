@@ -28,11 +28,11 @@ impl Quantiles {
     }
 
     /// A value that at least this percentage of all values do not exceed; not a number if there are none.
-    pub fn percentile(&self, percent: u64) -> f64 {
+    pub fn percentile(&self, percent: f64) -> f64 {
         let mut seen = 0;
         for &(count, highest) in self.bins.values() {
             seen += count;
-            if 100 * seen >= percent * self.count {
+            if 100.0 * seen as f64 >= percent * self.count as f64 {
                 return highest;
             }
         }

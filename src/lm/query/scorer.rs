@@ -90,6 +90,21 @@ impl<'a> Scorer<'a> {
         &self.tokens
     }
 
+    /// The same for each document, with an `<s>` before each sentence.
+    pub(super) fn tokens_by_document<I: IntoIterator<Item: AsRef<[u8]>>>(
+        &mut self,
+        documents: I,
+    ) -> impl Iterator<Item = &[Token]> + use<'_, 'a, I> {
+        self.encoded.fill(&mut *self.encoder, documents);
+        self.score_each_position();
+        self.encoded.documents().map(|positions| &self.tokens[positions])
+    }
+
+    fn score_each_position(&mut self) {
+        self.tokens.clear();
+        self.text_scorer.score(self.encoded.words(), &mut |stretch| self.tokens.extend(stretch.tokens()));
+    }
+
     /// The ids of the documents that were last scored, with their sentence marks.
     pub(crate) fn words(&self) -> &[WordId] {
         self.encoded.words()
@@ -140,8 +155,7 @@ impl<'a> Scorer<'a> {
         for sentence in sentences {
             self.encode_sentence(sentence.as_ref(), marks);
         }
-        self.tokens.clear();
-        self.text_scorer.score(self.encoded.words(), &mut |stretch| self.tokens.extend(stretch.tokens()));
+        self.score_each_position();
         // What opens a sentence is no token.
         self.encoded.documents().map(|positions| &self.tokens[positions][1..])
     }
