@@ -194,7 +194,11 @@ impl<'a> RowAdder<'a> {
         with_avx2(
             #[inline(always)]
             || {
-                for &offset in sparse.take() {
+                let offsets = sparse.take();
+                for (index, &offset) in offsets.iter().enumerate() {
+                    // A row's first line was asked for long ago. Its pairs often run on into the next.
+                    let ahead = offsets.get(index + PREFETCH_DISTANCE / 4).unwrap_or(&offset);
+                    prefetch(records, *ahead as usize + 32);
                     let header = read_u64(records, offset as usize) & u64::MAX >> (64 - 8 * header_bytes);
                     let count = header as usize % (1 << COUNT_BITS);
                     let shift = (header >> COUNT_BITS) as u32 % (1 << SHIFT_BITS);

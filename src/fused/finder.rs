@@ -62,15 +62,10 @@ impl<I: Index> Finder<I> {
         let index = self.index;
         let prefixes = &mut *self.prefixes;
         prefixes.copy_within(WINDOW.., 0);
-        let length = length.min(HISTORY);
-        let power = MULTIPLIER.wrapping_pow(length as u32);
-        let mut hash = prefixes[HISTORY - 1];
-        for (position, &symbol) in symbols.iter().enumerate().take(WINDOW) {
-            let before = prefixes[HISTORY + position - length];
-            hash = extend(hash, symbol);
-            prefixes[HISTORY + position] = hash;
-            self.probes[position] = index.probe(hash.wrapping_sub(before.wrapping_mul(power)));
+        if index.function().is_large() {
+            for_each_hash(prefixes, symbols, length, |_, hash| index.function().prefetch_pilot(hash));
         }
+        for_each_hash(prefixes, symbols, length, |position, hash| self.probes[position] = index.probe(hash));
         self.prefetch_first(symbols.len());
         for (value, &probe, &ahead) in izip!(values, &self.probes[..], &self.probes[PREFETCH_DISTANCE..]) {
             index.prefetch(ahead);
@@ -102,6 +97,25 @@ impl<I: Index> Finder<I> {
         for &probe in &self.probes[..count.min(PREFETCH_DISTANCE)] {
             self.index.prefetch(probe);
         }
+    }
+}
+
+/// Fills in a window's prefixes, and visits the hash of the n-gram of this length at each position.
+#[inline(always)]
+fn for_each_hash(
+    prefixes: &mut [u64; HISTORY + WINDOW],
+    symbols: &[u32],
+    length: usize,
+    mut visit: impl FnMut(usize, u64),
+) {
+    let length = length.min(HISTORY);
+    let power = MULTIPLIER.wrapping_pow(length as u32);
+    let mut hash = prefixes[HISTORY - 1];
+    for (position, &symbol) in symbols.iter().enumerate().take(WINDOW) {
+        let before = prefixes[HISTORY + position - length];
+        hash = extend(hash, symbol);
+        prefixes[HISTORY + position] = hash;
+        visit(position, hash.wrapping_sub(before.wrapping_mul(power)));
     }
 }
 

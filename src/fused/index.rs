@@ -13,6 +13,7 @@ const EMPTY_SHARE: usize = 8;
 
 /// From the hashes of n-grams to numbers, in three steps so that cache misses can overlap.
 pub(crate) trait Index: Copy {
+    fn function(&self) -> PerfectHash<'_>;
     fn probe(self, hash: u64) -> Probe;
     fn prefetch(self, probe: Probe);
     fn find(self, probe: Probe) -> u32;
@@ -34,8 +35,13 @@ pub(crate) struct NgramIndex<'a> {
 
 impl Index for NgramIndex<'_> {
     #[inline(always)]
+    fn function(&self) -> PerfectHash<'_> {
+        PerfectHash { pilots: self.pilots, slots: self.slots.len() }
+    }
+
+    #[inline(always)]
     fn probe(self, hash: u64) -> Probe {
-        PerfectHash { pilots: self.pilots, slots: self.slots.len() }.probe(hash)
+        self.function().probe(hash)
     }
 
     #[inline(always)]

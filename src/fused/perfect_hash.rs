@@ -30,7 +30,7 @@ fn slot_of(hash: u64, pilot: u16, slots: usize) -> usize {
 
 /// There must be a pilot. They may be damaged, which gives wrong slots but no panic.
 #[derive(Clone, Copy)]
-pub(super) struct PerfectHash<'a> {
+pub(crate) struct PerfectHash<'a> {
     pub pilots: &'a [u16],
     pub slots: usize,
 }
@@ -43,6 +43,17 @@ pub(crate) struct Probe {
 }
 
 impl PerfectHash<'_> {
+    /// Whether its pilots are too many to stay in the cache.
+    #[inline(always)]
+    pub fn is_large(self) -> bool {
+        size_of_val(self.pilots) > 128 << 10
+    }
+
+    #[inline(always)]
+    pub fn prefetch_pilot(self, hash: u64) {
+        crate::cpu::prefetch(self.pilots, place(hash, self.pilots.len()));
+    }
+
     #[inline(always)]
     pub fn probe(self, hash: u64) -> Probe {
         let pilot = self.pilots[place(hash, self.pilots.len())];

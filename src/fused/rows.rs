@@ -123,6 +123,11 @@ pub(super) struct RowIndex<'a> {
 
 impl Index for RowIndex<'_> {
     #[inline(always)]
+    fn function(&self) -> PerfectHash<'_> {
+        self.function
+    }
+
+    #[inline(always)]
     fn probe(self, hash: u64) -> Probe {
         let probe = self.function.probe(hash);
         Probe { slot: probe.slot + 1, ..probe }

@@ -71,7 +71,10 @@ impl Tokeniser {
         } else if let text = as_text(line)
             && !self.rewrite(&text, false, out)
         {
-            let mut text = if lowercase { text.to_lowercase() } else { text.into_owned() };
+            // Scripts with combining marks seldom have capitals, and our table says so sooner.
+            let has_capitals =
+                lowercase && text.chars().any(|character| self.properties(character).folded != character);
+            let mut text = if has_capitals { text.to_lowercase() } else { text.into_owned() };
             if tokenise {
                 text = compose(&text);
             }

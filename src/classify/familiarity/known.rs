@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::cpu::prefetch;
 use crate::text::{BEGIN, END};
 
 /// Longer n-grams tell a language from its neighbours better than the 3 to 5 that suit classifying.
@@ -14,6 +15,7 @@ const MAX_LOOKUPS: usize = 128;
 /// With three bits set for each key, about one unknown key in twenty-five seems known.
 const BITS_PER_CHARACTER: usize = 6;
 const MIN_BLOCKS: usize = 16;
+const MAX_CACHED_FILTERS: usize = 32;
 const MIN_RUN: usize = 4;
 
 /// A document as symbol ids, with its sentence marks.
@@ -89,35 +91,42 @@ impl Layout {
     /// one character would seem the most familiar text of all.
     pub fn hits(&self, blocks: &[u64], class: usize, text: Symbols) -> [Hits; 2] {
         let filter = &blocks[self.0[class]..self.0[class + 1]];
-        [ngram_hits(filter, text.inner()), word_hits(filter, text.words)]
+        let ngrams = || {
+            let characters = text.inner();
+            characters.array_windows().step_by(MIN_STEP.max(characters.len() / MAX_LOOKUPS))
+        };
+        let word_positions = || (1..text.words.len()).step_by(1 + text.words.len() / MAX_LOOKUPS);
+        // With many classes a filter is seldom in the cache, so all its misses should overlap.
+        if self.0.len() > MAX_CACHED_FILTERS {
+            let word_keys = word_positions().map(|position| word_key(text.words[position]));
+            ngrams().map(ngram_key).chain(word_keys).for_each(|key| prefetch(filter, block_of(key, filter.len())));
+        }
+        [ngram_hits(filter, ngrams()), word_hits(filter, text.words, word_positions())]
     }
 }
 
-fn ngram_hits(filter: &[u64], characters: &[u32]) -> Hits {
-    let step = MIN_STEP.max(characters.len() / MAX_LOOKUPS);
+#[inline(always)]
+fn ngram_hits<'a>(filter: &[u64], ngrams: impl Iterator<Item = &'a [u32; NGRAM]>) -> Hits {
     let mut hits = Hits::default();
-    let mut start = 0;
-    while let Some(ngram) = characters.get(start..).and_then(<[u32]>::first_chunk) {
+    ngrams.for_each(|ngram| {
         let [first, second, third] = pairs(ngram);
         let is_repeat = (first ^ second) | (second ^ third) == 0;
         hits.known += u32::from(holds(filter, ngram_key(ngram)) & !is_repeat);
         hits.tried += 1;
-        start += step;
-    }
+    });
     hits
 }
 
-fn word_hits(filter: &[u64], words: &[u32]) -> Hits {
-    let step = 1 + words.len() / MAX_LOOKUPS;
+#[inline(always)]
+fn word_hits(filter: &[u64], words: &[u32], positions: impl Iterator<Item = usize>) -> Hits {
     let mut hits = Hits::default();
-    let mut position = 1;
-    while let Some(&word) = words.get(position) {
+    positions.for_each(|position| {
+        let word = words[position];
         let is_word = (word != BEGIN) & (word != END);
         let is_repeat = (word == words[position - 1]) | (word == words[position.saturating_sub(2)]);
         hits.known += u32::from(holds(filter, word_key(word)) & is_word & !is_repeat);
         hits.tried += u32::from(is_word);
-        position += step;
-    }
+    });
     hits
 }
 
