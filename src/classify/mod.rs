@@ -1,5 +1,6 @@
 //! Classifiers: members that each score every class, and a rule that combines them.
 
+mod allowed;
 mod caution;
 mod classifier;
 mod dataset;
@@ -19,4 +20,4 @@ pub use explanation::{Contrast, Explainer, Explanation, Span, TopFeature};
 pub(crate) use fitting::groups::Groups;
 pub use fitting::plan::Plan;
 pub use fitting::training::{Adaptation, Progress, Training};
-pub use predictor::{Prediction, Predictor, Prior};
+pub use predictor::{NO_LABEL, Prediction, Predictor, Prior};

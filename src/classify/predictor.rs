@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
+use super::allowed::Allowed;
 use super::classifier::{Classifier, ClassifierManifest};
 use super::familiarity::{Assessment, Familiarity, FamiliarityScorer};
 use super::fitting::stacking::{Rule, to_votes};
@@ -16,6 +17,8 @@ use crate::learn::{first_highest, softmax};
 use crate::parallel;
 use crate::text::Spans;
 
+/// What stands for a label where the classifier abstains.
+pub const NO_LABEL: &str = "?";
 /// A class that is not expected at all still has this prior.
 const MIN_SHARE: f64 = 1e-6;
 
@@ -44,7 +47,7 @@ pub enum Prior {
 /// The verdict on one document.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prediction {
-    /// The likeliest class, as an index into [`Classifier::labels`].
+    /// The likeliest class, as an index into [`Predictor::labels`]. Those are the classifier's, unless [only some](Predictor::only) are allowed.
     pub class: usize,
     /// By class. They sum to 1.
     pub probabilities: Vec<f64>,
@@ -77,6 +80,11 @@ impl Prediction {
         if self.is_rejected || self.confidence() < min_confidence { None } else { Some(self.class) }
     }
 
+    /// The label of the [confident class](Self::confident_class) among the predictor's, or [`NO_LABEL`].
+    pub fn label<'a>(&self, labels: &'a [String], min_confidence: f64) -> &'a str {
+        self.confident_class(min_confidence).map_or(NO_LABEL, |class| &labels[class])
+    }
+
     /// At most so many classes, each with its probability: the predicted one, and then the likeliest of the rest.
     pub fn top(&self, count: usize) -> impl Iterator<Item = (usize, f64)> {
         let others = self.probabilities.iter().copied().enumerate().filter(|&(class, _)| class != self.class);
@@ -98,8 +106,9 @@ pub struct Predictor<'a> {
     pub(super) prior: Prior,
     /// The logits before any evidence.
     start: Vec<f64>,
-    /// The prior that is in them.
-    log_prior: Vec<f64>,
+    pub(super) allowed: Allowed,
+    /// The prior that is in them, for the classes that are allowed.
+    pub(super) log_prior: Vec<f64>,
     pub(super) with_details: bool,
     /// Below this, a document is rejected.
     threshold: Option<f64>,
@@ -176,9 +185,7 @@ impl Classifier {
         digest: impl Fn(&Batch, Vec<Prediction>) -> Result<R> + Sync,
         consume: impl FnMut(R) -> Result<()> + Send,
     ) -> Result<()> {
-        if predictors.iter().any(|predictor| predictor.with_details) {
-            self.members.iter().try_for_each(|member| member.language_models().map(drop))?;
-        }
+        predictors.iter().try_for_each(Predictor::prepare)?;
         let predict = |predictor: &mut Predictor, batch: Batch| {
             let predictions = predictor.predict_batch(&batch);
             self.file().check()?;
@@ -203,6 +210,7 @@ impl<'a> Predictor<'a> {
             classifier,
             prior,
             start,
+            allowed: Allowed::default(),
             log_prior: prior.logs(classifier),
             with_details: false,
             threshold: None,
@@ -262,6 +270,45 @@ impl<'a> Predictor<'a> {
         Ok(Self { threshold: Some(familiarity.threshold(share)), ..self })
     }
 
+    /// Makes the predictor choose among these labels alone, so that their probabilities sum to 1. A label is found however it is
+    /// spelled, and one that the classifier lacks may be several with commas between.
+    pub fn only(self, labels: &[impl AsRef<str>]) -> Result<Self> {
+        let allowed = Allowed::new(self.classifier, labels)?;
+        let mut log_prior = self.prior.logs(self.classifier);
+        allowed.narrow_vec(&mut log_prior);
+        Ok(Self { allowed, log_prior, ..self })
+    }
+
+    /// The labels that it chooses among, in the classifier's order.
+    pub fn labels(&self) -> &[String] {
+        self.allowed.labels().unwrap_or(self.classifier.labels())
+    }
+
+    /// The classifier that it uses.
+    pub fn classifier(&self) -> &'a Classifier {
+        self.classifier
+    }
+
+    pub(crate) fn detail_names(&self) -> Vec<String> {
+        if self.with_details { self.classifier.detail_names() } else { Vec::new() }
+    }
+
+    /// All that decides its predictions besides the classifier, to tell it from another.
+    pub(crate) fn settings(&self) -> String {
+        format!("{:?}", (self.prior, self.with_details, self.threshold, self.labels()))
+    }
+
+    /// Does what can fail, before threads share the classifier.
+    pub(crate) fn prepare(&self) -> Result<()> {
+        let mut members = self.classifier.members.iter().filter(|_| self.with_details);
+        members.try_for_each(|member| member.language_models().map(drop))
+    }
+
+    /// The most documents whose scores take little memory.
+    pub(crate) fn max_batch(&self) -> usize {
+        MAX_SCORES / self.start.len()
+    }
+
     /// Classifies one document.
     pub fn predict(&mut self, text: impl AsRef<[u8]>) -> Prediction {
         self.predict_batch(&Batch::of_text(text.as_ref())).remove(0)
@@ -269,13 +316,12 @@ impl<'a> Predictor<'a> {
 
     /// Classifies each of several documents, on this thread. It is quicker than a call for each.
     pub fn predict_all(&mut self, documents: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<Prediction> {
-        let max_documents = MAX_SCORES / self.start.len();
         let mut predictions = Vec::new();
         let mut documents = documents.into_iter().peekable();
         while documents.peek().is_some() {
             let mut batch = Batch::default();
             while !batch.is_full()
-                && batch.len() < max_documents
+                && batch.len() < self.max_batch()
                 && let Some(text) = documents.next()
             {
                 batch.push(Document { text: text.as_ref(), ..Document::default() });
@@ -334,16 +380,21 @@ impl<'a> Predictor<'a> {
         logits
     }
 
-    fn raw_logits(&self, document: usize) -> &[f64] {
-        &self.logits[document * self.start.len()..][..self.start.len()]
+    /// For the classes that are allowed.
+    fn raw_logits(&self, document: usize) -> Vec<f64> {
+        let mut logits = self.logits[document * self.start.len()..][..self.start.len()].to_vec();
+        self.allowed.narrow_vec(&mut logits);
+        logits
     }
 
     /// The final logits of a document of the batch in hand, and if the classifier knows what is familiar, why.
     pub(super) fn assess(&self, document: usize) -> (Vec<f64>, Option<Assessment>) {
-        let logits = self.raw_logits(document);
-        let Some(familiarity) = &self.familiarity else { return (logits.to_vec(), None) };
-        let mut scores = logits.iter().zip(&self.log_prior).map(|(logit, prior)| logit - prior).collect_vec();
-        let assessment = familiarity.assess(&self.fused, document, first_highest(logits), &scores, self.threshold);
+        let mut scores = self.raw_logits(document);
+        let Some(familiarity) = &self.familiarity else { return (scores, None) };
+        let winner = first_highest(&scores);
+        scores.iter_mut().zip(&self.log_prior).for_each(|(logit, prior)| *logit -= prior);
+        let favoured = self.allowed.class(first_highest(&scores));
+        let assessment = familiarity.assess(&self.fused, document, [winner, favoured], &scores, self.threshold);
         assessment.doubt.apply(assessment.winner, &mut scores, &self.log_prior);
         (scores, Some(assessment))
     }
@@ -353,7 +404,7 @@ impl<'a> Predictor<'a> {
     pub(super) fn last_adjustment(&self) -> (f64, Vec<f64>) {
         let (mut remainder, assessment) = self.assess(0);
         let trust = assessment.map_or(1.0, |assessment| assessment.doubt.trust);
-        add_weighted(&mut remainder, -trust, self.raw_logits(0));
+        add_weighted(&mut remainder, -trust, &self.raw_logits(0));
         (trust, remainder)
     }
 
@@ -368,8 +419,15 @@ impl<'a> Predictor<'a> {
         self.classifier.predict_on(parallel::per_thread(|| self.for_another_thread()), corpus, digest, consume)
     }
 
-    pub(super) fn for_another_thread(&self) -> Self {
-        Self { with_details: self.with_details, threshold: self.threshold, ..Self::new(self.classifier, self.prior) }
+    pub(crate) fn for_another_thread(&self) -> Self {
+        let (allowed, log_prior) = (self.allowed.clone(), self.log_prior.clone());
+        Self {
+            allowed,
+            log_prior,
+            with_details: self.with_details,
+            threshold: self.threshold,
+            ..Self::new(self.classifier, self.prior)
+        }
     }
 }
 

@@ -40,7 +40,7 @@ impl Predictor<'_> {
     /// Classifies a whole corpus under these rules, on the threads of the current rayon pool. The decisions come in
     /// order of appearance, and take memory for a probability per class each.
     pub fn decide_corpus(&self, corpus: impl Batches, rules: &CorpusRules) -> Result<Vec<Decision>> {
-        let shares = rules.shares.as_ref().map(|shares| shares.of(self.classifier.labels())).transpose()?;
+        let shares = rules.shares.as_ref().map(|shares| shares.of(self.labels())).transpose()?;
         let (ids, mut predictions) = if rules.by_author { self.by_author(corpus)? } else { self.by_document(corpus)? };
         if let Some(shares) = shares {
             match_shares(&mut predictions, &shares);
@@ -84,7 +84,6 @@ impl Predictor<'_> {
                 Ok(())
             },
         )?;
-        let log_prior = self.prior.logs(self.classifier);
-        Ok(authors.pools.into_iter().map(|(name, pool)| (name, pool.verdict(&log_prior))).unzip())
+        Ok(authors.pools.into_iter().map(|(name, pool)| (name, pool.verdict(&self.log_prior))).unzip())
     }
 }

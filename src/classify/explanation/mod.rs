@@ -91,7 +91,7 @@ impl Explainer<'_, '_> {
 
     /// Visits the tokens in order, until `visit` fails. Returns the [baseline](Explanation::baseline).
     pub fn try_for_each_span<E>(&mut self, mut visit: impl FnMut(Span) -> Result<(), E>) -> Result<Vec<f64>, E> {
-        let classes = self.prediction.probabilities.len();
+        let (classes, allowed) = (self.predictor.classifier.labels().len(), self.predictor.allowed.clone());
         let Spans { text, tokens } = &self.spans;
         let mut attribution = self.predictor.attribute(&self.spans);
         let mut rows = Vec::new();
@@ -102,6 +102,7 @@ impl Explainer<'_, '_> {
             rows.resize(stretch.len() * classes, 0.0);
             attribution.add_tokens(stretch.clone(), self.trust, &mut rows);
             for (bytes, scores) in tokens[stretch].iter().zip(rows.chunks_mut(classes)) {
+                let scores = allowed.narrow(scores);
                 centre(scores);
                 let token = &text[bytes.clone()];
                 let start = last_character + text[last_byte..bytes.start].chars().count();
@@ -110,8 +111,10 @@ impl Explainer<'_, '_> {
                 visit(Span { text: token, bytes: bytes.clone(), characters: start..last_character, scores })?;
             }
         }
-        let mut baseline = self.remainder.clone();
+        let mut baseline = vec![0.0; classes];
         attribution.add_rest(self.trust, &mut baseline);
+        allowed.narrow_vec(&mut baseline);
+        baseline.iter_mut().zip(&self.remainder).for_each(|(rest, remainder)| *rest += remainder);
         centre(&mut baseline);
         Ok(baseline)
     }

@@ -16,7 +16,6 @@ use super::caution::{Caution, Circumstances, Doubt};
 use super::members::fusion::{FusedScorer, SavedFusion};
 use crate::corpus::Batch;
 use crate::error::{Result, ensure};
-use crate::learn::first_highest;
 use crate::lm::Encoded;
 use crate::store::{Array, ModelFile, Section};
 use crate::text::{Encoder, Hashed, Preprocessing};
@@ -111,12 +110,12 @@ impl FamiliarityScorer<'_> {
         }
     }
 
-    /// Assesses a document of the batch in hand, which must also be that of `fused`.
+    /// Assesses a document of the batch in hand, which must also be that of `fused`. `favoured` is the class with the most evidence.
     pub fn assess(
         &self,
         fused: &FusedScorer,
         document: usize,
-        winner: usize,
+        [winner, favoured]: [usize; 2],
         evidence: &[f64],
         threshold: Option<f64>,
     ) -> Assessment {
@@ -125,7 +124,7 @@ impl FamiliarityScorer<'_> {
             Reader::Table(index) => fused.text(*index).document(document),
             Reader::Own(_, text) => text.document(document),
         });
-        let observation = Observation::new(layout, filters, first_highest(evidence), Symbols { characters, words });
+        let observation = Observation::new(layout, filters, favoured, Symbols { characters, words });
         let fit = norms.fit(&observation);
         Assessment {
             winner,
