@@ -42,6 +42,7 @@ mod cpu;
 mod error;
 pub mod evaluate;
 mod features;
+pub mod filter;
 mod fused;
 mod learn;
 pub mod lm;
