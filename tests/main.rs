@@ -8,6 +8,7 @@ mod docs;
 mod explaining;
 mod familiarity;
 mod faults;
+mod filtering;
 mod folds;
 mod format;
 mod fused;

@@ -1,4 +1,5 @@
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -6,13 +7,20 @@ use anyhow::Result;
 
 use super::flags::{InputFlags, choice};
 use super::input::Reading;
-use super::rows::{Printer, Rows, Style, Table};
-use crate::classify::{Classifier, CorpusRules, Prediction, Prior, Shares};
-use crate::corpus::{Id, Options, write_cell};
+use super::job::{OutputFlags, Source};
+use super::rows::Table;
+use crate::classify::{Classifier, CorpusRules, Decision, Prediction, Prior, Shares};
+use crate::corpus::{Batch, Options, write_cell};
+use crate::filter::Labelling;
+use crate::filter::rows::Notation;
+use crate::store::{Guard, Output};
 
 /// Gives each document a label, and a probability for each class
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  echo 'What a fine film' | gramlet classify reviews.gram")]
+#[command(group(clap::ArgGroup::new("whole_or_streamed").args(["annotate", "expect_shares"])))]
+#[command(
+    after_help = "Examples:\n  echo 'What a fine film' | gramlet classify reviews.gram\n  gramlet classify reviews.gram crawl/ --annotate --split -o by-label/"
+)]
 pub struct Classify {
     /// The classifier
     model: PathBuf,
@@ -24,20 +32,26 @@ pub struct Classify {
     /// Gives the K likeliest labels with their probabilities, in place of a column per class
     #[arg(long, value_name = "K")]
     top: Option<NonZeroUsize>,
+    /// Chooses among these labels alone, as in nl,af
+    #[arg(long, value_name = "LABELS")]
+    only: Vec<String>,
     /// Answers ? if no class has this probability
     #[arg(long, default_value_t = 0.0, hide_default_value = true, value_name = "P", value_parser = parse_probability)]
     min_confidence: f64,
     /// Pools each author's documents, and gives one row per author
-    #[arg(long, conflicts_with_all = ["details", "reject"])]
+    #[arg(long, conflicts_with_all = ["details", "reject", "annotate", "split"])]
     by_author: bool,
     /// Adds each member's own figures, such as each class's perplexity under each model
     #[arg(long)]
     details: bool,
     /// Prints only id and label, split by a space and with no header, as the CLIN29 task asks
-    #[arg(long, conflicts_with_all = ["details", "json", "top"])]
+    #[arg(long, conflicts_with_all = ["details", "json", "top", "annotate", "split"])]
     submission: bool,
     #[command(flatten)]
-    style: Style,
+    output: OutputFlags,
+    /// Makes a folder for each label inside the output folder
+    #[arg(long, requires = "output", conflicts_with = "expect_shares")]
+    split: bool,
     #[command(flatten)]
     input: InputFlags,
 }
@@ -64,69 +78,65 @@ fn parse_probability(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|probability| (0.0..=1.0).contains(probability)).ok_or("a probability is from 0 to 1")
 }
 
+fn add_submission_line(id: impl Display, label: &str, lines: &mut Vec<u8>) {
+    write_cell(&format!("{id} {label}"), lines);
+    lines.push(b'\n');
+}
+
 impl Classify {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, guard: Guard) -> Result<()> {
         let classifier = Classifier::open(&self.model)?;
-        let labels = classifier.labels();
         let mut predictor = classifier.predictor(self.deciding.prior).with_details(self.details);
         if let Some(share) = self.deciding.reject {
             predictor = predictor.rejecting(share)?;
         }
+        if !self.only.is_empty() {
+            predictor = predictor.only(&self.only)?;
+        }
+        let labelling = Labelling { predictor, top: self.top, min_confidence: self.min_confidence };
         let rules = CorpusRules { by_author: self.by_author, shares: self.deciding.expect_shares.clone() };
-        let mut columns = vec!["id".to_owned(), "label".to_owned()];
-        if let Some(top) = self.top {
-            columns.push("probability".to_owned());
-            for rank in 2..=top.get().min(labels.len()) {
-                columns.extend([format!("label_{rank}"), format!("probability_{rank}")]);
-            }
-        } else {
-            columns.extend(labels.iter().map(|label| format!("p_{label}")));
+        if !rules.are_empty() {
+            return self.write_decisions(&labelling, &rules, self.output.create(&guard)?);
         }
-        if self.details {
-            columns.extend(classifier.detail_names());
+        if self.submission {
+            return self.write_submission(&labelling, self.output.create(&guard)?);
         }
-        let table = Table::new(self.style, columns);
-        let mut printer = if self.submission { Printer::default() } else { table.printer() };
-        if rules.are_empty() {
-            predictor.predict_corpus(
-                Reading::streaming(&self.inputs, &self.input.options())?,
-                |batch, predictions| {
-                    let mut rows = table.rows();
-                    for (document, prediction) in batch.documents().zip(predictions) {
-                        self.write(batch.id(&document), &prediction, labels, &mut rows);
-                    }
-                    Ok(rows.bytes)
-                },
-                |rows| printer.print(&rows),
-            )?;
-            return Ok(printer.finish()?);
-        }
-        let corpus = Reading::new(&self.inputs, &Options { labelled: self.by_author, ..self.input.options() })?;
-        let mut rows = table.rows();
-        for decision in predictor.decide_corpus(corpus, &rules)? {
-            self.write(Id::Given(&decision.id), &decision.prediction, labels, &mut rows);
-        }
-        Ok(printer.print(&rows.bytes)?)
+        let source = Source { model: &self.model, arguments: &self.inputs, options: self.input.options() };
+        self.output.run(source, guard, self.split, |job| job.classify(&labelling)).map(drop)
     }
 
-    fn write(&self, id: Id, prediction: &Prediction, labels: &[String], rows: &mut Rows) {
-        let label = prediction.confident_class(self.min_confidence).map_or("?", |class| &labels[class]);
-        if self.submission {
-            write_cell(&format!("{id} {label}"), &mut rows.bytes);
-            rows.bytes.push(b'\n');
-            return;
-        }
-        rows.id(id).text(label);
-        if let Some(top) = self.top {
-            rows.probability(prediction.confidence());
-            for (class, probability) in prediction.top(top.get()).skip(1) {
-                rows.text(&labels[class]).probability(probability);
+    fn write_submission(&self, labelling: &Labelling, output: Output) -> Result<()> {
+        let corpus = Reading::streaming(&self.inputs, &self.input.options())?;
+        let (labels, min_confidence) = (labelling.predictor.labels(), labelling.min_confidence);
+        let lines = |batch: &Batch, predictions: Vec<Prediction>| {
+            let mut lines = Vec::new();
+            for (document, prediction) in batch.documents().zip(predictions) {
+                add_submission_line(batch.id(&document), prediction.label(labels, min_confidence), &mut lines);
             }
-        } else {
-            rows.class_probabilities(&prediction.probabilities);
+            Ok(lines)
+        };
+        let mut text = output.into_text()?;
+        labelling.predictor.predict_corpus(corpus, lines, |lines| text.write(&lines))?;
+        Ok(text.commit()?)
+    }
+
+    /// For results that are written when all documents have been read.
+    fn write_decisions(&self, labelling: &Labelling, rules: &CorpusRules, output: Output) -> Result<()> {
+        let names = ["id".to_owned()].into_iter().chain(labelling.figures().into_iter().map(|(name, _)| name));
+        let table = Table::new(Notation::for_table(&output, self.output.style.json)?, names);
+        let labels = labelling.predictor.labels();
+        let mut rows = table.rows();
+        if !self.submission {
+            rows.bytes.extend(&table.header);
         }
-        for &detail in prediction.details.iter() {
-            rows.number(detail);
+        let corpus = Reading::new(&self.inputs, &Options { labelled: self.by_author, ..self.input.options() })?;
+        for Decision { id, prediction } in labelling.predictor.decide_corpus(corpus, rules)? {
+            if self.submission {
+                add_submission_line(&id, prediction.label(labels, self.min_confidence), &mut rows.bytes);
+            } else {
+                labelling.write(&prediction, rows.text(&id));
+            }
         }
+        Ok(output.write_text(|out| Ok(out.write_all(&rows.bytes)?))?)
     }
 }

@@ -15,6 +15,12 @@ pub fn inputs(arguments: &[OsString]) -> Vec<Input> {
     if arguments.is_empty() { vec![Input::from("-")] } else { arguments.iter().map(Input::parse).collect() }
 }
 
+/// Counts the documents that are read, unless they are being typed.
+pub fn progress(inputs: &[Input]) -> ProgressBar {
+    let is_typed = inputs.iter().any(Input::is_stdin) && std::io::stdin().is_terminal();
+    if is_typed { ProgressBar::hidden() } else { spinner("{spinner} {human_pos} documents read, {elapsed}") }
+}
+
 /// A corpus that shows its progress on a terminal, and says at its end what it skipped.
 pub struct Reading {
     corpus: Corpus,
@@ -34,12 +40,7 @@ impl Reading {
 
     fn open(arguments: &[OsString], options: &Options, with_progress: bool) -> Result<Self> {
         let inputs = inputs(arguments);
-        let is_typed = inputs.iter().any(Input::is_stdin) && std::io::stdin().is_terminal();
-        let progress = if with_progress && !is_typed {
-            spinner("{spinner} {human_pos} documents read, {elapsed}")
-        } else {
-            ProgressBar::hidden()
-        };
+        let progress = if with_progress { progress(&inputs) } else { ProgressBar::hidden() };
         Ok(Self { corpus: Corpus::open(inputs, options.clone())?, progress })
     }
 }

@@ -11,6 +11,7 @@ mod flags;
 mod generate;
 mod info;
 mod input;
+mod job;
 mod kenlm;
 mod limits;
 mod mix;
@@ -82,10 +83,10 @@ impl Command {
     fn run(self, guard: Guard) -> Result<()> {
         match self {
             Self::Train(command) => command.run(guard),
-            Self::Classify(command) => command.run(),
+            Self::Classify(command) => command.run(guard),
             Self::Evaluate(command) => command.run(guard),
             Self::Build(command) => command.run(guard),
-            Self::Score(command) => command.run(),
+            Self::Score(command) => command.run(guard),
             Self::Perplexity(command) => command.run(),
             Self::Next(command) => command.run(),
             Self::Generate(command) => command.run(),

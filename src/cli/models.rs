@@ -63,7 +63,7 @@ pub struct Opening {
     #[arg(long, default_value = "gramlet", value_parser = choice::<Engine>())]
     engine: Engine,
     #[command(flatten)]
-    limits: LimitFlags,
+    pub limits: LimitFlags,
 }
 
 impl Opening {
