@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ._build import build, convert, mix, tune_weights
 from ._kenlm import install_as_kenlm
-from ._model import ARPALoadComplain, Config, LanguageModel, LoadMethod, Model, Token
+from ._model import ARPALoadComplain, Config, LanguageModel, LoadMethod, Model, Score, Token
 from ._native import VERSION as __version__
 from ._native import FullScoreReturn, State
 
@@ -29,6 +29,7 @@ __all__ = [
     "LanguageModel",
     "LoadMethod",
     "Model",
+    "Score",
     "State",
     "Token",
     "__version__",

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from . import _native
 from ._texts import Path, Texts, column, readable
+from ._verdicts import Only, Verdicts, choices, verdicts
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -89,27 +90,35 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._columns = model.classes(_names(classes.tolist()))
         return self
 
-    def predict_proba(self, X: Texts) -> NDArray[numpy.float64]:
-        """A row for each text, with a probability for each of `classes_`."""
-        check_is_fitted(self)
-        values = self._model.predictions(readable(X), self.prior, self.threads)
-        probabilities = numpy.frombuffer(values).reshape(-1, 1 + len(self.classes_))[:, 1:]
+    def predict_proba(self, X: Texts, *, only: Only = None) -> NDArray[numpy.float64]:
+        """A row for each text, with a probability for each of `classes_`. Labels outside `only` get 0."""
+        found = self._verdicts(X, None, only)
+        if only is None:
+            return found.probabilities[:, self._columns]
+        probabilities = numpy.zeros((len(found.best), len(self.classes_)))
+        numpy.put_along_axis(probabilities, found.classes, found.probabilities, axis=1)
         return probabilities[:, self._columns]
 
-    def predict_top(self, X: Texts, k: int) -> tuple[NDArray[Any], NDArray[numpy.float64]]:
+    def predict_top(self, X: Texts, k: int, *, only: Only = None) -> tuple[NDArray[Any], NDArray[numpy.float64]]:
         """The `k` likeliest labels of each text, and their probabilities: a row for each text, the likeliest first."""
-        check_is_fitted(self)
-        if k < 1:
-            raise ValueError("k must be 1 or more")
-        k = min(k, len(self.classes_))
-        pairs = numpy.frombuffer(self._model.top(readable(X), k, self.prior, self.threads)).reshape(-1, k, 2)
-        labels_by_class = self.classes_[numpy.argsort(self._columns)]
-        return labels_by_class[pairs[:, :, 0].astype(int)], pairs[:, :, 1]
+        found = self._verdicts(X, k, only)
+        return self._labels(found.classes), found.probabilities
 
-    def predict(self, X: Texts) -> NDArray[Any]:
-        """The likeliest label of each text."""
-        labels, _ = self.predict_top(X, 1)
-        return labels[:, 0]
+    def predict(self, X: Texts, *, only: Only = None, reject: float | None = None) -> NDArray[Any]:
+        """The likeliest label of each text. With `reject`, it is None where `gramlet classify --reject` answers `?`."""
+        found = self._verdicts(X, 1, only, reject)
+        labels = self._labels(found.best)
+        if reject is not None:
+            labels = labels.astype(object)
+            labels[found.is_rejected] = None
+        return labels
+
+    def _verdicts(self, X: Texts, top: int | None, only: Only, reject: float | None = None) -> Verdicts:
+        check_is_fitted(self)
+        return verdicts(self._model, X, choices(self.prior, only, reject), top, self.threads)
+
+    def _labels(self, classes: NDArray[numpy.intp]) -> NDArray[Any]:
+        return self.classes_[numpy.argsort(self._columns)][classes]
 
     def save(self, path: Path) -> None:
         """Writes the file that `gramlet train` would."""

@@ -49,6 +49,16 @@ class Token(NamedTuple):
     oov: bool
 
 
+class Score(NamedTuple):
+    """A row of `gramlet score`."""
+
+    log10: float
+    tokens: int
+    oov: int
+    perplexity: float
+    difference: float | None = None
+
+
 class Model(_native.Model):
     """A `.gram` file, an ARPA file or a KenLM binary.
 
@@ -88,14 +98,26 @@ class Model(_native.Model):
         """The `score` of each text. With `by_line`, each line of a text is a sentence, as in `gramlet score`."""
         if by_line and not (bos and eos):
             raise ValueError("with by_line, every sentence has both bos and eos")
-        return self._figures(texts, None if by_line else (bool(bos), bool(eos)), threads)[0]
+        return self._figures(texts, None if by_line else (bool(bos), bool(eos)), None, threads)["log10"]
 
     def perplexity_batch(
         self, texts: Texts, *, by_line: bool = False, threads: int | None = None
     ) -> NDArray[numpy.float64]:
         """The `perplexity` of each text. With `by_line`, each line of a text is a sentence, as in `gramlet score`."""
-        log10, tokens, _ = self._figures(texts, None if by_line else (True, True), threads)
-        return 10.0 ** (-log10 / tokens)
+        return self._figures(texts, None if by_line else (True, True), None, threads)["perplexity"]
+
+    def score_document(self, text: str | bytes, *, against: Model | None = None) -> Score:
+        """What `gramlet score` gives a document, in which each line is a sentence."""
+        if against is not None:
+            return Score(*(column.item() for column in self._figures([text], None, against, 1).values()))
+        self._check_takes_raw_text()
+        return Score(*self._document(text))
+
+    def score_documents(
+        self, texts: Texts, *, against: Model | None = None, threads: int | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """The columns of `gramlet score`, by name. Each line of a text is a sentence."""
+        return self._figures(texts, None, against, threads)
 
     def bits_per_byte(self, texts: Texts, *, threads: int | None = None) -> float:
         """What the texts cost, as in `gramlet perplexity`. It compares between models of any units and words."""
@@ -126,16 +148,22 @@ class Model(_native.Model):
             raise ValueError(f"{self._doubt}. {_KEYWORDS}")
 
     def _figures(
-        self, texts: Texts, marks: tuple[bool, bool] | None, threads: int | None
-    ) -> list[NDArray[numpy.float64]]:
+        self, texts: Texts, marks: tuple[bool, bool] | None, against: Model | None, threads: int | None
+    ) -> dict[str, NDArray[Any]]:
         import numpy
 
         self._check_takes_raw_text()
-        figures, diagnosis = self._totals(readable(texts), marks, threads)
+        if against is not None:
+            against._check_takes_raw_text()
+        figures, diagnosis = self._totals(readable(texts), marks, against, threads)
         if diagnosis:
             warnings.warn(f"{diagnosis}. {_KEYWORDS}", stacklevel=3)
-        totals = numpy.frombuffer(figures)
-        return [totals[figure::3].copy() for figure in range(3)]
+        columns = dict(zip(Score._fields, numpy.frombuffer(figures).reshape(-1, len(Score._fields)).T, strict=True))
+        if against is None:
+            del columns["difference"]
+        return {
+            name: column.astype("int64" if name in ("tokens", "oov") else "float64") for name, column in columns.items()
+        }
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"

@@ -16,7 +16,8 @@ from pyspark.sql.pandas.functions import arrow_udf
 
 from . import _native
 from ._model import Model, Normalisation
-from ._texts import Path, readable
+from ._texts import Path
+from ._verdicts import Only, choices, verdicts
 
 __all__ = ["classify", "score"]
 
@@ -25,47 +26,67 @@ def score(
     column: Column | str,
     model: Path,
     *,
+    against: Path | None = None,
     unit: Literal["word", "char"] | None = None,
     pieces: Path | None = None,
     normalise: Normalisation | None = None,
 ) -> Column:
     """A struct of `log10`, `tokens`, `oov` and `perplexity`, as `gramlet score` gives them; null for null.
 
-    `model` is a file on the driver. The keywords are those of `gramlet.Model`.
+    `model` is a file on the driver. With a second one in `against`, the struct has their `difference` too. The other
+    keywords are those of `gramlet.Model`.
     """
-    opened = Model(model, unit=unit, pieces=pieces, normalise=normalise)
-    opened.score_batch([])  # A model that cannot take raw text fails here, and not in every task.
+    paths = [model] if against is None else [model, against]
+    opened = [Model(path, unit=unit, pieces=pieces, normalise=normalise) for path in paths]
+    # Models that cannot take raw text, or cannot be compared, fail here and not in every task.
+    empty = _figures([], *opened)
     # ARPA is converted once, so that executors can map it.
-    name = _ship(model, opened.save if opened._has_own_format() else None, unit, normalise, pieces)
+    writers = [each.save if each._has_own_format() else None for each in opened]
+    names = [_ship(path, write, unit, normalise, pieces) for path, write in zip(paths, writers, strict=True)]
     pieces_name = None if pieces is None else _ship(pieces)
 
     def figures(texts: Any) -> dict[str, Any]:
-        log10, tokens, oov = _model(name, unit, pieces_name, normalise)._figures(texts, None, 1)
-        counts = {"tokens": tokens.astype("int64"), "oov": oov.astype("int64")}
-        return {"log10": log10, **counts, "perplexity": 10.0 ** (-log10 / tokens)}
+        return _figures(texts, *(_model(name, unit, pieces_name, normalise) for name in names))
 
-    return _apply(figures, "log10 double, tokens long, oov long, perplexity double", column).alias("score")
+    schema = ", ".join(f"{name} {'double' if values.dtype == float else 'long'}" for name, values in empty.items())
+    return _apply(figures, schema, column).alias("score")
 
 
-def classify(column: Column | str, model: Path, *, prior: Literal["training", "even"] = "training") -> Column:
-    """A struct of `label` and a map of `probabilities` by label, as `gramlet classify` gives them; null for null.
+def _figures(texts: Any, model: Model, against: Model | None = None) -> dict[str, Any]:
+    return model.score_documents(texts, against=against, threads=1)
 
-    `model` is a file on the driver.
+
+def classify(
+    column: Column | str,
+    model: Path,
+    *,
+    prior: Literal["training", "even"] = "training",
+    top: int | None = None,
+    only: Only = None,
+    reject: float | None = None,
+) -> Column:
+    """A struct of `label`, a map of `probabilities` by label, and the best `probability`; null for null.
+
+    `model` is a file on the driver. The keywords are the flags of `gramlet classify`, so a text that is rejected has the
+    label `?`, and with `top` the map has only so many labels.
     """
-    _native.Classifier.open(model).predictions([], prior, 1)  # Mistakes show here, and not in every task.
+    chosen = choices(prior, only, reject)
+    verdicts(_native.Classifier.open(model), [], chosen, top, 1)  # Mistakes show here, and not in every task.
     name = _ship(model)
 
-    def verdicts(texts: Any) -> dict[str, Any]:
+    def fields(texts: Any) -> dict[str, Any]:
         classifier = _classifier(name)
-        labels = pyarrow.array(classifier.labels)
-        rows = numpy.frombuffer(classifier.predictions(readable(texts), prior, 1)).reshape(-1, 1 + len(labels))
-        best = rows[:, 0].astype(int)
-        values = rows[:, 1:].ravel()
-        keys = labels.take(numpy.tile(numpy.arange(len(labels)), len(texts)))
-        by_label = pyarrow.MapArray.from_arrays(numpy.arange(0, len(values) + 1, len(labels)), keys, values)
-        return {"label": labels.take(best), "probabilities": by_label}
+        labels = pyarrow.array([*classifier.labels, "?"])
+        is_rejected, best, classes, probabilities = verdicts(classifier, texts, chosen, top, 1)
+        offsets = numpy.arange(len(texts) + 1) * classes.shape[1]
+        return {
+            "label": labels.take(numpy.where(is_rejected, len(labels) - 1, best)),
+            "probabilities": pyarrow.MapArray.from_arrays(offsets, labels.take(classes.ravel()), probabilities.ravel()),
+            "probability": probabilities.max(axis=1),
+        }
 
-    return _apply(verdicts, "label string, probabilities map<string, double>", column).alias("verdict")
+    schema = "label string, probabilities map<string, double>, probability double"
+    return _apply(fields, schema, column).alias("verdict")
 
 
 def _apply(fields: Callable[[Any], dict[str, Any]], schema: str, column: Column | str) -> Column:

@@ -33,11 +33,13 @@ def sample(name):
 
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
-    """A folder with a corpus, its model as .gram and ARPA, and a classifier."""
+    """A folder with a corpus, its model as .gram and ARPA, a smaller model, and a classifier."""
     folder = tmp_path_factory.mktemp("models")
     (folder / "corpus.txt").write_text("\n".join(prose(1, 3000)) + "\n")
     for name in ("lm.gram", "lm.arpa"):
         run("build", folder / "corpus.txt", "--order", 4, "--prune", "0,0,1", "-o", folder / name)
+    (folder / "other.txt").write_text("\n".join(prose(2, 200)) + "\n")
+    run("build", folder / "other.txt", "--order", 2, "-o", folder / "other.gram")
     run("train", EXAMPLES / "train.tsv", "-o", folder / "languages.gram")
     return folder
 

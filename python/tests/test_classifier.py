@@ -41,6 +41,16 @@ def test_the_top_labels_are_the_command_line_s(models):
         loaded.predict_top(TESTS, 0)
 
 
+def test_only_and_reject_are_the_command_line_s(models):
+    loaded = gramlet.Classifier.load(models / "languages.gram")
+    verdicts = rows("classify", models / "languages.gram", EXAMPLES / "test.tsv", "--only", "nl,af", "--reject", 0.1)
+    labels = loaded.predict(TESTS, only=["nl", "af"], reject=0.1)
+    assert labels.tolist() == [None if row["label"] == "?" else row["label"] for row in verdicts]
+    assert set(labels) == {None, "af", "nl"}
+    for found, row in zip(loaded.predict_proba(TESTS, only=["nl", "af"]), verdicts, strict=True):
+        assert found == pytest.approx([float(row["p_af"]), 0, float(row["p_nl"])], abs=1e-6)
+
+
 def test_fit_warns_only_if_it_cannot_calibrate():
     with pytest.warns(UserWarning, match="not calibrated"):
         fitted = gramlet.Classifier().fit(["red fox", "blue hen"], ["a", "b"])

@@ -1,4 +1,4 @@
-"""Real PySpark in local mode, against the command line."""
+"""Real PySpark with executors in processes of their own, against the command line."""
 
 import json
 import os
@@ -16,8 +16,8 @@ TEXTS = [*prose(5, 300), *sample("test.tsv")[0], "é1\né2 é3"]
 
 @pytest.fixture(scope="module")
 def frame():
-    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
-    builder = pyspark.sql.SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1", SPARK_HOME=pyspark.__path__[0])
+    builder = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]").config("spark.ui.enabled", "false")
     with builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", 50).getOrCreate() as session:
         yield session.createDataFrame([(text,) for text in [*TEXTS, None]], "text string")
 
@@ -58,6 +58,25 @@ def test_verdicts(frame, models, documents):
         assert found.probabilities == pytest.approx(
             {key: float(row[f"p_{key}"]) for key in ("af", "de", "nl")}, abs=1e-5
         )
+
+
+def test_against_and_the_best_share(frame, models, documents):
+    model, other = models / "lm.gram", models / "other.gram"
+    assert_scores(frame, model, documents, against=other)
+    scored = frame.dropna().select("text", spark.score("text", model, against=other)).cache()
+    [threshold] = scored.approxQuantile("score.difference", [0.3], 0.0001)
+    kept = rows("score", model, documents, "--against", other, "--keep", "30%")
+    assert threshold == pytest.approx(max(float(row["difference"]) for row in kept), abs=0.01)
+
+
+def test_top_only_and_reject(frame, models, documents):
+    model = models / "languages.gram"
+    expected = rows("classify", model, documents, "--top", 1, "--only", "nl,de", "--reject", 0.05)
+    found = collect(frame, spark.classify("text", model, top=1, only=["nl", "de"], reject=0.05))
+    assert [verdict.label for verdict in found] == [row["label"] for row in expected]
+    assert {verdict.label for verdict in found} == {"?", "de", "nl"}
+    for verdict, row in zip(found, expected, strict=True):
+        assert [*verdict.probabilities.values()] == [verdict.probability] == [pytest.approx(float(row["probability"]))]
 
 
 def test_a_model_is_shipped_once_until_it_changes(frame, models, documents, tmp_path):

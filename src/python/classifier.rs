@@ -1,20 +1,17 @@
 //! Training and classifying, for the scikit-learn estimator and for Spark.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 
 use super::texts::Texts;
 use super::{choice, exception, job, with_keywords};
-use crate::classify::{self, Plan, Prediction, Training};
+use crate::classify::{self, Plan, Prediction, Predictor, Prior, Training};
 use crate::corpus::Batch;
 use crate::recipe::Recipe;
 use crate::resources::Files;
 use crate::store::{Limits, Output, parse_size};
-use crate::text::label_key;
 
 #[pyclass(frozen, module = "gramlet._native")]
 pub struct Dataset(classify::Dataset);
@@ -103,59 +100,88 @@ impl Classifier {
 
     /// The class of each label, however it is spelled.
     fn classes(&self, labels: Vec<String>) -> PyResult<Vec<usize>> {
-        let known = self.0.labels();
-        // Exact spellings come last and win, since a saved model may have both `1` and `1.0`.
-        let mut classes: HashMap<_, _> = known.iter().map(|label| label_key(label)).zip(0..).collect();
-        classes.extend(known.iter().cloned().zip(0..));
-        let class = |label: &String| {
-            let class = classes.get(label).or_else(|| classes.get(&label_key(label)));
-            class.copied().ok_or_else(|| PyValueError::new_err(format!("the classifier has no label {label:?}")))
-        };
-        labels.iter().map(class).collect()
+        self.0.classes(labels.iter().map(String::as_str)).map_err(exception)
     }
 
-    /// For each text, its class and then the probability of each class.
+    #[getter]
+    fn class_count(&self) -> usize {
+        self.0.labels().len()
+    }
+
+    /// The classes that a predictor chooses among. Those in predictions are indices into them.
+    fn allowed(&self, choices: Choices) -> PyResult<Vec<usize>> {
+        let predictor = choices.apply(self.0.predictor(choices.prior()?)).map_err(exception)?;
+        self.classes(predictor.labels().to_vec())
+    }
+
+    /// For each text: 1 if it is rejected, its class, and then the probability of each class.
     fn predictions<'py>(
         &self,
         texts: &Bound<'py, PyAny>,
-        prior: &str,
+        choices: Choices,
         threads: job::Threads,
     ) -> PyResult<Bound<'py, PyByteArray>> {
-        self.figures(texts, prior, threads, |prediction, figures| {
+        self.figures(texts, choices, threads, |prediction, figures| {
             figures.push(prediction.class as f64);
             figures.extend(&prediction.probabilities);
         })
     }
 
-    /// For each text, at most `count` pairs of a class and its probability, the likeliest first.
+    /// For each text: 1 if it is rejected, and then at most `count` pairs of a class and its probability, the likeliest first.
     fn top<'py>(
         &self,
         texts: &Bound<'py, PyAny>,
         count: usize,
-        prior: &str,
+        choices: Choices,
         threads: job::Threads,
     ) -> PyResult<Bound<'py, PyByteArray>> {
-        self.figures(texts, prior, threads, move |prediction, figures| {
+        self.figures(texts, choices, threads, move |prediction, figures| {
             figures.extend(prediction.top(count).flat_map(|(class, probability)| [class as f64, probability]));
         })
     }
 }
 
+/// The flags of `gramlet classify` that decide a prediction, as attributes.
+#[derive(FromPyObject)]
+struct Choices {
+    prior: String,
+    only: Option<Vec<String>>,
+    reject: Option<f64>,
+}
+
+impl Choices {
+    fn prior(&self) -> PyResult<Prior> {
+        choice("prior", &self.prior)
+    }
+
+    fn apply<'a>(&self, mut predictor: Predictor<'a>) -> crate::Result<Predictor<'a>> {
+        if let Some(labels) = &self.only {
+            predictor = predictor.only(labels)?;
+        }
+        match self.reject {
+            Some(share) => predictor.rejecting(share),
+            None => Ok(predictor),
+        }
+    }
+}
+
 impl Classifier {
-    /// Classifies the texts, and gives all the figures that `write` adds for them.
+    /// Classifies the texts, and gives all the figures that `write` adds for them, each time after whether it is rejected.
     fn figures<'py>(
         &self,
         texts: &Bound<'py, PyAny>,
-        prior: &str,
+        choices: Choices,
         threads: job::Threads,
         write: impl Fn(&Prediction, &mut Vec<f64>) + Send + Sync + 'static,
     ) -> PyResult<Bound<'py, PyByteArray>> {
-        let prior = choice("prior", prior)?;
+        let prior = choices.prior()?;
         job::figures(texts, threads, &self.0, move |classifier, corpus, workers| {
-            let predictors = (0..workers).map(|_| classifier.predictor(prior)).collect();
+            let predictors =
+                (0..workers).map(|_| choices.apply(classifier.predictor(prior))).collect::<crate::Result<_>>()?;
             let flatten = |_: &Batch, predictions: Vec<Prediction>| {
                 let mut part = Vec::new();
                 for prediction in &predictions {
+                    part.push(prediction.is_rejected.into());
                     write(prediction, &mut part);
                 }
                 Ok(part)

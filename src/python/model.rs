@@ -12,7 +12,9 @@ use super::texts::{Texts, utf8};
 use super::{choice, exception, job, with_keywords};
 use crate::corpus::Batch;
 use crate::error::{Error, ErrorKind};
-use crate::lm::{self, Generation, Loader, LocatedToken, Marks, Sample, Score, Scorer, Successors, Token, WordId};
+use crate::lm::{
+    self, DifferenceScorer, Generation, Loader, LocatedToken, Marks, Sample, Score, Scorer, Successors, Token, WordId,
+};
 use crate::parallel::{self, lock};
 use crate::store::{ModelFile, Output};
 use crate::text::Pieces;
@@ -299,35 +301,49 @@ impl Model {
         Ok((results[0].bits_per_byte(), results[0].warning.as_ref().map(with_keywords)))
     }
 
-    /// The log probability, tokens and unknown tokens of each text, and perhaps a warning. Without
-    /// marks, each line is a sentence.
+    /// The fields of `gramlet.Score` but the difference.
+    fn _document(&self, text: &Bound<PyAny>) -> PyResult<(f64, u64, u64, f64)> {
+        let text = utf8(text)?;
+        let score = self.with(|_, scorer| scorer.score(text))?;
+        Ok((score.log10, score.tokens, score.oov, score.perplexity()))
+    }
+
+    /// The fields of `gramlet.Score` for each text, and perhaps a warning. Without marks, each line is a sentence.
     fn _totals<'py>(
         &self,
         texts: &Bound<'py, PyAny>,
         marks: Option<(bool, bool)>,
+        against: Option<&Self>,
         threads: job::Threads,
     ) -> PyResult<(Bound<'py, PyByteArray>, Option<String>)> {
         let model = self.with(|model, _| model.clone())?;
+        let against = against.map(|other| other.with(|model, _| model.clone())).transpose()?;
         let evidence = Arc::new(Mutex::new((Score::default(), Sample::default())));
         let shared_evidence = evidence.clone();
         let figures = job::figures(texts, threads, &model, move |model, corpus, workers| {
-            let score = |scorer: &mut Scorer, batch: Batch| {
-                let scores: Vec<Score> = match marks {
+            let score = |scorer: &mut DifferenceScorer, batch: Batch| {
+                let scores = match marks {
                     Some((begin, end)) => {
-                        scorer.score_tokens(batch.texts(), Marks { begin, end }).map(Score::of).collect()
+                        let sentences = scorer.own.score_tokens(batch.texts(), Marks { begin, end });
+                        sentences.map(|tokens| (Score::of(tokens), f64::NAN)).collect()
                     }
-                    None => scorer.score_all(batch.texts()).to_vec(),
+                    None => scorer.score_all(batch.texts())?,
                 };
-                let batch_total = scores.iter().copied().sum();
+                let batch_total = scores.iter().map(|&(score, _)| score).sum();
                 lock(&shared_evidence).0 += batch_total;
-                Ok(scores.iter().flat_map(|score| [score.log10, score.tokens as f64, score.oov as f64]).collect())
+                let row = |(score, difference): (Score, f64)| {
+                    [score.log10, score.tokens as f64, score.oov as f64, score.perplexity(), difference]
+                };
+                Ok(scores.into_iter().flat_map(row).collect())
             };
             let corpus = corpus.inspect(|batch| {
                 if let Ok(batch) = batch {
                     lock(&shared_evidence).1.add(batch);
                 }
             });
-            let figures = parallel::concat_on(workers, corpus, || model.scorer(), score)?;
+            let new_scorer = |_| DifferenceScorer::new(model, against.as_ref());
+            let mut scorers: Vec<_> = (0..workers).map(new_scorer).collect::<Result<_, _>>()?;
+            let figures = parallel::concat_on(&mut scorers, corpus, score)?;
             model.check()?;
             Ok(figures)
         })?;
