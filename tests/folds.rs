@@ -104,7 +104,7 @@ fn awkward_authors_leave_the_folds_usable() {
     let accuracies = |rows: &[Row]| {
         sandbox.write("d.tsv", table(rows));
         assert!(figure(&sandbox, "lm", "calibration_documents") >= 200.0);
-        let summary = sandbox.rows("evaluate d.tsv --folds 5");
+        let summary = sandbox.rows("evaluate d.tsv --folds 5 --recipe lm");
         assert_eq!(summary.column("seen_in_training"), ["0"]);
         [figure(&sandbox, "lm", "held_out_accuracy"), summary.numbers("accuracy")[0]]
     };
