@@ -33,6 +33,8 @@ pub struct Batch {
     declared_from: [Option<u64>; FIELDS],
     /// The same fields, as bits.
     declared: u8,
+    /// Whether a document may have any number of labels.
+    pub(crate) is_multi_label: bool,
     /// That of the records, if they are kept and are not whole files.
     pub(crate) shape: Option<Arc<Shape>>,
     /// Each document's text, and then its record.
@@ -139,6 +141,10 @@ impl Batch {
             return Err(self.fault(&first, "the document has no label, though later ones in the file have"));
         }
         Ok(())
+    }
+
+    pub(crate) fn into_multi_label(self) -> Self {
+        Self { is_multi_label: true, ..self }
     }
 
     /// Notes that documents are numbered by record, since they may share a line.

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum FigureKind {
     Text,
+    Texts,
     Count,
     Number,
 }

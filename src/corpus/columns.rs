@@ -7,6 +7,8 @@ pub(super) const ID: usize = 1;
 pub(super) const LABEL: usize = 2;
 pub(super) const FIELDS: usize = 5;
 
+pub(super) const SEVERAL_LABELS: &str = "to give a document several labels, train with `multi_label`";
+
 /// For each field, the name of its setting and then its other usual names.
 const USUAL: [&[&str]; FIELDS] = [&["text"], &["id"], &["label", "gender", "class"], &["genre"], &["author"]];
 
@@ -31,6 +33,8 @@ pub(super) struct ColumnNames {
     pub given: Vec<Option<String>>,
     /// The parts of a list such as `title,body`, which count if no column has the whole as its name.
     pub text_parts: Vec<String>,
+    /// Whether labels come in lists, which are also found by the name `labels`.
+    pub takes_lists: bool,
 }
 
 impl ColumnNames {
@@ -39,14 +43,14 @@ impl ColumnNames {
         let all = [&columns.text, &columns.id, &columns.label, &columns.genre, &columns.author];
         let given = all.into_iter().take(if options.labelled { FIELDS } else { LABEL }).cloned().collect();
         let parts = columns.text.iter().filter(|text| text.contains(',')).flat_map(|list| list.split(','));
-        Self { given, text_parts: parts.map(|part| part.trim().into()).collect() }
+        Self { given, text_parts: parts.map(|part| part.trim().into()).collect(), takes_lists: options.multi_label }
     }
 
     /// The same names, with one part of a list as the text.
     pub fn with_text(&self, part: &str) -> Self {
         let mut given = self.given.clone();
         given[TEXT] = Some(part.into());
-        Self { given, text_parts: Vec::new() }
+        Self { given, text_parts: Vec::new(), ..*self }
     }
 
     /// Whether the column of this name and index may be read.
@@ -71,7 +75,8 @@ impl ColumnNames {
         }
         let mut usual_fields = 0;
         for (field, given) in self.given.iter().enumerate() {
-            if given.is_none() && USUAL[field].iter().any(|usual| usual.eq_ignore_ascii_case(name)) {
+            let is_list = field == LABEL && self.takes_lists && name.eq_ignore_ascii_case("labels");
+            if given.is_none() && (is_list || USUAL[field].iter().any(|usual| usual.eq_ignore_ascii_case(name))) {
                 usual_fields |= 1 << field;
             }
         }

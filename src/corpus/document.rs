@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// What stands between a document's labels. It is ASCII's unit separator.
+pub const LABEL_SEPARATOR: char = '\u{1F}';
+
 /// One document, borrowed from its batch. A field that the input lacks is empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Document<'a> {
@@ -9,7 +12,7 @@ pub struct Document<'a> {
     pub text: &'a [u8],
     /// The id that the input gives it. [`Batch::id`](super::Batch::id) makes one up if the input has no ids.
     pub id: &'a str,
-    /// Its class.
+    /// Its class, or with [`multi_label`](super::Options::multi_label) all its labels, with [`LABEL_SEPARATOR`] between.
     pub label: &'a str,
     /// Its genre.
     pub genre: &'a str,
@@ -19,6 +22,19 @@ pub struct Document<'a> {
     pub line: u64,
     /// The record as it was read, if the reader was told to keep it. That of Parquet is in a form of gramlet's own.
     pub record: &'a [u8],
+}
+
+impl<'a> Document<'a> {
+    /// Each of its labels.
+    pub fn labels(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.label.split(LABEL_SEPARATOR).filter(|label| !label.is_empty())
+    }
+}
+
+/// Adds a label to those of a document.
+pub(super) fn join_label(labels: &mut String, label: &str) {
+    labels.extend((!labels.is_empty()).then_some(LABEL_SEPARATOR));
+    labels.push_str(label);
 }
 
 /// What a document is called in results.

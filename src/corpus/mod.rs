@@ -21,10 +21,10 @@ mod values;
 pub use batch::{Batch, Batches};
 pub(crate) use cell::{FigureKind, harmless, unescape_cell, write_cell, write_float};
 pub(crate) use decoding::lines::Lines;
-pub use document::{Document, Id};
+pub use document::{Document, Id, LABEL_SEPARATOR};
 pub use format::Format;
 #[cfg(feature = "parquet")]
-pub(crate) use formats::{ParquetWriter, write_scalar};
+pub(crate) use formats::{ParquetWriter, write_list, write_scalar};
 pub use gold::with_gold_labels;
 pub(crate) use losses::Losses;
 pub use options::{Columns, Input, Options};

@@ -87,6 +87,9 @@ pub struct Options {
     pub skip_bad: bool,
     /// Reads label, genre and author too. Otherwise their columns may hold anything.
     pub labelled: bool,
+    /// Lets a document have any number of [labels](super::Document::labels): on a fastText line, or in a list of JSON or
+    /// Parquet, which may also be named `labels`.
+    pub multi_label: bool,
     /// A key that is to be added to each record, as a [`Job`](crate::filter::Job) does. Records are then kept in
     /// [`Document::record`](super::Document::record). JSON that has the key is refused, as are workbooks, GxG and PAN.
     pub annotate: Option<String>,

@@ -166,6 +166,7 @@ impl Iterator for Corpus {
                 batch = std::mem::take(&mut self.whole_files);
             }
             if !batch.is_empty() {
+                batch.is_multi_label = self.options.multi_label;
                 return Some(Ok(batch));
             }
         }

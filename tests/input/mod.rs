@@ -158,7 +158,7 @@ fn what_is_ambiguous_or_broken_is_refused_with_its_line() {
     assert_refused("d.csv", "label,text\nF,a, b\n", &["line 2", "3 cells"]);
     assert_refused("d.csv", "label,text\nF,\"a\nM,b\n", &["line 2", "never closes"]);
     assert_refused("d.csv", "label,text\nF,\"a\nM,say \"b\" now\n", &["line 3", "line 2"]);
-    assert_refused("d.txt", "__label__a x\n__label__a __label__b y\n", &["line 2", "one label per line"]);
+    assert_refused("d.txt", "__label__a x\n__label__a __label__b y\n", &["line 2", "`multi_label`"]);
     assert_refused("d.jsonl", "{\"text\":\"a\"}\n{\"text\":\"b\n", &["line 2"]);
     assert_refused("d.jsonl", "{\"body\":\"a\"}\n", &["line 1", "`text`"]);
     assert_refused("d.txt", "<doc id=\"1\">\na\n<doc id=\"2\">\nb\n</doc>\n", &["line 1", "</doc>"]);

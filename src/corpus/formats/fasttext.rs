@@ -1,10 +1,11 @@
-//! fastText's format: a document per line, with a word `__label__NAME` somewhere in it.
+//! fastText's format: a document per line, with a word `__label__NAME` for each of its labels.
 
 use memchr::memmem::Finder;
 
 use super::table::delimiter::DELIMITERS;
-use crate::corpus::columns::LABEL;
+use crate::corpus::columns::{LABEL, SEVERAL_LABELS};
 use crate::corpus::decoding::lines::Lines;
+use crate::corpus::document::join_label;
 use crate::corpus::{Batch, Document, Options, Shape, Source};
 use crate::error::Result;
 
@@ -20,11 +21,22 @@ pub(super) struct FastText {
     lines: Lines,
     prefix: Finder<'static>,
     keeps_records: bool,
+    needs_one_label: bool,
+    /// Those of the line in hand, and its text around them.
+    labels: String,
+    rest: String,
 }
 
 impl FastText {
     pub fn new(lines: Lines, options: &Options) -> Self {
-        Self { lines, prefix: Finder::new(PREFIX), keeps_records: options.annotate.is_some() }
+        Self {
+            lines,
+            prefix: Finder::new(PREFIX),
+            keeps_records: options.annotate.is_some(),
+            needs_one_label: options.labelled && !options.multi_label,
+            labels: String::new(),
+            rest: String::new(),
+        }
     }
 }
 
@@ -37,34 +49,40 @@ impl Source for FastText {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         let Some(line) = self.lines.next()? else { return Ok(false) };
         let text = line.text()?.trim_ascii();
-        let mut labels =
-            self.prefix.find_iter(text.as_bytes()).filter(|&at| at == 0 || text[..at].ends_with(char::is_whitespace));
         let record = if self.keeps_records { line.bytes } else { &[] };
-        let document = Document { line: line.number, record, ..Document::default() };
         batch.declare(1 << LABEL, 0);
-        match (labels.next(), labels.next()) {
-            (None, _) if text.is_empty() => {}
-            (None, _) => batch.push(Document { text: text.as_bytes(), ..document }),
-            (Some(at), None) => {
-                let before = &text[..at];
-                let rest = &text[at + PREFIX.len()..];
-                let (label, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-                if runs_into_text(label) {
-                    let advice =
-                        "put a space between label and text, or read a table with `format=csv` `label=1` `text=2`";
-                    return Err(line
-                        .bad(format_args!("the label {label:?} runs on past a delimiter"))
-                        .with_advice(advice));
-                }
-                let joined = (at > 0).then(|| [before, after].concat());
-                let text = joined.as_deref().map_or(after, str::trim_end);
-                batch.push(Document { text: text.as_bytes(), label, ..document });
-            }
-            (Some(_), Some(_)) => {
-                let error = line.bad("there are several labels, and a document has one class");
-                return Err(error.with_advice("keep one label per line, or join them, as in __label__a+b"));
-            }
+        if text.is_empty() {
+            return Ok(true);
         }
+        let Self { labels, rest, .. } = self;
+        labels.clear();
+        rest.clear();
+        let mut done = 0;
+        let starts_word = |&at: &usize| at == 0 || text[..at].ends_with(char::is_whitespace);
+        for at in self.prefix.find_iter(text.as_bytes()).filter(starts_word) {
+            let tail = &text[at + PREFIX.len()..];
+            let (label, after) = tail.split_once(char::is_whitespace).unwrap_or((tail, ""));
+            if runs_into_text(label) {
+                let advice = "put a space between label and text, or read a table with `format=csv` `label=1` `text=2`";
+                return Err(line.bad(format_args!("the label {label:?} runs on past a delimiter")).with_advice(advice));
+            }
+            if done > 0 && self.needs_one_label {
+                return Err(line
+                    .bad("there are several labels, and a document has one class")
+                    .with_advice(SEVERAL_LABELS));
+            }
+            join_label(labels, label);
+            rest.push_str(&text[done..at]);
+            done = text.len() - after.len();
+        }
+        // Labels mostly come first, and the text then needs no copy.
+        let text = if rest.is_empty() {
+            &text[done..]
+        } else {
+            rest.push_str(&text[done..]);
+            rest.trim_end()
+        };
+        batch.push(Document { text: text.as_bytes(), label: labels, line: line.number, record, ..Document::default() });
         Ok(true)
     }
 

@@ -27,7 +27,9 @@ use table::Table;
 use table::delimited::Delimited;
 use table::delimiter::{delimiter_of_header, first_lines};
 #[cfg(feature = "parquet")]
-pub(crate) use table::parquet::{record::write_scalar, writer::ParquetSchema, writer::ParquetWriter};
+pub(crate) use table::parquet::{
+    record::write_list, record::write_scalar, writer::ParquetSchema, writer::ParquetWriter,
+};
 
 /// What an input turned out to hold.
 pub(super) enum Opened {
@@ -163,7 +165,7 @@ fn detect(lines: &mut Lines, options: &Options) -> Result<Format> {
     let first = first_lines(&opening).next().unwrap_or_default().trim_start_matches(['\u{FEFF}', ' ', '\t']);
     if first.starts_with(gxg::OPENING) {
         Ok(Format::Gxg)
-    } else if fasttext::recognises(first) {
+    } else if fasttext::recognises(first) || options.multi_label && first_lines(&opening).any(fasttext::recognises) {
         Ok(Format::Fasttext)
     } else if jsonl::recognises(first) {
         Ok(Format::Jsonl)

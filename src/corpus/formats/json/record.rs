@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use jiter::Peek;
 
 use super::parser::{Parser, SyntaxError};
-use crate::corpus::columns::{self, ColumnNames, FIELDS, TEXT};
+use crate::corpus::columns::{self, ColumnNames, FIELDS, LABEL, SEVERAL_LABELS, TEXT};
+use crate::corpus::document::join_label;
 use crate::corpus::{Batch, Document};
 use crate::error::{Error, Skip};
 
@@ -74,7 +75,7 @@ impl<'a> Record<'a> {
                 parser.skip()?;
                 continue;
             }
-            let mut value = scalar(parser, &key, fields == 1 << TEXT)?;
+            let mut value = value(parser, &key, fields, names)?;
             while fields != 0 {
                 let field = fields.trailing_zeros() as usize;
                 fields &= fields - 1;
@@ -109,7 +110,7 @@ impl<'a> Record<'a> {
 fn indirect_value<'a>(object: Parser<'a>, names: &ColumnNames, field: usize) -> Result<Cow<'a, str>, Fault> {
     let setting = columns::setting(field);
     let value = |name: &str| match find(object, name)? {
-        Some(mut value) => scalar(&mut value, name, field == TEXT),
+        Some(mut found) => self::value(&mut found, name, 1 << field, names),
         None => {
             let advice = format!("name the one with the {setting} with `{setting}`");
             Err(Fault::content(format!("there is no key {name:?}"), Some(advice)))
@@ -145,6 +146,23 @@ fn find<'a>(mut object: Parser<'a>, path: &str) -> Result<Option<Parser<'a>>, Sy
         object.skip()?;
     }
     Ok(nested)
+}
+
+/// The next value, for the fields that are given as bits.
+#[inline]
+fn value<'a>(parser: &mut Parser<'a>, key: &str, fields: u8, names: &ColumnNames) -> Result<Cow<'a, str>, Fault> {
+    if fields != 1 << LABEL || parser.peek()? != Peek::Array {
+        return scalar(parser, key, fields == 1 << TEXT);
+    }
+    if !names.takes_lists {
+        return Err(Fault::content(format!("{key:?} should be a string or a number"), Some(SEVERAL_LABELS.into())));
+    }
+    let mut labels = String::new();
+    let mut is_first = true;
+    while parser.next_element(std::mem::take(&mut is_first))? {
+        join_label(&mut labels, &scalar(parser, key, false)?);
+    }
+    Ok(labels.into())
 }
 
 /// Numbers keep their digits, so a long id is exact. As data frames write them, `1.0` is `1` and `NaN` is no value.

@@ -13,10 +13,11 @@ use std::collections::VecDeque;
 
 use itertools::Itertools;
 
-use crate::corpus::columns::{self, ColumnNames, FIELDS, LABEL, TEXT};
+use crate::corpus::columns::{self, ColumnNames, FIELDS, LABEL, SEVERAL_LABELS, TEXT};
 use crate::corpus::fault::bad_record;
 use crate::corpus::{Batch, Document, Options, Shape, Source};
 use crate::error::{Error, Result, ensure};
+use delimiter::DELIMITERS;
 use header::{FirstRow, Header, MAX_TITLE_ROWS};
 use row::{Row, Rows};
 
@@ -258,8 +259,18 @@ impl<R: Rows> Source for Table<R> {
         }
         let row = &self.row;
 
-        if let Some((_, fault)) = row.faults.iter().find(|(column, _)| self.columns.contains(&Some(*column))) {
-            return Err(bad_record(&self.name, row.line, fault));
+        if let Some((column, fault)) = row.faults.iter().find(|(column, _)| self.columns.contains(&Some(*column))) {
+            let error = bad_record(&self.name, row.line, fault);
+            let may_be_list = self.rows.has_schema() && self.columns[LABEL] == Some(*column) && !self.names.takes_lists;
+            return Err(if may_be_list { error.with_advice(SEVERAL_LABELS) } else { error });
+        }
+        if self.names.takes_lists
+            && !self.rows.has_schema()
+            && let Some(label) =
+                self.columns[LABEL].map(|column| row.cell(column)).filter(|label| label.contains(DELIMITERS))
+        {
+            return Err(bad_record(&self.name, row.line, format_args!("{label:?} could be one label or several"))
+                .with_advice("lists of labels are read from JSON, Parquet and fastText's lines"));
         }
         if let Some(advice) = self.rows.ragged_row_advice() {
             let has_extra_cell = (self.max_width..row.width()).any(|extra| !row.cell(extra).trim().is_empty());

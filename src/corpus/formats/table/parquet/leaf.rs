@@ -10,6 +10,7 @@ use parquet::file::reader::RowGroupReader;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::record::Triplet;
+use crate::corpus::document::join_label;
 
 /// Few, because in a small file each value may unpack to the same long string.
 const ROWS_AT_ONCE: usize = 32;
@@ -99,9 +100,14 @@ impl Leaf {
         })
     }
 
-    /// The value of a leaf that is in no list, as text, or what is wrong with it.
+    /// The row's value as text, or what is wrong with it. Those of a list are joined as labels are.
     pub fn cell(&self) -> Result<Cow<'_, str>, &'static str> {
-        let present = self.triplets().find(|triplet| triplet.definition == self.column.max_def_level());
-        present.map_or(Ok("".into()), |triplet| super::cell::text(triplet.value, &self.column))
+        let present = self.triplets().filter(|triplet| triplet.definition == self.column.max_def_level());
+        let mut texts = present.map(|triplet| super::cell::text(triplet.value, &self.column));
+        let mut cell = texts.next().unwrap_or(Ok("".into()))?;
+        for text in texts {
+            join_label(cell.to_mut(), &text?);
+        }
+        Ok(cell)
     }
 }

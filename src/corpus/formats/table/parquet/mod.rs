@@ -13,7 +13,7 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::SchemaDescriptor;
 
 use super::row::{Row, Rows};
-use crate::corpus::columns::{ColumnNames, is_same};
+use crate::corpus::columns::{ColumnNames, LABEL, is_same};
 use crate::corpus::fault::{bad_input, cannot_read};
 use crate::corpus::{Input, Options, Shape};
 use crate::error::{Error, ErrorKind, Result, Skip, ensure};
@@ -45,7 +45,9 @@ enum Content {
     Unwanted,
     /// The leaf with this number in the file.
     Leaf(usize),
-    /// A list, map or struct.
+    /// The same for a list of labels.
+    List(usize),
+    /// Any other list, or a map or struct.
     Nested,
 }
 
@@ -55,10 +57,17 @@ fn columns(schema: &SchemaDescriptor, names: &ColumnNames) -> Vec<Column> {
         content: if names.is_wanted(column.name(), Some(index)) { Content::Nested } else { Content::Unwanted },
     });
     let mut columns = Vec::from_iter(own);
-    for (number, leaf) in schema.columns().iter().enumerate().filter(|(_, leaf)| leaf.max_rep_level() == 0) {
+    for (number, leaf) in schema.columns().iter().enumerate() {
         let name = leaf.path().string();
-        if leaf.path().parts().len() == 1 {
-            let content = &mut columns[schema.get_column_root_idx(number)].content;
+        let root = schema.get_column_root_idx(number);
+        if leaf.max_rep_level() > 0 {
+            let is_alone =
+                (0..schema.num_columns()).filter(|&other| schema.get_column_root_idx(other) == root).count() == 1;
+            if names.takes_lists && names.holds(&columns[root].name, LABEL) && leaf.max_rep_level() == 1 && is_alone {
+                columns[root].content = Content::List(number);
+            }
+        } else if leaf.path().parts().len() == 1 {
+            let content = &mut columns[root].content;
             if matches!(content, Content::Nested) {
                 *content = Content::Leaf(number);
             }
@@ -83,7 +92,10 @@ impl Parquet {
         let columns = columns(schema, &ColumnNames::new(options));
         let keeps_records = options.annotate.is_some();
         let is_wanted = |&leaf: &usize| {
-            keeps_records || columns.iter().any(|column| matches!(column.content, Content::Leaf(used) if used == leaf))
+            keeps_records
+                || columns
+                    .iter()
+                    .any(|column| matches!(column.content, Content::Leaf(used) | Content::List(used) if used == leaf))
         };
         let wanted = (0..schema.num_columns()).filter(is_wanted).collect();
         let leaves = Vec::new();
@@ -126,7 +138,9 @@ impl Rows for Parquet {
         for (index, Column { name, content }) in self.columns.iter().enumerate() {
             let text = match *content {
                 Content::Unwanted => Ok("".into()),
-                Content::Leaf(leaf) => self.leaves[self.wanted.partition_point(|&other| other < leaf)].cell(),
+                Content::Leaf(leaf) | Content::List(leaf) => {
+                    self.leaves[self.wanted.partition_point(|&other| other < leaf)].cell()
+                }
                 Content::Nested => Err("should be a string or a number"),
             };
             row.end_cell(text.as_deref().unwrap_or_default());

@@ -30,6 +30,16 @@ pub(crate) fn write_scalar(value: Option<&[u8]>, record: &mut Vec<u8>) {
     write_leaf([triplet].into_iter(), record);
 }
 
+/// Adds a list, which like its elements is never null.
+pub(crate) fn write_list(values: &[&str], record: &mut Vec<u8>) {
+    let element = |index: usize| Triplet {
+        definition: (!values.is_empty()).into(),
+        repetition: (index > 0).into(),
+        value: values.get(index).map_or(&[], |value| value.as_bytes()),
+    };
+    write_leaf((0..values.len().max(1)).map(element), record);
+}
+
 /// Takes the first leaf off some records.
 pub(super) fn read_leaf<'a>(records: &mut &'a [u8], mut visit: impl FnMut(Triplet<'a>)) {
     for _ in 0..take::<u32>(records) {

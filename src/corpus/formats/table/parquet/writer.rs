@@ -48,18 +48,34 @@ impl ParquetSchema {
 
     fn with_struct(&self, name: &str, figures: &[(String, FigureKind)]) -> Result<Type, ParquetError> {
         let leaf = |(name, kind): &(String, FigureKind)| {
-            let (physical, logical) = match kind {
-                FigureKind::Text => (PhysicalType::BYTE_ARRAY, Some(LogicalType::String)),
-                FigureKind::Count => (PhysicalType::INT64, None),
-                FigureKind::Number => (PhysicalType::DOUBLE, None),
+            let text = |name| {
+                Type::primitive_type_builder(name, PhysicalType::BYTE_ARRAY)
+                    .with_logical_type(Some(LogicalType::String))
             };
-            let leaf = Type::primitive_type_builder(name, physical).with_logical_type(logical);
-            leaf.with_repetition(Repetition::OPTIONAL).build().map(Arc::new)
+            let scalar = match kind {
+                FigureKind::Text => text(name),
+                FigureKind::Count => Type::primitive_type_builder(name, PhysicalType::INT64),
+                FigureKind::Number => Type::primitive_type_builder(name, PhysicalType::DOUBLE),
+                FigureKind::Texts => {
+                    return list_of(name, text("element").with_repetition(Repetition::REQUIRED).build()?);
+                }
+            };
+            scalar.with_repetition(Repetition::OPTIONAL).build().map(Arc::new)
         };
         let leaves = figures.iter().map(leaf).collect::<Result<_, _>>()?;
         let added = Type::group_type_builder(name).with_repetition(Repetition::REQUIRED).with_fields(leaves).build()?;
         Type::group_type_builder(self.root.name()).with_fields([self.columns(), &[added.into()]].concat()).build()
     }
+}
+
+fn list_of(name: &str, element: Type) -> Result<TypePtr, ParquetError> {
+    let list = Type::group_type_builder("list")
+        .with_repetition(Repetition::REPEATED)
+        .with_fields(vec![element.into()])
+        .build()?;
+    let outer =
+        Type::group_type_builder(name).with_repetition(Repetition::REQUIRED).with_logical_type(Some(LogicalType::List));
+    outer.with_fields(vec![list.into()]).build().map(Arc::new)
 }
 
 pub(crate) struct ParquetWriter<W: Write> {
