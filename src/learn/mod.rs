@@ -11,6 +11,7 @@ mod lbfgs;
 pub mod learner;
 pub mod linear;
 pub mod matrix;
+pub mod multi_label;
 mod neighbours;
 pub mod neural;
 pub mod scaling;
@@ -20,7 +21,7 @@ mod softmax;
 use std::ops::{AddAssign, Mul};
 
 pub use best::Best;
-pub use softmax::softmax;
+pub use softmax::{sigmoid, softmax};
 
 use crate::cpu::with_avx2;
 

@@ -28,8 +28,10 @@ pub const BYTES_PER_COLUMN: usize = 48;
 
 pub struct Problem<'a> {
     pub matrix: &'a CountMatrix,
-    /// By row, its class.
-    pub truth: &'a [u16],
+    /// Whether a row is in a class.
+    pub is_in: &'a (dyn Fn(usize, usize) -> bool + Sync),
+    /// Whether the first class always scores 0. With two classes, one boundary then parts them.
+    pub has_reference: bool,
     /// By class, its own rows and those of which it is a rival.
     pub examples: &'a [Vec<u32>],
     pub scaling: Scaling,
@@ -42,7 +44,7 @@ impl Problem<'_> {
     /// Fits on the given rows, which are sorted. With two classes it takes one thread.
     pub fn fit(&self, rows: &[usize], scratch: &Scratch) -> Result<Linear> {
         let scales = ColumnScales::new(self.matrix, rows, self.scaling)?;
-        let mut is_training = vec![false; self.truth.len()];
+        let mut is_training = vec![false; rows.last().map_or(0, |last| last + 1)];
         for &row in rows {
             is_training[row] = true;
         }
@@ -51,12 +53,11 @@ impl Problem<'_> {
         let solver_bytes = columns * (size_of::<Column>() + 2 * size_of::<u32>());
         let workers = if classes == 2 { 1 } else { scratch.workers(solver_bytes) };
         let fit_class = |solver: &mut Solver, class: usize| {
-            // One boundary parts two classes, so the first always scores 0.
-            if classes == 2 && class == 0 {
+            if self.has_reference && class == 0 {
                 return Ok(vec![Hyperplane::default()]);
             }
-            let rows = self.examples[class].iter().filter(|&&row| is_training[row as usize]);
-            let examples = rows.map(|&row| Example::new(row, usize::from(self.truth[row as usize]) == class)).collect();
+            let rows = self.examples[class].iter().filter(|&&row| is_training.get(row as usize) == Some(&true));
+            let examples = rows.map(|&row| Example::new(row, (self.is_in)(row as usize, class))).collect();
             Ok(vec![solver.fit(self, &scales, examples, class)?])
         };
         let mut solvers = Vec::from_iter((0..workers).map(|_| Solver::new(columns)));

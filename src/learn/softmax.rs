@@ -24,6 +24,19 @@ pub fn softmax(logits: &mut [f64]) -> f64 {
     )
 }
 
+/// Turns each logit into a probability of its own.
+pub fn sigmoid(logits: &mut [f64]) {
+    with_avx2(
+        #[inline(always)]
+        || {
+            for logit in logits {
+                let odds = exp(-logit.abs());
+                *logit = if *logit < 0.0 { odds } else { 1.0 } / (1.0 + odds);
+            }
+        },
+    );
+}
+
 /// In lanes, so that one addition need not wait for the last.
 #[inline(always)]
 fn sum(values: &[f64]) -> f64 {
