@@ -2,15 +2,19 @@
 
 mod builder;
 mod fingerprint;
+mod label_sets;
 mod labels;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use self::builder::DatasetBuilder;
 use self::fingerprint::Fingerprinter;
+use self::label_sets::LabelSets;
 pub use self::labels::MAX_CLASSES;
-use crate::corpus::{Batch, Batches, Document};
+use crate::corpus::{Batch, Batches, Document, LABEL_SEPARATOR};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
 use crate::store::{Limits, Scratch, SpillBuffer, SpillWriter};
@@ -20,7 +24,10 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// What is kept in memory about a document.
 #[derive(Clone, Copy)]
 pub(crate) struct Metadata {
+    /// In a multi-label dataset its rarest, by which folds are stratified, or 0 if it has none.
     pub class: u16,
+    /// There, the number of its set of classes.
+    pub label_set: u32,
     pub genre: u16,
     /// The size of the text, without its spaces.
     pub bytes: u32,
@@ -39,6 +46,8 @@ pub struct Dataset {
     pub(crate) genres: Vec<String>,
     /// In the order of reading. A selection has only some of the documents on the chunks.
     pub(crate) metadata: Vec<Metadata>,
+    /// Nothing unless it is multi-label.
+    label_sets: Option<Arc<LabelSets>>,
     chunks: Arc<Vec<Chunk>>,
     pub(crate) scratch: Arc<Scratch>,
     /// Whether the documents are pieces of a few long ones.
@@ -85,7 +94,7 @@ impl ChunkWriter {
 }
 
 impl Dataset {
-    /// Reads documents, all of which must have a label.
+    /// Reads documents, all of which must have a label unless they were read as [`multi_label`](crate::corpus::Options::multi_label).
     pub fn read(corpus: impl Batches, limits: &Limits) -> Result<Self> {
         Self::read_as(corpus, limits, true)
     }
@@ -110,6 +119,18 @@ impl Dataset {
             ..Document::default()
         });
         Self::read(corpus, limits)
+    }
+
+    /// Takes pairs of a text and all its labels, for a multi-label classifier.
+    pub fn from_label_sets<T: AsRef<[u8]> + Send, L: IntoIterator<Item: std::fmt::Display>>(
+        pairs: impl IntoIterator<Item = (T, L), IntoIter: Send>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let joined =
+            pairs.into_iter().map(|(text, labels)| (text, labels.into_iter().join(&LABEL_SEPARATOR.to_string())));
+        let corpus =
+            Batch::from_items(joined, |(text, label)| Document { text: text.as_ref(), label, ..Document::default() });
+        Self::read(corpus.map_ok(Batch::into_multi_label), limits)
     }
 
     /// Reads documents and ignores their labels, for [`Training::unlabelled`](crate::classify::Training::unlabelled).
@@ -137,6 +158,7 @@ impl Dataset {
     }
 
     /// The labels, sorted. Those that differ only in letter case or stray spaces are one, as are `1` and `1.0`.
+    /// In a multi-label dataset the first is empty, and every document counts as having it.
     pub fn labels(&self) -> &[String] {
         &self.labels
     }
@@ -144,10 +166,28 @@ impl Dataset {
     /// The number of documents with each label.
     pub fn class_sizes(&self) -> Vec<u64> {
         let mut sizes = vec![0; self.labels.len()];
-        for metadata in self.metadata.iter() {
-            sizes[usize::from(metadata.class)] += 1;
+        for &class in (0..self.metadata.len()).flat_map(|document| self.classes_of(document)) {
+            sizes[usize::from(class)] += 1;
+        }
+        if self.is_multi_label() {
+            sizes[0] = self.metadata.len() as u64;
         }
         sizes
+    }
+
+    /// Whether a document may have any number of labels.
+    pub fn is_multi_label(&self) -> bool {
+        self.label_sets.is_some()
+    }
+
+    /// Those of the document with this index, sorted.
+    pub(crate) fn classes_of(&self, document: usize) -> &[u16] {
+        let metadata = &self.metadata[document];
+        self.label_sets.as_ref().map_or(std::slice::from_ref(&metadata.class), |sets| sets.get(metadata.label_set))
+    }
+
+    pub(crate) fn is_in(&self, document: usize, class: usize) -> bool {
+        self.classes_of(document).contains(&(class as u16))
     }
 
     /// The size of each class's text, without its spaces.
@@ -167,6 +207,7 @@ impl Dataset {
             labels: self.labels.clone(),
             genres: self.genres.clone(),
             metadata,
+            label_sets: self.label_sets.clone(),
             chunks: self.chunks.clone(),
             scratch: self.scratch.clone(),
             is_cut: self.is_cut,
@@ -177,6 +218,7 @@ impl Dataset {
     pub(crate) fn unlabelled(&self) -> Self {
         Self {
             labels: vec![String::new()],
+            label_sets: None,
             metadata: self.metadata.iter().map(|&metadata| Metadata { class: 0, ..metadata }).collect(),
             ..self.clone()
         }
@@ -237,9 +279,11 @@ impl Dataset {
         let kept: Vec<_> = (0..sizes.len()).filter(|&class| sizes[class] > 0).collect();
         let mut data = self.clone();
         data.labels = kept.iter().map(|&class| self.labels[class].clone()).collect();
+        let number = |old: u16| kept.partition_point(|&class| class < old.into()) as u16;
         for metadata in data.metadata.iter_mut() {
-            metadata.class = kept.partition_point(|&class| class < metadata.class.into()) as u16;
+            metadata.class = number(metadata.class);
         }
+        data.label_sets = self.label_sets.as_ref().map(|sets| sets.renumbered(number).into());
         Cow::Owned(data)
     }
 
