@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::unicode::{as_text, compose};
-use super::{BEGIN, END, Encoder, Resolve, SPACE, UNKNOWN, Unit, Words};
+use super::{BEGIN, END, Encoder, Locator, Preprocessing, Resolve, SPACE, UNKNOWN, Unit, Words};
 
 /// A document in NFC, with the place of each token. Explanations are given in these.
 pub(crate) struct Spans {
@@ -26,6 +26,21 @@ impl Spans {
             }
         });
         Self { text, tokens }
+    }
+
+    /// The bytes at which some tokens start in the document as it was given. They must be in rising order.
+    pub fn raw_starts(&self, raw: &str, tokens: &[usize]) -> Vec<usize> {
+        if tokens.is_empty() || raw == self.text {
+            return tokens.iter().map(|&token| self.tokens[token].start).collect();
+        }
+        let located =
+            Locator::new(&Preprocessing { tokenise: true, ..Preprocessing::default() }).locate(raw.as_bytes());
+        // The end of a sentence takes no room.
+        let starts =
+            located.iter().filter(|symbol| !symbol.span.is_empty()).map(|symbol| symbol.span.start).collect_vec();
+        let mut characters = raw.char_indices().enumerate();
+        let byte_of = |&start: &usize| characters.find(|&(index, _)| index == start).map(|(_, (byte, _))| byte);
+        tokens.iter().filter_map(|&token| starts.get(token)).dedup().filter_map(byte_of).collect()
     }
 }
 
