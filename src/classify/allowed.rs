@@ -6,18 +6,26 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Classifier;
+use super::multi_label::MultiLabel;
 use crate::error::{Error, Result, ensure};
 use crate::text::label_key;
 
 /// So many labels show in a message what they are like.
 const MAX_LISTED: usize = 12;
 
-/// All classes, or some in rising order with their labels.
-#[derive(Clone, Default)]
-pub(super) struct Allowed(Option<Arc<(Vec<usize>, Vec<String>)>>);
+#[derive(Clone)]
+pub(super) struct Allowed<'a> {
+    multi_label: Option<&'a MultiLabel>,
+    /// In rising order, with their labels. Nothing if all are allowed.
+    some: Option<Arc<(Vec<usize>, Vec<String>)>>,
+}
 
-impl Allowed {
-    pub fn new(classifier: &Classifier, labels: &[impl AsRef<str>]) -> Result<Self> {
+impl<'a> Allowed<'a> {
+    pub fn all(classifier: &'a Classifier) -> Self {
+        Self { multi_label: classifier.manifest.multi_label.as_ref(), some: None }
+    }
+
+    pub fn some(classifier: &'a Classifier, labels: &[impl AsRef<str>]) -> Result<Self> {
         let mut classes = Vec::new();
         for list in labels.iter().map(AsRef::as_ref) {
             classes.extend(classifier.classes([list]).or_else(|_| classifier.classes(list.split(',')))?);
@@ -25,22 +33,26 @@ impl Allowed {
         ensure!(!classes.is_empty(), Error::settings("no label is allowed").with_advice("name some with `only`"));
         let classes = classes.into_iter().sorted().dedup().collect_vec();
         let labels = classes.iter().map(|&class| classifier.labels()[class].clone()).collect();
-        Ok(Self(Some(Arc::new((classes, labels)))))
+        Ok(Self { some: Some(Arc::new((classes, labels))), ..Self::all(classifier) })
     }
 
     /// Nothing if all are allowed.
     pub fn labels(&self) -> Option<&[String]> {
-        self.0.as_deref().map(|(_, labels)| &labels[..])
+        self.some.as_deref().map(|(_, labels)| &labels[..])
     }
 
     /// The classifier's own index for one among those that are allowed.
     pub fn class(&self, index: usize) -> usize {
-        self.0.as_deref().map_or(index, |(classes, _)| classes[index])
+        self.some.as_deref().map_or(index, |(classes, _)| classes[index])
     }
 
-    /// From a value for each class, those of the classes that are allowed.
-    pub fn narrow<'a>(&self, values: &'a mut [f64]) -> &'a mut [f64] {
-        let Some((classes, _)) = self.0.as_deref() else { return values };
+    /// From a value for each class, those of the labels that are allowed. They lie at its start.
+    pub fn narrow<'v>(&self, values: &'v mut [f64]) -> &'v mut [f64] {
+        let values = match self.multi_label {
+            Some(multi_label) => multi_label.to_logits(values),
+            None => values,
+        };
+        let Some((classes, _)) = self.some.as_deref() else { return values };
         for (index, &class) in classes.iter().enumerate() {
             values[index] = values[class];
         }

@@ -11,6 +11,7 @@ use super::familiarity::{Familiarity, SavedFamiliarity};
 use super::fitting::stacking::Rule;
 use super::members::fusion::{FusedMembers, SavedFusion};
 use super::members::{Member, SavedMember, SavedModels};
+use super::multi_label::MultiLabel;
 use crate::error::{Error, Message, Result, ensure};
 use crate::learn::calibration::Calibration;
 use crate::lm::{Loader, SavedMulticlass};
@@ -48,6 +49,9 @@ pub(super) struct ClassifierManifest {
     /// The size that it was cut down to, if it was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_size: Option<u64>,
+    /// With it, the first of the labels is only a reference.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub multi_label: Option<MultiLabel>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -97,6 +101,7 @@ impl Classifier {
         let ClassifierManifest { labels, documents, members, calibration, .. } = &manifest;
         let is_sound = labels.len() > 1
             && manifest.expected_shares().is_none_or(|shares| shares.len() == labels.len())
+            && manifest.multi_label.as_ref().is_none_or(|multi_label| multi_label.has_classes(labels.len()))
             && documents.len() == labels.len()
             && calibration.biases.len() == labels.len()
             && calibration.weights.len() == members.len();
@@ -147,6 +152,7 @@ impl Classifier {
             calibrated_on: 0,
             held_out: None,
             max_size: None,
+            multi_label: None,
         };
         Ok((Self::from_file(file.finish(KIND, &manifest)?)?, warnings))
     }
@@ -183,12 +189,39 @@ impl Classifier {
 
     /// The labels, in the order of the classes.
     pub fn labels(&self) -> &[String] {
-        &self.manifest.labels
+        &self.manifest.labels[self.references()..]
+    }
+
+    /// Whether it gives a document any number of [labels](super::Prediction::labels).
+    pub fn is_multi_label(&self) -> bool {
+        self.manifest.multi_label.is_some()
+    }
+
+    /// How many classes come before those that have a label.
+    pub(super) fn references(&self) -> usize {
+        self.is_multi_label().into()
+    }
+
+    /// Fails for a multi-label classifier, to which this setting means nothing.
+    pub(crate) fn check_single_label(&self, setting: &str) -> Result<()> {
+        let advice = format!("`{setting}` is for classifiers that give one");
+        ensure!(!self.is_multi_label(), Error::settings("the classifier gives several labels").with_advice(advice));
+        Ok(())
+    }
+
+    pub(super) fn has_evidence_by_token(&self) -> bool {
+        let is_divisible = |member: &SavedMember| !matches!(member, SavedMember::Neural(_));
+        self.manifest.rule.is_linear() && self.manifest.members.iter().any(is_divisible)
+    }
+
+    /// The number of training documents.
+    pub fn documents(&self) -> u64 {
+        self.manifest.documents.iter().take(if self.is_multi_label() { 1 } else { usize::MAX }).sum()
     }
 
     /// The number of training documents in each class.
     pub fn class_sizes(&self) -> &[u64] {
-        &self.manifest.documents
+        &self.manifest.documents[self.references()..]
     }
 
     /// `None` if nothing was held out, or if the file does not record it.
@@ -228,10 +261,16 @@ impl Classifier {
 
     /// Names and values that describe the classes and members.
     pub fn describe(&self) -> Vec<(String, String)> {
-        let ClassifierManifest { recipe, labels, documents, calibration, calibrated_on, .. } = &self.manifest;
+        let ClassifierManifest { recipe, calibration, calibrated_on, .. } = &self.manifest;
+        let (labels, documents) = (self.labels(), self.class_sizes());
         let mut entries = vec![("recipe".into(), recipe.clone()), ("classes".into(), labels.len().to_string())];
         for (label, count) in labels.iter().zip(documents) {
             entries.push((format!("documents_{label}"), count.to_string()));
+        }
+        if let Some(MultiLabel { thresholds, .. }) = &self.manifest.multi_label {
+            entries.push(("multi_label".into(), "true".into()));
+            let entry = |(label, threshold)| (format!("threshold_{label}"), format!("{threshold:.4}"));
+            entries.extend(labels.iter().zip(thresholds).map(entry));
         }
         entries.push(("calibration_documents".into(), calibrated_on.to_string()));
         if let Some(HeldOutAccuracy { accuracy, across_genres }) = self.held_out_accuracy() {

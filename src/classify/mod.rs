@@ -9,7 +9,9 @@ mod explanation;
 mod familiarity;
 mod fitting;
 mod members;
+mod multi_label;
 mod predictor;
+mod segmenting;
 
 #[cfg(feature = "cli")]
 pub(crate) use classifier::KIND;
@@ -21,3 +23,4 @@ pub(crate) use fitting::groups::Groups;
 pub use fitting::plan::Plan;
 pub use fitting::training::{Adaptation, Progress, Training};
 pub use predictor::{NO_LABEL, Prediction, Predictor, Prior};
+pub use segmenting::Segment;

@@ -49,8 +49,10 @@ pub enum Prior {
 pub struct Prediction {
     /// The likeliest class, as an index into [`Predictor::labels`]. Those are the classifier's, unless [only some](Predictor::only) are allowed.
     pub class: usize,
-    /// By class. They sum to 1.
+    /// By class. They sum to 1, unless the classifier is multi-label.
     pub probabilities: Vec<f64>,
+    /// From a multi-label classifier, the classes whose probabilities reach their thresholds, the likeliest first.
+    pub labels: Option<Vec<usize>>,
     /// The figures that [`Classifier::detail_names`] names, if they were asked for.
     pub details: Vec<f64>,
     /// Whether the document fits no class, if the predictor is [rejecting](Predictor::rejecting).
@@ -61,7 +63,7 @@ impl Prediction {
     /// Of equally good classes, the first wins.
     pub(super) fn from_logits(mut logits: Vec<f64>, details: Vec<f64>) -> Self {
         softmax(&mut logits);
-        Self { class: first_highest(&logits), probabilities: logits, details, is_rejected: false }
+        Self { class: first_highest(&logits), probabilities: logits, labels: None, details, is_rejected: false }
     }
 
     /// The log probabilities, all finite.
@@ -85,6 +87,14 @@ impl Prediction {
         self.confident_class(min_confidence).map_or(NO_LABEL, |class| &labels[class])
     }
 
+    /// The classes that are given: the [confident one](Self::confident_class), or those of a multi-label classifier that
+    /// also reach `min_confidence`.
+    pub fn given(&self, min_confidence: f64) -> impl Iterator<Item = usize> {
+        let several =
+            self.labels.iter().flatten().copied().filter(move |&class| self.probabilities[class] >= min_confidence);
+        several.chain(self.confident_class(min_confidence).filter(|_| self.labels.is_none()))
+    }
+
     /// At most so many classes, each with its probability: the predicted one, and then the likeliest of the rest.
     pub fn top(&self, count: usize) -> impl Iterator<Item = (usize, f64)> {
         let others = self.probabilities.iter().copied().enumerate().filter(|&(class, _)| class != self.class);
@@ -106,9 +116,9 @@ pub struct Predictor<'a> {
     pub(super) prior: Prior,
     /// The logits before any evidence.
     start: Vec<f64>,
-    pub(super) allowed: Allowed,
+    pub(super) allowed: Allowed<'a>,
     /// The prior that is in them, for the classes that are allowed.
-    pub(super) log_prior: Vec<f64>,
+    log_prior: Vec<f64>,
     pub(super) with_details: bool,
     /// Below this, a document is rejected.
     threshold: Option<f64>,
@@ -155,7 +165,8 @@ impl ClassifierManifest {
     }
 
     pub fn log_prior(&self, prior: Prior) -> Vec<f64> {
-        let is_applied = prior == Prior::Training && (self.rule == Rule::Stack || self.includes_prior);
+        let is_applied =
+            prior == Prior::Training && self.multi_label.is_none() && (self.rule == Rule::Stack || self.includes_prior);
         self.log_sizes().map(|log_size| if is_applied { log_size } else { 0.0 }).collect()
     }
 
@@ -163,7 +174,7 @@ impl ClassifierManifest {
     pub fn start(&self, prior: Prior) -> Vec<f64> {
         // Only stacking sets the prior apart. Under the other rules it is what the members make it.
         let factor = match prior {
-            Prior::Training if self.rule == Rule::Stack => 1.0,
+            Prior::Training if self.rule == Rule::Stack && self.multi_label.is_none() => 1.0,
             Prior::Even if self.includes_prior => -1.0,
             _ => 0.0,
         };
@@ -191,7 +202,7 @@ impl Classifier {
             self.file().check()?;
             digest(&batch, predictions)
         };
-        parallel::in_order(in_small_batches(corpus, self.labels().len()), &mut predictors, predict, consume)
+        parallel::in_order(in_small_batches(corpus, self.manifest.labels.len()), &mut predictors, predict, consume)
     }
 }
 
@@ -210,7 +221,7 @@ impl<'a> Predictor<'a> {
             classifier,
             prior,
             start,
-            allowed: Allowed::default(),
+            allowed: Allowed::all(classifier),
             log_prior: prior.logs(classifier),
             with_details: false,
             threshold: None,
@@ -256,6 +267,7 @@ impl<'a> Predictor<'a> {
     /// this share of those that are like the training documents.
     pub fn rejecting(self, share: f64) -> Result<Self> {
         ensure!((0.0..1.0).contains(&share), Error::settings("the share to reject is from 0 to below 1"));
+        self.classifier.check_single_label("reject")?;
         let Classifier { familiarity, manifest, .. } = self.classifier;
         let Some(familiarity) = familiarity else {
             let advice = if manifest.max_size.is_some() && manifest.calibrated_on > 0 {
@@ -273,7 +285,7 @@ impl<'a> Predictor<'a> {
     /// Makes the predictor choose among these labels alone, so that their probabilities sum to 1. A label is found however it is
     /// spelled, and one that the classifier lacks may be several with commas between.
     pub fn only(self, labels: &[impl AsRef<str>]) -> Result<Self> {
-        let allowed = Allowed::new(self.classifier, labels)?;
+        let allowed = Allowed::some(self.classifier, labels)?;
         let mut log_prior = self.prior.logs(self.classifier);
         allowed.narrow_vec(&mut log_prior);
         Ok(Self { allowed, log_prior, ..self })
@@ -282,6 +294,11 @@ impl<'a> Predictor<'a> {
     /// The labels that it chooses among, in the classifier's order.
     pub fn labels(&self) -> &[String] {
         self.allowed.labels().unwrap_or(self.classifier.labels())
+    }
+
+    /// The prior that is in its probabilities, as a [`Pool`](super::Pool) needs it.
+    pub fn log_prior(&self) -> &[f64] {
+        &self.log_prior
     }
 
     /// The classifier that it uses.
@@ -300,8 +317,16 @@ impl<'a> Predictor<'a> {
 
     /// Does what can fail, before threads share the classifier.
     pub(crate) fn prepare(&self) -> Result<()> {
+        if self.prior != Prior::Training {
+            self.classifier.check_single_label("prior")?;
+        }
         let mut members = self.classifier.members.iter().filter(|_| self.with_details);
         members.try_for_each(|member| member.language_models().map(drop))
+    }
+
+    /// How many scores the members give a document.
+    pub(super) fn classes(&self) -> usize {
+        self.start.len()
     }
 
     /// The most documents whose scores take little memory.
@@ -343,10 +368,13 @@ impl<'a> Predictor<'a> {
             }
             let (mut scores, assessment) = self.assess(document);
             let Some(Assessment { winner, is_rejected, .. }) = assessment else {
-                return Prediction::from_logits(scores, details);
+                return match &self.classifier.manifest.multi_label {
+                    Some(multi_label) => multi_label.predict(scores, |index| self.allowed.class(index), details),
+                    None => Prediction::from_logits(scores, details),
+                };
             };
             softmax(&mut scores);
-            Prediction { class: winner, probabilities: scores, details, is_rejected }
+            Prediction { class: winner, probabilities: scores, labels: None, details, is_rejected }
         };
         (0..batch.len()).map(predict).collect()
     }

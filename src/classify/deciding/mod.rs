@@ -40,6 +40,9 @@ impl Predictor<'_> {
     /// Classifies a whole corpus under these rules, on the threads of the current rayon pool. The decisions come in
     /// order of appearance, and take memory for a probability per class each.
     pub fn decide_corpus(&self, corpus: impl Batches, rules: &CorpusRules) -> Result<Vec<Decision>> {
+        if !rules.are_empty() {
+            self.classifier.check_single_label(if rules.by_author { "by_author" } else { "expect_shares" })?;
+        }
         let shares = rules.shares.as_ref().map(|shares| shares.of(self.labels())).transpose()?;
         let (ids, mut predictions) = if rules.by_author { self.by_author(corpus)? } else { self.by_document(corpus)? };
         if let Some(shares) = shares {
@@ -84,6 +87,6 @@ impl Predictor<'_> {
                 Ok(())
             },
         )?;
-        Ok(authors.pools.into_iter().map(|(name, pool)| (name, pool.verdict(&self.log_prior))).unzip())
+        Ok(authors.pools.into_iter().map(|(name, pool)| (name, pool.verdict(self.log_prior()))).unzip())
     }
 }

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::text::Spans;
 
 /// A document's scores, taken apart. A class's *score* is its log probability less the mean over
-/// all classes, and equals its `baseline` plus its contribution from each span.
+/// all classes, and equals its `baseline` plus its contribution from each span. For a multi-label classifier it is the log odds.
 #[derive(Clone, Debug)]
 pub struct Explanation {
     /// The verdict that is explained.
@@ -91,7 +91,9 @@ impl Explainer<'_, '_> {
 
     /// Visits the tokens in order, until `visit` fails. Returns the [baseline](Explanation::baseline).
     pub fn try_for_each_span<E>(&mut self, mut visit: impl FnMut(Span) -> Result<(), E>) -> Result<Vec<f64>, E> {
-        let (classes, allowed) = (self.predictor.classifier.labels().len(), self.predictor.allowed.clone());
+        let (classes, allowed) = (self.predictor.classes(), self.predictor.allowed.clone());
+        // Each label of a multi-label classifier stands by itself.
+        let centre = if self.prediction.labels.is_some() { |_: &mut [f64]| {} } else { centre };
         let Spans { text, tokens } = &self.spans;
         let mut attribution = self.predictor.attribute(&self.spans);
         let mut rows = Vec::new();
@@ -119,7 +121,7 @@ impl Explainer<'_, '_> {
         Ok(baseline)
     }
 
-    fn for_each_span(&mut self, mut visit: impl FnMut(Span)) -> Vec<f64> {
+    pub(crate) fn for_each_span(&mut self, mut visit: impl FnMut(Span)) -> Vec<f64> {
         let Ok(baseline) = self.try_for_each_span(|span| {
             visit(span);
             Ok::<_, Infallible>(())
@@ -209,7 +211,7 @@ impl Classifier {
     pub fn top_features(&self, most: usize) -> Result<Vec<TopFeature>> {
         let mut all = Vec::new();
         for (member, name) in self.members.iter().zip(self.member_names()) {
-            for (class, ngrams) in member.top_ngrams(most)?.into_iter().enumerate() {
+            for (class, ngrams) in member.top_ngrams(most)?.into_iter().skip(self.references()).enumerate() {
                 for (ngram, strength) in ngrams {
                     all.push(TopFeature { class, member: name.clone(), ngram, strength });
                 }

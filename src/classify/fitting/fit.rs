@@ -33,6 +33,7 @@ impl Plan {
         let Some(Adaptation { sample, shares }) = &training.adaptation else {
             return self.fit_as(Role::Whole { output, adapts: false, shares: None }, data, training);
         };
+        ensure!(!data.is_multi_label(), Error::settings("a multi-label classifier cannot adapt"));
         let mut training = Training { adaptation: None, ..training.clone() };
         training.unlabelled.push(sample.clone());
         self.fit_as(Role::Whole { output, adapts: true, shares: shares.as_ref() }, data, &training)
@@ -67,7 +68,13 @@ impl Plan {
     fn check_data(&self, data: &Dataset) -> Result<()> {
         let classes = data.labels.len();
         ensure!(
-            self.usual_members(classes) > 0,
+            !data.is_multi_label() || self.combine == Rule::Stack && self.usual_members(data) > 0,
+            Error::settings(format_args!("the recipe {} cannot give a document several labels", self.name))
+                .with_advice("`multi_label` needs stacked linear members, as the default recipe has")
+        );
+        ensure!(!data.is_multi_label() || classes > 1, Error::input("no training document has a label"));
+        ensure!(
+            self.usual_members(data) > 0,
             Error::settings(format_args!("the recipe has no members for {classes} classes"))
         );
         ensure!(classes > 0, Error::input("there are no documents to train on"));
@@ -96,10 +103,10 @@ impl Plan {
         let will_be_centred = matches!(role, Role::Whole { shares: Some(_), .. });
         let evened = if will_be_centred { genres::evened(data) } else { None };
         let data = evened.as_ref().unwrap_or(data);
-        let pieces = if self.combine == Rule::Sum { None } else { pieces::cut(data)? };
+        let pieces = if self.combine == Rule::Sum || data.is_multi_label() { None } else { pieces::cut(data)? };
         let data = pieces.as_ref().unwrap_or(data);
         let mut hold_out = self.hold_out(data, training.seed);
-        if matches!(role, Role::Whole { .. }) {
+        if matches!(role, Role::Whole { .. }) && !data.is_multi_label() {
             hold_out.excerpts = excerpts::draw(data, &hold_out, training.seed)?;
         }
         let genres = genres::merged(data);

@@ -47,7 +47,7 @@ impl Weighing<'_> {
         labelled: FitContext,
         output: Option<Output>,
     ) -> Result<Classifier> {
-        let familiar = (self.manifest.calibrated_on > 0).then_some(labelled);
+        let familiar = (self.manifest.calibrated_on > 0 && self.manifest.multi_label.is_none()).then_some(labelled);
         let everything = Contents { has_extras: true, familiar, max_size: None };
         let Some(max_size) = context.training.max_size else {
             return self.write(learners, context, everything, output);
@@ -87,7 +87,7 @@ impl Weighing<'_> {
                 (false, _) => learner.fit(&file)?,
             });
         }
-        if manifest.rule == Rule::Stack && manifest.calibrated_on == 0 {
+        if manifest.rule == Rule::Stack && manifest.calibrated_on == 0 && manifest.multi_label.is_none() {
             // Stacking adds the prior itself, and has nothing by which to take it out of the members' biases.
             fusion.drop_biases();
         }

@@ -15,6 +15,7 @@ use crate::classify::members::fusion::SavedFusion;
 use crate::classify::members::kinds::MemberPlan;
 use crate::classify::members::linear::SharedWork;
 use crate::classify::members::{FitContext, Learner};
+use crate::classify::multi_label::MultiLabel;
 use crate::classify::{Dataset, Prior};
 use crate::error::Result;
 use crate::learn::accuracy;
@@ -26,6 +27,7 @@ use crate::store::Section;
 const ENOUGH_SCORES: usize = 10_000;
 const ENOUGH_DOCUMENTS: usize = 900;
 const ENOUGH_PER_CLASS: usize = 8;
+const ENOUGH_FOR_THRESHOLDS: usize = 3000;
 /// Calibration holds a score for each member, document and class. Past this many it samples the documents, since its
 /// time and memory would grow with the square of the classes.
 const MAX_CALIBRATION_SCORES: usize = 1 << 24;
@@ -51,7 +53,7 @@ impl<'a> Weighing<'a> {
         let classes = data.labels.len();
         let held_out = hold_out.documents();
         let truth = held_out.iter().map(|&index| data.metadata[index].class).collect_vec();
-        let held_folds = held_out.into_iter().map(|index| hold_out.folds[index]).collect_vec();
+        let held_folds = held_out.iter().map(|&index| hold_out.folds[index]).collect_vec();
 
         let members = plan.members_for(context).collect_vec();
         let learners = prepare(&members, context)?;
@@ -65,8 +67,12 @@ impl<'a> Weighing<'a> {
             }
         }
 
-        let held_out = Labelled { truth: &truth, folds: &held_folds };
-        let (mut calibration, counts) = plan.weigh(&members, &evidence, held_out, context);
+        let (multi_label, (mut calibration, counts)) = if data.is_multi_label() {
+            let (multi_label, calibration) = MultiLabel::fit(&evidence, data, &held_out);
+            (Some(multi_label), (calibration, vec![true; members.len()]))
+        } else {
+            (None, plan.weigh(&members, &evidence, Labelled { truth: &truth, folds: &held_folds }, context))
+        };
         let [mut documents, mut excerpts] = [evidence, excerpt_evidence].map(|evidence| calibration.sums(&evidence));
 
         let is_saved =
@@ -88,13 +94,14 @@ impl<'a> Weighing<'a> {
             familiarity: None,
             adaptation: None,
             max_size: None,
+            multi_label,
         };
         let log_prior = manifest.log_prior(Prior::Training);
         let start = manifest.start(Prior::Training);
         for row in documents.chunks_mut(classes).chain(excerpts.chunks_mut(classes)) {
             add_weighted(row, 1.0, &start);
         }
-        if !truth.is_empty() {
+        if !truth.is_empty() && !data.is_multi_label() {
             let accuracy = accuracy(&documents, &truth);
             manifest.held_out = Some(HeldOutAccuracy { accuracy, across_genres: hold_out.by_genre });
         }
@@ -159,15 +166,14 @@ impl Plan {
 
     /// The members that take part, each with its place in the plan.
     fn members_for(&self, context: FitContext) -> impl Iterator<Item = (&MemberPlan, u64)> {
-        let classes = context.data.labels.len();
         self.members.iter().zip(0..).filter(move |(member, _)| {
-            member.suits(classes) && member.occasion().is_none_or(|occasion| occasion.holds(context))
+            member.suits(context.data) && member.occasion().is_none_or(|occasion| occasion.holds(context))
         })
     }
 
-    /// How many members take part with so many classes, on any occasion.
-    pub(super) fn usual_members(&self, classes: usize) -> usize {
-        self.members.iter().filter(|member| member.suits(classes) && member.occasion().is_none()).count()
+    /// How many members take part with these documents, on any occasion.
+    pub(super) fn usual_members(&self, data: &Dataset) -> usize {
+        self.members.iter().filter(|member| member.suits(data) && member.occasion().is_none()).count()
     }
 
     /// What to calibrate on.
@@ -176,12 +182,17 @@ impl Plan {
             return HoldOut::nothing(data);
         }
         let classes = data.labels.len();
-        let members = self.usual_members(classes);
+        let members = self.usual_members(data);
         let max_documents = (MAX_CALIBRATION_SCORES / classes / members).max(MIN_SAMPLE);
         let enough_to_stack = ENOUGH_DOCUMENTS.max(ENOUGH_SCORES / classes).max(ENOUGH_PER_CLASS * classes);
-        let enough = if self.combine == Rule::Scale { 1 } else { enough_to_stack };
+        let enough = match self.combine {
+            Rule::Scale => 1,
+            _ if data.is_multi_label() => enough_to_stack.max(ENOUGH_FOR_THRESHOLDS),
+            _ => enough_to_stack,
+        };
         let groups = Groups::new(data);
         let mut hold_out = if self.hold_out_genres
+            && !data.is_multi_label()
             && let Some(by_genre) = genres::hold_out(data, &groups)
         {
             by_genre

@@ -12,7 +12,7 @@ use super::neural::{self, NeuralPlan};
 use super::recipe::{Nested, RecipePlan};
 use super::vector::{VectorModel, VectorPlan, WithResources};
 use super::{FitContext, Learner, Member, SavedMember};
-use crate::classify::Plan;
+use crate::classify::{Dataset, Plan};
 use crate::error::Result;
 use crate::resources::{Needs, Resources};
 use crate::store::ModelFile;
@@ -38,12 +38,15 @@ pub(crate) enum Occasion {
     Cut,
     /// Genres are held out, and the evidence will be centred on a sample of a new one.
     Centred,
+    /// Documents have any number of labels.
+    MultiLabel,
 }
 
 impl Occasion {
     pub fn holds(self, context: FitContext) -> bool {
         match self {
             Self::Cut => context.data.is_cut,
+            Self::MultiLabel => context.data.is_multi_label(),
             Self::Centred => context.hold_out.by_genre && context.will_be_centred,
         }
     }
@@ -86,15 +89,18 @@ impl MemberPlan {
         }
     }
 
-    /// Whether the member takes part when there are so many classes.
-    pub fn suits(&self, classes: usize) -> bool {
+    /// Whether the member can take part with so many classes, and so many labels a document.
+    pub fn suits(&self, data: &Dataset) -> bool {
+        if data.is_multi_label() && !matches!(self, Self::Linear(plan) if plan.say.is_none()) {
+            return false;
+        }
         let max_classes = match self {
             Self::Lm(plan) => plan.max_classes,
             Self::Linear(plan) => plan.max_classes,
             Self::Vector(plan) => plan.max_classes,
             _ => None,
         };
-        max_classes.is_none_or(|max| classes <= max)
+        max_classes.is_none_or(|max| data.labels.len() <= max)
     }
 
     /// If there is one, the member takes part only then.

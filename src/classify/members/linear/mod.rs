@@ -98,7 +98,6 @@ impl LinearPlan {
             context,
             examples: shared.examples(context)?,
             counts: shared.counts(kind, context)?,
-            truth: context.data.metadata.iter().map(|metadata| metadata.class).collect(),
             whole: OnceLock::new(),
         }))
     }
@@ -122,16 +121,22 @@ struct LinearLearner<'a> {
     context: FitContext<'a>,
     examples: Arc<Vec<Vec<u32>>>,
     counts: Arc<NgramCounts>,
-    truth: Vec<u16>,
     /// The fit on all documents.
     whole: OnceLock<Linear>,
 }
 
 impl LinearLearner<'_> {
     fn fit_on(&self, documents: &[usize]) -> Result<Linear> {
-        let Self { plan, context, examples, counts, truth, .. } = self;
-        let problem =
-            Problem { matrix: &counts.matrix, truth, examples, scaling: plan.scaling, c: plan.c.0, seed: context.seed };
+        let Self { plan, context, examples, counts, .. } = self;
+        let problem = Problem {
+            matrix: &counts.matrix,
+            is_in: &|document, class| context.data.is_in(document, class),
+            has_reference: context.data.labels.len() == 2 || context.data.is_multi_label(),
+            examples,
+            scaling: plan.scaling,
+            c: plan.c.0,
+            seed: context.seed,
+        };
         problem.fit(documents, &context.data.scratch)
     }
 

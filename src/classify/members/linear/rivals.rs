@@ -14,6 +14,9 @@ const CLOSE_RIVALS: usize = 4;
 /// Classes drawn at random, without which a class would know nothing of text unlike its own.
 const RANDOM_RIVALS: usize = 1;
 const SHORTLIST: usize = 1 + CLOSE_RIVALS + RANDOM_RIVALS;
+/// With several labels a document, each label learns against this many others, and this many for each of its own.
+const MIN_SAMPLED_RIVALS: usize = 4000;
+const SAMPLED_RIVALS_EACH: usize = 20;
 /// So much of a document shows what it is like.
 const OPENING_BYTES: usize = 1000;
 
@@ -24,6 +27,10 @@ pub(super) fn examples_by_class(context: FitContext) -> Result<Vec<Vec<u32>>> {
     let classes = context.data.labels.len();
     let key = |&document: &u32| (metadata[document as usize].fingerprint, metadata[document as usize].class);
     let documents = (0..metadata.len() as u32).sorted_by_key(key);
+    if context.data.is_multi_label() {
+        let documents = documents.collect_vec();
+        return Ok((0..classes).map(|class| with_sampled_rivals(class, &documents, context)).collect());
+    }
     if classes <= SHORTLIST {
         return Ok(vec![documents.collect(); classes]);
     }
@@ -35,6 +42,15 @@ pub(super) fn examples_by_class(context: FitContext) -> Result<Vec<Vec<u32>>> {
         }
     }
     Ok(examples)
+}
+
+/// A document with several labels has no few rivals, so a label learns against all other documents, or a sample of them.
+fn with_sampled_rivals(class: usize, documents: &[u32], context: FitContext) -> Vec<u32> {
+    let is_own = |document: u32| context.data.is_in(document as usize, class);
+    let own = documents.iter().filter(|&&document| is_own(document)).count();
+    let share = MIN_SAMPLED_RIVALS.max(SAMPLED_RIVALS_EACH * own) as f64 / (documents.len() - own) as f64;
+    let mut random = fastrand::Rng::with_seed(context.training.seed ^ class as u64);
+    documents.iter().copied().filter(|&document| is_own(document) || random.f64() < share).collect()
 }
 
 fn shortlists(context: FitContext) -> Result<Vec<[u16; SHORTLIST]>> {
