@@ -173,7 +173,7 @@ impl ShardOutput<'_> {
     }
 
     pub fn write(&mut self, kept: &Kept, layout: &Arc<Layout>) -> Result<()> {
-        self.kept += kept.len() as u64;
+        self.kept += kept.count;
         match self.folder.labels {
             Some(_) => self.by_label.add(kept),
             None => self.writer(layout)?.write(&kept.bytes),

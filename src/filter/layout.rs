@@ -1,5 +1,6 @@
 //! How a document and its figures become bytes: as a row of a table, or inside the document's own record.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::rows::{Notation, Rows, Table, write_json};
@@ -109,40 +110,32 @@ fn line_ending(own: &[u8]) -> &[u8] {
 pub(super) struct Results<'a> {
     layout: &'a Layout,
     rows: Rows<'a>,
-    /// For each that is kept, the index of its label and where its bytes end.
-    ends: Vec<(usize, usize)>,
+    kept: Kept,
 }
 
 impl<'a> Results<'a> {
     pub fn new(layout: &'a Layout) -> Self {
-        Self { layout, rows: layout.table.rows(), ends: Vec::new() }
+        Self { layout, rows: layout.table.rows(), kept: Kept::default() }
     }
 
-    /// Keeps a document. Where there are no labels, `label` is 0.
-    pub fn add(&mut self, batch: &Batch, document: &Document, label: usize, figures: impl FnOnce(&mut Rows)) {
+    /// Keeps a document, for the folders of these labels if results are split.
+    pub fn add(&mut self, batch: &Batch, document: &Document, labels: &[usize], figures: impl FnOnce(&mut Rows)) {
+        let start = self.rows.bytes.len();
         self.layout.write(&mut self.rows, batch, document, figures);
-        self.ends.push((label, self.rows.bytes.len()));
+        self.kept.count += 1;
+        self.kept.by_label.extend(labels.iter().map(|&label| (label, start..self.rows.bytes.len())));
     }
 
     pub fn finish(self) -> Kept {
-        Kept { bytes: self.rows.bytes, ends: self.ends }
+        Kept { bytes: self.rows.bytes, ..self.kept }
     }
 }
 
 /// The finished [`Results`].
+#[derive(Default)]
 pub(super) struct Kept {
     pub bytes: Vec<u8>,
-    ends: Vec<(usize, usize)>,
-}
-
-impl Kept {
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    /// The label and the bytes of each.
-    pub fn each(&self) -> impl Iterator<Item = (usize, &[u8])> {
-        let starts = [0].into_iter().chain(self.ends.iter().map(|&(_, end)| end));
-        starts.zip(&self.ends).map(|(start, &(label, end))| (label, &self.bytes[start..end]))
-    }
+    pub count: u64,
+    /// Each label of each document, with the document's bytes.
+    pub by_label: Vec<(usize, Range<usize>)>,
 }

@@ -140,6 +140,23 @@ impl Rows<'_> {
         self.value(|out| notation.write_text(text, out))
     }
 
+    /// A list. In a table its items share a cell, with commas between.
+    pub fn texts(&mut self, texts: &[&str]) -> &mut Self {
+        match self.table.notation {
+            Notation::Delimited(_) => self.text(&texts.join(",")),
+            Notation::Json => self.value(|out| {
+                out.push(b'[');
+                for (index, text) in texts.iter().enumerate() {
+                    out.extend((index > 0).then_some(b','));
+                    write_json(text, out);
+                }
+                out.push(b']');
+            }),
+            #[cfg(feature = "parquet")]
+            Notation::Parquet => self.value(|out| crate::corpus::write_list(texts, out)),
+        }
+    }
+
     pub fn id(&mut self, id: Id) -> &mut Self {
         match id {
             Id::Given(id) => self.text(id),

@@ -99,7 +99,7 @@ impl<'a> Run<'a> {
         let target = match destination {
             Destination::Single(output) => Target::Single(Box::new(SingleOutput::new(output).into())),
             Destination::Folder { path, split } => {
-                ensure!(!split || task.labels.is_some(), Error::settings("only a classifier's results can be split"));
+                ensure!(!split || task.labels.is_some(), Error::settings("only documents with labels can be split"));
                 guard.protect(inputs.iter().map(|input| &input.path));
                 let identity = Identity::new(&task, &plan, split)?;
                 let folder = OutputFolder::open(path, task.labels.filter(|_| split), identity, guard, &plan)?;
@@ -118,7 +118,7 @@ impl<'a> Run<'a> {
             let mut sink = target.sink(&plan, shard);
             let count = move |piece: Piece<Kept>| {
                 match &piece {
-                    Piece::Documents(results, ..) => *kept += results.len() as u64,
+                    Piece::Documents(results, ..) => *kept += results.count,
                     Piece::End(ending) => (*documents, *losses) = (ending.documents, ending.losses.clone()),
                 }
                 sink(piece)

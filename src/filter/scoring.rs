@@ -100,7 +100,7 @@ impl<'a> Scoring<'a> {
             if self.filters() && (is_too_far || !self.perplexities.contains(&perplexity)) {
                 continue;
             }
-            results.add(batch, &document, 0, |rows| {
+            results.add(batch, &document, &[], |rows| {
                 rows.number(figures.log10).count(figures.tokens).count(figures.oov).number(perplexity);
                 if self.against.is_some() {
                     rows.number(figures.difference);
@@ -154,7 +154,7 @@ impl<'a> Scorers<'a> {
         let mut total = Score::default();
         for document in batch.documents() {
             for LocatedToken { token, spelling, span } in self.scorer()?.own.locate_tokens(document.text) {
-                results.add(batch, &document, 0, |rows| {
+                results.add(batch, &document, &[], |rows| {
                     rows.text(&spelling).count(span.start).count(span.end);
                     rows.number(token.log10.into()).count(token.length).count(token.is_oov());
                 });

@@ -57,10 +57,10 @@ impl ByLabel {
     }
 
     pub fn add(&mut self, kept: &Kept) -> Result<()> {
-        for (label, bytes) in kept.each() {
-            self.labels.entry(label).or_default().held.extend_from_slice(bytes);
+        for (label, bytes) in kept.by_label.iter().cloned() {
+            self.held_bytes += bytes.len();
+            self.labels.entry(label).or_default().held.extend_from_slice(&kept.bytes[bytes]);
         }
-        self.held_bytes += kept.bytes.len();
         if self.held_bytes > MAX_HELD_BYTES { self.spill() } else { Ok(()) }
     }
 
