@@ -77,7 +77,7 @@ impl<'a> Coverage<'a> {
 /// The labels that some document has.
 fn in_use(data: &Dataset) -> Vec<&str> {
     let sizes = data.labels().iter().zip(data.class_sizes());
-    sizes.filter(|&(_, size)| size > 0).map(|(label, _)| label.as_str()).collect()
+    sizes.filter(|&(label, size)| size > 0 && !label.is_empty()).map(|(label, _)| label.as_str()).collect()
 }
 
 fn list(labels: &BTreeSet<&str>) -> String {

@@ -27,6 +27,8 @@ pub struct Summary {
     pub coverage: f64,
     /// The accuracy on those, or NaN if there are none.
     pub accuracy_answered: f64,
+    /// With two classes, the area under the ROC curve. Otherwise NaN.
+    pub auc: f64,
 }
 
 impl Summary {
@@ -43,6 +45,7 @@ impl Summary {
             macro_f1: mean(|part| part.macro_f1),
             majority: mean(|part| part.majority),
             calibration_error: mean(|part| part.calibration_error),
+            auc: mean(|part| part.auc),
             coverage: mean(|part| part.coverage),
             accuracy_answered: mean(|part| part.accuracy_answered),
         }
@@ -97,7 +100,6 @@ impl Outcome {
         let share_of = |holds: fn(&&Verdict) -> bool| share(self.verdicts.iter().filter(holds).count(), documents);
         let accuracy = share_of(|verdict| verdict.is_right());
         let coverage = share_of(|verdict| !verdict.is_rejected);
-        let f1s: Vec<_> = self.per_class().iter().filter(|class| class.documents > 0).map(ClassFigures::f1).collect();
         let gaps = self
             .calibration_bins()
             .into_iter()
@@ -106,11 +108,47 @@ impl Outcome {
             documents,
             accuracy,
             interval: interval(accuracy, documents),
-            macro_f1: f1s.iter().sum::<f64>() / f1s.len() as f64,
+            macro_f1: self.macro_f1(),
+            auc: self.auc(),
             majority: share_of(|verdict| verdict.truth == verdict.majority),
             calibration_error: gaps.sum::<f64>() / documents as f64,
             coverage,
             accuracy_answered: share_of(|verdict| !verdict.is_rejected && verdict.is_right()) / coverage,
+        }
+    }
+
+    pub(super) fn macro_f1(&self) -> f64 {
+        let f1s: Vec<_> = self.per_class().iter().filter(|class| class.documents > 0).map(ClassFigures::f1).collect();
+        f1s.iter().sum::<f64>() / f1s.len() as f64
+    }
+
+    /// The chance that a document of the second class gets a higher probability for it than one of the first. A tie counts half.
+    fn auc(&self) -> f64 {
+        if self.labels.len() != 2 {
+            return f64::NAN;
+        }
+        let lead = |verdict: &Verdict| (verdict.confidence - 0.5) * if verdict.predicted == 1 { 1.0 } else { -1.0 };
+        let mut ranked = Vec::from_iter(self.verdicts.iter().map(|verdict| (lead(verdict), verdict.truth)));
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut firsts, mut seconds, mut pairs) = (0.0, 0.0, 0.0);
+        for ties in ranked.chunk_by(|a, b| a.0 == b.0) {
+            let tied_seconds = ties.iter().filter(|&&(_, truth)| truth == 1).count() as f64;
+            let tied_firsts = ties.len() as f64 - tied_seconds;
+            pairs += tied_seconds * (firsts + tied_firsts / 2.0);
+            firsts += tied_firsts;
+            seconds += tied_seconds;
+        }
+        pairs / (firsts * seconds)
+    }
+
+    /// The counts if each document were given its `count` likeliest labels, for precision and recall at that number.
+    pub fn at_top(&self, count: usize) -> ClassFigures {
+        let in_sets = self.sets.iter().flat_map(|verdict| verdict.truth.iter().map(|&(_, rank)| rank));
+        let ranks = self.verdicts.iter().map(|verdict| verdict.rank).chain(in_sets);
+        ClassFigures {
+            documents: ranks.clone().count(),
+            predicted: count.min(self.labels.len()) * (self.verdicts.len() + self.sets.len()),
+            right: ranks.filter(|&rank| rank < count).count(),
         }
     }
 
@@ -122,6 +160,7 @@ impl Outcome {
             classes[verdict.predicted].predicted += 1;
             classes[verdict.truth].right += usize::from(verdict.is_right());
         }
+        self.sets.iter().for_each(|verdict| verdict.count(&mut classes));
         classes
     }
 
@@ -158,7 +197,19 @@ pub(super) mod tests {
     /// From each true class, predicted class and number of documents.
     pub fn outcome(pairs: &[(usize, usize, usize)]) -> Outcome {
         let verdicts = pairs.iter().flat_map(|&(truth, predicted, count)| {
-            vec![Verdict { truth, predicted, confidence: 0.9, is_rejected: false, majority: 0, bytes: 0 }; count]
+            vec![
+                Verdict {
+                    truth,
+                    predicted,
+                    confidence: 0.9,
+                    truth_probability: 0.1,
+                    rank: 0,
+                    is_rejected: false,
+                    majority: 0,
+                    bytes: 0
+                };
+                count
+            ]
         });
         Outcome {
             labels: vec!["a".into(), "b".into(), "unused".into()],

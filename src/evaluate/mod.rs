@@ -1,5 +1,7 @@
 //! Measuring classifiers: which documents train and which test, and what the outcome means.
 
+mod authors;
+mod label_sets;
 mod labels;
 mod metrics;
 mod outcome;
@@ -8,7 +10,9 @@ mod protocol;
 mod report;
 mod results;
 mod significance;
+mod suspects;
 
+pub use label_sets::{SetSummary, SetVerdict};
 pub use metrics::{ClassFigures, Summary};
 pub use outcome::{Mistake, Outcome, Testing, Verdict};
 pub use protocol::{Experiment, Protocol, Trial};
@@ -18,3 +22,4 @@ pub(crate) use report::html;
 pub use report::write_report;
 pub use results::{Finding, SummaryRow, summarise};
 pub use significance::paired_p_value;
+pub use suspects::Suspect;

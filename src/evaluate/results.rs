@@ -62,6 +62,8 @@ pub struct SummaryRow<'a> {
     pub summary: Summary,
     /// From the paired test against the first recipe.
     pub p_value: Option<f64>,
+    /// The one that it is about, or those whose mean it is.
+    pub findings: &'a [Finding],
 }
 
 /// A row for each finding, and for each mean over genres. Findings must be grouped by protocol, and within that by
@@ -101,6 +103,7 @@ impl<'a> SummaryRow<'a> {
             seen_in_training: findings.iter().map(|finding| finding.seen_in_training).sum(),
             reads_test_text: findings.iter().any(|finding| finding.reads_test_text),
             summary,
+            findings,
             p_value: baseline.map(|baseline| p_value(findings, baseline)),
         }
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::classify::Contrast;
+use crate::classify::{Contrast, Prediction};
 
 /// What follows the body of a page.
 pub(crate) const PAGE_END: &str = "</body></html>\n";
@@ -30,6 +30,13 @@ pub(crate) fn page_start(title: &str) -> Markup {
         (PreEscaped("<body>"))
         h1 { (title) }
     }
+}
+
+/// The rules of the page's style that coloured text needs, for a page that is not ours. They reach only into a `div.gramlet`.
+#[cfg(feature = "python")]
+pub(crate) fn scoped_style() -> Markup {
+    let rules = include_str!("page.css").lines().filter(|line| line.starts_with(".push") || line.starts_with(".text"));
+    html! { style { "div.gramlet {" @for rule in rules { (PreEscaped(rule)) } "}" } }
 }
 
 /// Users' text is the only source of control characters, and the page may be shown in a terminal.
@@ -58,6 +65,13 @@ pub(super) fn shade(strength: f64) -> String {
 fn coloured(text: &str, class: usize, strength: f64, is_underlined: bool) -> Markup {
     let hue = (HUES[class % HUES.len()] + 11 * (class / HUES.len())) % 360;
     html! { span.push.rival[is_underlined] style={ "--hue:" (hue) ";" (shade(strength)) } { (text) } }
+}
+
+/// What a prediction is called above its document, and the two classes that this names.
+pub(crate) fn heading(prediction: &Prediction, labels: &[String]) -> (String, [usize; 2]) {
+    let chance = |class: usize| format!("{} {:.1}%", labels[class], 100.0 * prediction.probabilities[class]);
+    let rival = prediction.runner_up();
+    (format!("{}, then {}", chance(prediction.class), chance(rival)), [prediction.class, rival])
 }
 
 /// A document coloured by what pushed it towards the first class or the second. The second is also underlined, as

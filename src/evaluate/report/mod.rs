@@ -9,7 +9,7 @@ use std::io::Write;
 use itertools::Itertools;
 use maud::{Markup, PreEscaped, html};
 
-use super::{Finding, Mistake, Outcome, SummaryRow, summarise};
+use super::{Finding, Mistake, Outcome, SummaryRow, Suspect, summarise};
 use crate::error::Result;
 use crate::text::label_key;
 use html::shade;
@@ -34,6 +34,7 @@ pub fn write_report(findings: &[Finding], command: &str, out: &mut impl Write) -
         p.note { "Made by gramlet " (env!("CARGO_PKG_VERSION")) ": " code { (command) } }
         @for protocol in lines.chunk_by(|a, b| a.protocol == b.protocol) { (comparison(protocol)) }
         (heat_maps(findings))
+        @for finding in findings { (suspects(&finding.outcome.suspects)) }
         h2 { "Each result in detail" }
         @for (index, finding) in findings.iter().enumerate() {
             details open[index == 0] {
@@ -159,6 +160,25 @@ fn heat_maps(findings: &[Finding]) -> Markup {
             @for recipe in cells.iter().map(|(finding, _)| &finding.recipe).unique() {
                 div { h3 { (recipe) } (map(recipe)) }
             }
+        }
+    }
+}
+
+fn suspects(suspects: &[Suspect]) -> Markup {
+    html! {
+        @if !suspects.is_empty() {
+            h2 { "Training labels most likely to be wrong" }
+            p.note { "Each document was judged by the first recipe, trained without it. Read them before you change any." }
+            div.scroll { table {
+                thead { tr { @for name in ["Document", "Its label", "Likelier", "Start of its text"] { th.name { (name) } } } }
+                @for Suspect { id, label, likelier, opening } in suspects {
+                    tr {
+                        td.name { (id) }
+                        @for (name, probability) in [label, likelier] { td.name { bdi { (name) } " " (percent(*probability)) "%" } }
+                        td.wrap dir="auto" { (opening) }
+                    }
+                }
+            } }
         }
     }
 }
