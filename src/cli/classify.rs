@@ -27,17 +27,17 @@ pub struct Classify {
     /// Files or folders [default: standard input]
     #[arg(value_name = "DATA")]
     inputs: Vec<OsString>,
-    #[command(flatten)]
-    deciding: Deciding,
     /// Gives the K likeliest labels with their probabilities, in place of a column per class
     #[arg(long, value_name = "K")]
     top: Option<NonZeroUsize>,
     /// Chooses among these labels alone, as in nl,af
     #[arg(long, value_name = "LABELS")]
     only: Vec<String>,
-    /// Answers ? if no class has this probability
-    #[arg(long, default_value_t = 0.0, hide_default_value = true, value_name = "P", value_parser = parse_probability)]
-    min_confidence: f64,
+    /// Cuts each document into stretches with a label each, and gives their offsets
+    #[arg(long, conflicts_with_all = ["top", "by_author", "expect_shares", "details", "submission", "annotate", "split"])]
+    spans: bool,
+    #[command(flatten)]
+    deciding: Deciding,
     /// Pools each author's documents, and gives one row per author
     #[arg(long, conflicts_with_all = ["details", "reject", "annotate", "split"])]
     by_author: bool,
@@ -59,15 +59,18 @@ pub struct Classify {
 /// The flags that `classify` and `evaluate` share.
 #[derive(clap::Args)]
 pub struct Deciding {
+    /// Answers ? for text that fits no class, at the cost of this share of familiar text, such as 0.05
+    #[arg(long, value_name = "R", value_parser = parse_share)]
+    pub reject: Option<f64>,
+    /// Answers ? if no class has this probability
+    #[arg(long, default_value_t = 0.0, hide_default_value = true, value_name = "P", value_parser = parse_probability)]
+    pub min_confidence: f64,
     /// How likely each class is before a document is read
     #[arg(long, default_value = "training", value_parser = choice::<Prior>())]
     pub prior: Prior,
     /// Moves the threshold until the labels have these shares: even, or as in F=0.3,M=0.7
     #[arg(long, value_name = "SHARES")]
     pub expect_shares: Option<Shares>,
-    /// Answers ? for text that fits no class, at the cost of this share of familiar text, such as 0.05
-    #[arg(long, value_name = "R", value_parser = parse_share)]
-    pub reject: Option<f64>,
 }
 
 fn parse_share(text: &str) -> Result<f64, &'static str> {
@@ -93,12 +96,14 @@ impl Classify {
         if !self.only.is_empty() {
             predictor = predictor.only(&self.only)?;
         }
-        let labelling = Labelling { predictor, top: self.top, min_confidence: self.min_confidence };
+        let labelling =
+            Labelling { predictor, top: self.top, min_confidence: self.deciding.min_confidence, spans: self.spans };
         let rules = CorpusRules { by_author: self.by_author, shares: self.deciding.expect_shares.clone() };
         if !rules.are_empty() {
             return self.write_decisions(&labelling, &rules, self.output.create(&guard)?);
         }
         if self.submission {
+            classifier.check_single_label("submission")?;
             return self.write_submission(&labelling, self.output.create(&guard)?);
         }
         let source = Source { model: &self.model, arguments: &self.inputs, options: self.input.options() };
@@ -125,14 +130,11 @@ impl Classify {
         let names = ["id".to_owned()].into_iter().chain(labelling.figures().into_iter().map(|(name, _)| name));
         let table = Table::new(Notation::for_table(&output, self.output.style.json)?, names);
         let labels = labelling.predictor.labels();
-        let mut rows = table.rows();
-        if !self.submission {
-            rows.bytes.extend(&table.header);
-        }
+        let mut rows = if self.submission { table.rows() } else { table.rows_after_header() };
         let corpus = Reading::new(&self.inputs, &Options { labelled: self.by_author, ..self.input.options() })?;
         for Decision { id, prediction } in labelling.predictor.decide_corpus(corpus, rules)? {
             if self.submission {
-                add_submission_line(&id, prediction.label(labels, self.min_confidence), &mut rows.bytes);
+                add_submission_line(&id, prediction.label(labels, labelling.min_confidence), &mut rows.bytes);
             } else {
                 labelling.write(&prediction, rows.text(&id));
             }

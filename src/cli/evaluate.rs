@@ -1,4 +1,5 @@
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -10,12 +11,14 @@ use super::input::Reading;
 use super::limits::LimitFlags;
 use super::output::Destination;
 use super::progress::spinner;
-use super::rows::Style;
+use super::results::Extras;
+use super::rows::{Printer, Style};
 use super::train::TrainingFlags;
 use super::{note, results, usage_error};
 use crate::classify::{Classifier, Dataset, Plan};
 use crate::corpus::{Batches, Options, with_gold_labels};
 use crate::evaluate::{Experiment, Finding, Protocol, Testing, write_report};
+use crate::filter::rows::Notation;
 use crate::recipe::Recipe;
 use crate::store::Guard;
 
@@ -45,9 +48,9 @@ pub struct Evaluate {
     /// Files, folders with a folder per class, or LABEL=FILE [default: standard input]
     #[arg(value_name = "DATA")]
     inputs: Vec<OsString>,
-    /// Tests this classifier on DATA
+    /// Tests this classifier on DATA; repeat it to compare several with the first
     #[arg(long, group = "protocol", value_name = "FILE", conflicts_with_all = NEED_TRAINING)]
-    model: Option<PathBuf>,
+    model: Vec<PathBuf>,
     /// Trains on DATA, and tests on these
     #[arg(long, group = "protocol", num_args = 1.., value_name = "DATA")]
     test: Vec<OsString>,
@@ -80,15 +83,24 @@ pub struct Evaluate {
     #[arg(long, conflicts_with = "model")]
     search_features: bool,
     /// Also writes the results as one self-contained HTML page
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "multi_label")]
     report: Option<Destination>,
+    /// Also writes each test document's id, label, answer and probability
+    #[arg(long, value_name = "FILE")]
+    predictions: Option<Destination>,
     #[command(flatten)]
     deciding: Deciding,
+    /// Pools each author's documents, and counts authors
+    #[arg(long, conflicts_with = "reject")]
+    by_author: bool,
+    /// Adds precision and recall for each document's K likeliest labels
+    #[arg(long, value_name = "K")]
+    top: Option<NonZeroUsize>,
     /// Prints precision, recall and F1 for each class instead
     #[arg(long)]
     per_class: bool,
     /// Prints the cells of the confusion matrix instead
-    #[arg(long, conflicts_with = "per_class")]
+    #[arg(long, conflicts_with_all = ["per_class", "multi_label"])]
     confusion: bool,
     #[command(flatten)]
     style: Style,
@@ -105,10 +117,12 @@ impl Evaluate {
         let recipes = self.recipes()?;
         guard.protect(recipes.iter().flat_map(|recipe| &recipe.files));
         let report = self.report.as_ref().map(|path| guard.create(path)).transpose()?;
-        let rows = match &self.model {
-            Some(path) => vec![self.test_model(&Classifier::open(path)?)?],
-            None => self.compare_recipes(recipes)?,
-        };
+        let predictions = self.predictions.as_ref().map(|path| guard.create(path)).transpose()?;
+        let notation = predictions.as_ref().map(|file| Notation::for_table(file, false)).transpose()?;
+        let rows = if self.model.is_empty() { self.compare_recipes(recipes)? } else { self.test_models()? };
+        if let Some((file, notation)) = predictions.zip(notation) {
+            results::write_predictions(&rows, notation, file)?;
+        }
         if let Some(file) = report {
             file.write_text(|mut out| write_report(&rows, &command_line(), &mut out))?;
         }
@@ -117,7 +131,8 @@ impl Evaluate {
         } else if self.confusion {
             results::print_confusion(&rows, self.style)
         } else {
-            results::print_summary(&rows, self.deciding.reject.is_some(), self.style)
+            let coverage = self.deciding.reject.is_some() || self.deciding.min_confidence > 0.0;
+            Ok(Printer::default().print(&results::summary(&rows, Extras { coverage, top: self.top }, self.style))?)
         }
     }
 
@@ -127,25 +142,41 @@ impl Evaluate {
             shares: self.deciding.expect_shares.clone(),
             adapts: self.adapt,
             reject: self.deciding.reject,
+            min_confidence: self.deciding.min_confidence,
+            by_author: self.by_author,
+            keeps_ids: self.predictions.is_some(),
             with_insights: self.report.is_some(),
         }
     }
 
-    fn read(&self, inputs: &[OsString], is_tested: bool) -> crate::Result<Box<dyn Batches>> {
-        let corpus = Reading::new(inputs, &Options { labelled: true, ..self.input.options() })?;
+    fn read(&self, inputs: &[OsString], is_tested: bool, multi_label: bool) -> crate::Result<Box<dyn Batches>> {
+        let corpus = Reading::new(inputs, &Options { labelled: true, multi_label, ..self.input.options() })?;
         Ok(match &self.gold {
             Some(gold) if is_tested => Box::new(with_gold_labels(corpus, gold)?),
             _ => Box::new(corpus),
         })
     }
 
-    fn test_model(&self, classifier: &Classifier) -> Result<Finding> {
-        let test = Dataset::read(self.read(&self.inputs, true)?, &self.limits.limits())?;
-        let (finding, warning) = Finding::of_model(classifier, &test, &self.testing())?;
-        if let Some(warning) = warning {
-            note(warning);
+    fn test_models(&self) -> Result<Vec<Finding>> {
+        let classifiers: Vec<_> = self.model.iter().map(Classifier::open).try_collect()?;
+        if self.confusion {
+            classifiers[0].check_single_label("confusion")?;
         }
-        Ok(finding)
+        let multi_label = self.training.multi_label || classifiers[0].is_multi_label();
+        let test = Dataset::read(self.read(&self.inputs, true, multi_label)?, &self.limits.limits())?;
+        let mut findings = Vec::new();
+        for (path, classifier) in self.model.iter().zip(&classifiers) {
+            let (mut finding, warning) = Finding::of_model(classifier, &test, &self.testing())?;
+            if let Some(warning) = warning {
+                note(warning);
+            }
+            // Several may be of one recipe.
+            if classifiers.len() > 1 {
+                finding.recipe = path.display().to_string();
+            }
+            findings.push(finding);
+        }
+        Ok(findings)
     }
 
     fn protocols(&self) -> Result<Vec<Protocol>> {
@@ -179,7 +210,7 @@ impl Evaluate {
 
     /// Opens the inputs when their turn comes, so that one line of progress shows at a time.
     fn read_lazily(&self, inputs: Option<&[OsString]>, is_tested: bool) -> impl Batches {
-        inputs.into_iter().flat_map(move |inputs| match self.read(inputs, is_tested) {
+        inputs.into_iter().flat_map(move |inputs| match self.read(inputs, is_tested, self.training.multi_label) {
             Ok(corpus) => corpus,
             Err(error) => Box::new(std::iter::once(Err(error))),
         })
@@ -215,6 +246,10 @@ impl Evaluate {
                 trial.target.escape_debug()
             ));
             rows.push(trial.run(plan, &training, &self.testing())?);
+        }
+        if let Some(first) = rows.first_mut().filter(|_| self.report.is_some()) {
+            progress.set_message("checking the training labels");
+            first.outcome.suspects = experiment.suspects(&plans[0], &training)?;
         }
         Ok(rows)
     }

@@ -10,7 +10,7 @@ use super::flags::{InputFlags, choice};
 use super::input::Reading;
 use super::output::Destination;
 use super::rows::{Printer, Style, Table};
-use crate::classify::{Classifier, Explainer, Prediction, Prior};
+use crate::classify::{Classifier, Explainer, Prior};
 use crate::corpus::Batches;
 use crate::evaluate::html::{self, visible};
 use crate::store::Guard;
@@ -147,13 +147,6 @@ impl Form<'_> {
     }
 }
 
-/// The heading of a document, and the two classes that it names.
-fn heading(id: &str, prediction: &Prediction, labels: &[String]) -> (String, [usize; 2]) {
-    let chance = |class: usize| format!("{} {:.1}%", labels[class], 100.0 * prediction.probabilities[class]);
-    let rival = prediction.runner_up();
-    (format!("{id}: {}, then {}", chance(prediction.class), chance(rival)), [prediction.class, rival])
-}
-
 /// A row per span, with offsets in characters, and a last row with no span for the baseline.
 fn write_rows(
     table: &Table,
@@ -179,8 +172,8 @@ fn write_rows(
 }
 
 fn write_html(id: &str, explainer: Explainer, labels: &[String], out: &mut dyn Write) -> std::io::Result<()> {
-    let (heading, [winner, rival]) = heading(id, explainer.prediction(), labels);
-    html::write(&html! { h3 { (heading) } }, out)?;
+    let (heading, [winner, rival]) = html::heading(explainer.prediction(), labels);
+    html::write(&html! { h3 { (id) ": " (heading) } }, out)?;
     html::write_contrast(&explainer.contrast(winner, rival), [winner, rival], labels, out)
 }
 
@@ -195,7 +188,8 @@ fn write_coloured(id: &str, explainer: Explainer, labels: &[String], out: &mut d
             None => visible(text),
         }
     };
-    let (heading, [winner, rival]) = heading(id, explainer.prediction(), labels);
+    let (heading, [winner, rival]) = html::heading(explainer.prediction(), labels);
+    let heading = format!("{id}: {heading}");
     writeln!(out, "{} ({} / {})", visible(&heading), paint(&labels[winner], 1.0), paint(&labels[rival], -1.0))?;
     // Spaces are held back until a token follows, so that those at the end are dropped.
     let mut spaces = String::new();

@@ -29,7 +29,7 @@ pub struct InputFlags {
     /// The format of the input [default: from its extension or its opening]
     #[arg(long, value_parser = choice::<Format>())]
     format: Option<Format>,
-    /// The column with the text, by name or by number from 1
+    /// The column with the text, by name or by number from 1; also page.body, or title,body
     #[arg(long, value_name = "COLUMN")]
     text: Option<String>,
     /// The column with the label [default: label, gender or class]
@@ -67,6 +67,12 @@ pub struct InputFlags {
     skip_bad: bool,
 }
 
+/// For commands that read no labels. They take these flags all the same, so that one set of flags serves a whole script.
+pub fn hide_labels(flag: clap::Arg) -> clap::Arg {
+    let is_for_labels = ["label", "genre", "author"].contains(&flag.get_id().as_str());
+    if is_for_labels { flag.hide(true) } else { flag }
+}
+
 impl InputFlags {
     pub fn options(&self) -> Options {
         let Self {
@@ -101,6 +107,7 @@ impl InputFlags {
 }
 
 #[derive(Clone, clap::Args)]
+#[command(next_help_heading = "For other recipes")]
 pub struct FileFlags {
     /// Word vectors, as a .vec or GloVe text file [default: trained on the text]
     #[arg(long, value_name = "FILE")]

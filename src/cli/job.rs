@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use super::input::{inputs, progress};
 use super::output;
 use super::rows::Style;
-use super::{note, with_flags};
+use super::{note, usage_error, with_flags};
 use crate::corpus::Options;
 use crate::filter::{Destination, Event, Job, Summary};
 use crate::store::{Guard, Output};
@@ -38,6 +38,9 @@ impl OutputFlags {
     }
 
     fn destination(&self, guard: &Guard, split: bool) -> Result<Destination> {
+        if split && self.output.as_ref().is_some_and(|path| path.as_ref() == Path::new("-")) {
+            return Err(usage_error("--split writes folders, so --output cannot be standard output"));
+        }
         let is_folder =
             |path: &&Path| split || path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
         Ok(match self.output.as_ref().map(AsRef::as_ref).filter(is_folder) {

@@ -21,8 +21,8 @@ mod output;
 mod perplexity;
 mod progress;
 mod recipes;
-mod results;
-mod rows;
+pub(crate) mod results;
+pub(crate) mod rows;
 mod score;
 mod shaping;
 mod terminal;
@@ -35,6 +35,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use flags::hide_labels;
 use terminal::{harmless, note};
 
 use crate::store::Guard;
@@ -60,15 +61,22 @@ enum Command {
     Train(train::Train),
     Classify(classify::Classify),
     Evaluate(evaluate::Evaluate),
+    #[command(mut_args = hide_labels)]
     Explain(explain::Explain),
+    #[command(mut_args = hide_labels)]
     Build(build::Build),
+    #[command(mut_args = hide_labels)]
     Score(score::Score),
+    #[command(mut_args = hide_labels)]
     Perplexity(perplexity::Perplexity),
+    #[command(mut_args = hide_labels)]
     Next(next::Next),
     Generate(generate::Generate),
+    #[command(mut_args = hide_labels)]
     Mix(mix::Mix),
     Convert(convert::Convert),
     Info(info::Info),
+    #[command(mut_args = hide_labels)]
     Vectors(vectors::Vectors),
     Cluster(cluster::Cluster),
     Recipes(recipes::Recipes),

@@ -21,6 +21,12 @@ impl From<Style> for Notation {
 }
 
 impl Table {
+    pub fn rows_after_header(&self) -> Rows<'_> {
+        let mut rows = self.rows();
+        rows.bytes.extend(&self.header);
+        rows
+    }
+
     /// Prints the header with the first rows, so that a failure before those prints nothing.
     pub fn printer(&self) -> Printer {
         Printer { header: self.header.clone(), ..Printer::default() }

@@ -38,22 +38,22 @@ pub struct Train {
     /// A built-in recipe (see `gramlet recipes`) or a .toml file
     #[arg(long, default_value = Recipe::DEFAULT)]
     recipe: String,
-    /// Makes the classifier of one existing language model per class instead
-    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL")]
-    #[arg(conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "adapt_to", "max_size", "FileFlags"])]
-    from_models: Vec<OsString>,
-    /// Also learns from this unlabelled sample of the text that the classifier will meet
-    #[arg(long, num_args = 1.., value_name = "DATA")]
-    adapt_to: Vec<OsString>,
-    /// Centres the evidence on that sample, whose classes have these shares: even, or as in F=0.3,M=0.7
-    #[arg(long, value_name = "SHARES", requires = "adapt_to")]
-    expect_shares: Option<Shares>,
-    #[command(flatten)]
-    preparation: Preparation,
     #[command(flatten)]
     training: TrainingFlags,
+    /// Also learns from this unlabelled sample of the text that the classifier will meet
+    #[arg(long, num_args = 1.., value_name = "DATA", help_heading = "New genres")]
+    adapt_to: Vec<OsString>,
+    /// Centres the evidence on that sample, whose classes have these shares: even, or as in F=0.3,M=0.7
+    #[arg(long, value_name = "SHARES", requires = "adapt_to", help_heading = "New genres")]
+    expect_shares: Option<Shares>,
     #[command(flatten)]
     input: InputFlags,
+    #[command(flatten)]
+    preparation: Preparation,
+    /// Makes the classifier of one existing language model per class instead
+    #[arg(long, num_args = 1.., value_name = "LABEL=MODEL", help_heading = "Models from other toolkits")]
+    #[arg(conflicts_with_all = ["inputs", "recipe", "lowercase", "seed", "unlabelled", "adapt_to", "multi_label", "max_size", "FileFlags"])]
+    from_models: Vec<OsString>,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -61,6 +61,9 @@ pub struct Train {
 /// The flags that `train` and `evaluate` share.
 #[derive(clap::Args)]
 pub struct TrainingFlags {
+    /// Lets a document have any number of labels, from fastText's lines or a list in JSON or Parquet
+    #[arg(long)]
+    pub multi_label: bool,
     /// Lowercases the text, here and when the classifier is used
     #[arg(long)]
     lowercase: bool,
@@ -68,7 +71,7 @@ pub struct TrainingFlags {
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
     /// Text with no labels, for co-training and for learning word vectors
-    #[arg(long, alias = "unlabeled", num_args = 1.., value_name = "DATA")]
+    #[arg(long, alias = "unlabeled", num_args = 1.., value_name = "DATA", help_heading = "For other recipes")]
     unlabelled: Vec<OsString>,
     /// Leaves out what matters least until the classifier's file fits this size, such as 5M
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size(text, 1))]
@@ -122,7 +125,10 @@ impl Train {
             let sample = read_unlabelled(&self.adapt_to, &self.input.options(), &limits)?;
             training.adaptation = Some(Adaptation { sample, shares: self.expect_shares.clone() });
         }
-        let mut corpus = Reading::new(&self.inputs, &Options { labelled: true, ..self.input.options() })?;
+        let mut corpus = Reading::new(
+            &self.inputs,
+            &Options { labelled: true, multi_label: self.training.multi_label, ..self.input.options() },
+        )?;
         let classifier = plan.fit(&Dataset::read(&mut corpus, &limits)?, &training, Some(file))?;
         drop(corpus);
         let rounds = classifier.describe().into_iter().filter(|(name, _)| name.contains("cotrain_round_"));
@@ -161,7 +167,7 @@ fn summarise(classifier: &Classifier) {
         return;
     }
     let classes = HumanCount(classifier.labels().len() as u64);
-    match classifier.class_sizes().iter().sum() {
+    match classifier.documents() {
         0 => note(format_args!("{classes} classes")),
         documents => {
             note(format_args!(
