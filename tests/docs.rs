@@ -45,6 +45,10 @@ fn furnished() -> Sandbox {
             "documents.jsonl new.jsonl sample.jsonl tweets.jsonl comments.jsonl news.jsonl crawl.jsonl.gz crawl.jsonl.zst crawl/0.jsonl.gz",
             &records,
         ),
+        (
+            "requests.jsonl",
+            &records.replace("\"label\":\"pos\"", "\"labels\":[1,2]").replace("\"label\":\"neg\"", "\"labels\":[2]"),
+        ),
         ("clin29/train/all.tsv clin29/dev/all.tsv", &table),
         ("examples/train.tsv", &fs::read_to_string(example("train.tsv")).unwrap()),
     ] {
@@ -87,6 +91,12 @@ fn every_help_has_examples_that_run() {
             run_in_a_shell(&sandbox, line);
         }
     }
+}
+
+#[test]
+fn commands_that_read_no_labels_do_not_offer_them() {
+    let offers_labels = |command: &str| Sandbox::new().run(&format!("{command} --help")).contains("--genre");
+    assert_eq!(["train", "build", "score"].map(offers_labels), [true, false, false]);
 }
 
 #[cfg(unix)]

@@ -91,7 +91,7 @@ impl Sandbox {
 
     #[track_caller]
     pub fn rows(&self, line: &str) -> Table {
-        Table(self.run(line).lines().map(|line| line.split('\t').map(String::from).collect()).collect())
+        Table::parse(&self.run(line))
     }
 
     /// Asserts that a command exits with 1 and a message that has all these parts.
@@ -108,6 +108,10 @@ impl Sandbox {
 pub struct Table(pub Vec<Vec<String>>);
 
 impl Table {
+    pub fn parse(text: &str) -> Self {
+        Self(text.lines().map(|line| line.split('\t').map(String::from).collect()).collect())
+    }
+
     #[track_caller]
     pub fn column(&self, name: &str) -> Vec<&str> {
         let index = self.0[0]
