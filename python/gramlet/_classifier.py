@@ -1,32 +1,40 @@
 """The scikit-learn estimator."""
 
+import json
 import os
 import warnings
-from collections.abc import Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from . import _native
+from . import _labels, _native
+from ._explanation import Explanation, Span, TopFeature
 from ._texts import Path, Texts, column, readable
-from ._verdicts import Only, Verdicts, choices, verdicts
+from ._verdicts import Choices, Only, allowed_classes, choices, label_sets, verdicts
+
+#: `"even"`, or a share for each label.
+Shares = str | Mapping[Any, float] | None
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Classifies raw texts. The parameters are the flags of `gramlet train`, and `prior` that of `gramlet classify`."""
+    """Classifies raw texts. The parameters are the flags of `gramlet train`, and `prior` that of `gramlet classify`.
+
+    `recipe` is a name, a TOML file, or a dictionary with the keys of such a file.
+    """
 
     #: The labels, sorted. They name the columns of `predict_proba`.
     classes_: NDArray[Any]
 
     def __init__(
         self,
-        recipe: Path = "best",
+        recipe: Path | Mapping[str, Any] = "best",
         *,
+        multi_label: bool = False,
         lowercase: bool = False,
         seed: int = 0,
         max_size: int | str | None = None,
@@ -38,6 +46,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         pairs: Path | None = None,
     ) -> None:
         self.recipe = recipe
+        self.multi_label = multi_label
         self.lowercase = lowercase
         self.seed = seed
         self.max_size = max_size
@@ -51,74 +60,173 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(
         self,
         X: Texts,
-        y: ArrayLike,
+        y: Any,
         *,
         genres: ArrayLike | None = None,
         authors: ArrayLike | None = None,
         unlabelled: Texts | None = None,
+        adapt_to: Texts | None = None,
+        expect_shares: Shares = None,
     ) -> "Classifier":
         """Trains on texts and their labels. `genres` and `authors` do what those columns do in a table."""
+        if expect_shares is not None and adapt_to is None:
+            raise ValueError("expect_shares describes the texts in adapt_to, so give those too")
+        data, targets = self._dataset(X, y, genres, authors)
+        model = _native.Classifier.train(data, self._settings(unlabelled, adapt_to, expect_shares))
+        for warning in model.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return self._adopt(model, targets)
+
+    def _dataset(
+        self, X: Texts, y: Any, genres: ArrayLike | None, authors: ArrayLike | None
+    ) -> tuple[_native.Dataset, _labels.Targets]:
         texts = column(X if isinstance(X, Sized) else list(X))
-        cells = _cells(y, warn=True)
-        if "" in (spelled := _names(cells)):
-            raise ValueError(f"the text at index {spelled.index('')} has no label")
-        # scikit-learn takes numbers in an object array for no labels at all, and pandas' Int64 for floats.
-        has_words = any(isinstance(cell, str) for cell in cells)
-        labels = numpy.asarray(y).ravel() if has_words else numpy.array(cells)
-        check_classification_targets(labels)
-        columns = [spelled, *([] if names is None else _names(_cells(names)) for names in (genres, authors))]
+        targets = _labels.several_each(y) if self.multi_label else _labels.one_each(y)
+        others = [[] if values is None else _labels.names(_labels.cells(values)) for values in (genres, authors)]
+        columns = [targets.spelled, *others]
         for name, given, values in zip(("labels", "genres", "authors"), (y, genres, authors), columns, strict=True):
             if given is not None and len(values) != len(texts):
                 raise ValueError(f"there are {len(texts)} texts and {len(values)} {name}")
-        data = _native.Dataset(readable(texts), columns, self.threads)
-        classes = numpy.unique(labels)
-        if len(data.labels) != len(classes):
-            merged = [name for name in _names(classes.tolist()) if name not in data.labels]
+        data = _native.Dataset(readable(texts), columns, self.multi_label, self.threads)
+        if len(data.labels) != len(targets.used):
+            merged = [name for name in targets.used if name not in data.labels]
             raise ValueError(f"some labels differ only in letter case, spaces or a final .0; see {merged[:5]}")
-        pool = None if unlabelled is None else _native.Dataset(readable(unlabelled), [[], [], []], self.threads)
-        settings = SimpleNamespace(**self.get_params())
+        return data, targets
+
+    def _settings(self, unlabelled: Texts | None = None, adapt_to: Texts | None = None, shares: Shares = None) -> Any:
+        settings = SimpleNamespace(**self.get_params(), recipe_json=None, expect_shares=_spelled(shares))
+        if isinstance(self.recipe, Mapping):
+            settings.recipe, settings.recipe_json = "custom", json.dumps(self.recipe, default=_plain)
         settings.lexicon = [self.lexicon] if isinstance(self.lexicon, str | os.PathLike) else self.lexicon
         settings.max_size = None if self.max_size is None else str(self.max_size)
-        model = _native.Classifier.train(data, pool, settings)
-        if model.calibration_warning is not None:
-            warnings.warn(model.calibration_warning, stacklevel=2)
-        return self._adopt(model, classes)
+        settings.unlabelled, settings.adapt_to = (
+            None if texts is None else _native.Dataset(readable(texts), [[], [], []], False, self.threads)
+            for texts in (unlabelled, adapt_to)
+        )
+        return settings
 
-    def _adopt(self, model: _native.Classifier, classes: NDArray[Any]) -> "Classifier":
+    def _adopt(self, model: _native.Classifier, targets: _labels.Targets) -> "Classifier":
         self._model = model
-        self.classes_ = classes
-        self._columns = model.classes(_names(classes.tolist()))
+        self.classes_ = targets.classes
+        self._gives_matrix = targets.is_matrix
+        # By the model's class, its place in `classes_`. A matrix may also have columns that no text has.
+        places = {name: place for place, name in enumerate(_labels.names(targets.classes.tolist()))}
+        self._places = numpy.array([places[name] for name in targets.used])[numpy.argsort(model.classes(targets.used))]
         return self
+
+    def _choices(self, only: Only = None, reject: float | None = None) -> Choices:
+        check_is_fitted(self)
+        return choices(self.prior, only, reject)
+
+    def _named(self, classes: Any) -> Any:
+        return self.classes_[self._places[classes]]
+
+    def _by_place(self, values: NDArray[Any], chosen: Choices) -> NDArray[Any]:
+        """From a column for each class that is allowed, one for each of `classes_`."""
+        spread = numpy.zeros((len(values), len(self.classes_)), values.dtype)
+        spread[:, self._places[allowed_classes(self._model, chosen)]] = values
+        return spread
 
     def predict_proba(self, X: Texts, *, only: Only = None) -> NDArray[numpy.float64]:
         """A row for each text, with a probability for each of `classes_`. Labels outside `only` get 0."""
-        found = self._verdicts(X, None, only)
-        if only is None:
-            return found.probabilities[:, self._columns]
-        probabilities = numpy.zeros((len(found.best), len(self.classes_)))
-        numpy.put_along_axis(probabilities, found.classes, found.probabilities, axis=1)
-        return probabilities[:, self._columns]
+        chosen = self._choices(only)
+        return self._by_place(verdicts(self._model, X, chosen, None, self.threads).probabilities, chosen)
+
+    def predict_log_proba(self, X: Texts, *, only: Only = None) -> NDArray[numpy.float64]:
+        """The natural logarithm of `predict_proba`."""
+        with numpy.errstate(divide="ignore"):
+            return numpy.log(self.predict_proba(X, only=only))
 
     def predict_top(self, X: Texts, k: int, *, only: Only = None) -> tuple[NDArray[Any], NDArray[numpy.float64]]:
         """The `k` likeliest labels of each text, and their probabilities: a row for each text, the likeliest first."""
-        found = self._verdicts(X, k, only)
-        return self._labels(found.classes), found.probabilities
+        chosen = self._choices(only)
+        found = verdicts(self._model, X, chosen, k, self.threads)
+        return self._named(found.classes), found.probabilities
 
-    def predict(self, X: Texts, *, only: Only = None, reject: float | None = None) -> NDArray[Any]:
-        """The likeliest label of each text. With `reject`, it is None where `gramlet classify --reject` answers `?`."""
-        found = self._verdicts(X, 1, only, reject)
-        labels = self._labels(found.best)
+    def predict(self, X: Texts, *, only: Only = None, reject: float | None = None) -> Any:
+        """The likeliest label of each text. With `reject`, it is None where `gramlet classify --reject` answers `?`.
+
+        With `multi_label`, it gives a matrix if it was fitted on one, and else a list of labels for each text.
+        """
+        chosen = self._choices(only, reject)
+        if self._model.is_multi_label:
+            matrix = self._by_place(label_sets(self._model, X, chosen, self.threads), self._choices())
+            return matrix if self._gives_matrix else [self.classes_[row > 0].tolist() for row in matrix]
+        found = verdicts(self._model, X, chosen, 1, self.threads)
+        labels = self._named(found.best)
         if reject is not None:
             labels = labels.astype(object)
             labels[found.is_rejected] = None
         return labels
 
-    def _verdicts(self, X: Texts, top: int | None, only: Only, reject: float | None = None) -> Verdicts:
-        check_is_fitted(self)
-        return verdicts(self._model, X, choices(self.prior, only, reject), top, self.threads)
+    def score(self, X: Texts, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy. With `multi_label`, a text counts if it gets all its labels and no other."""
+        if not self.multi_label or getattr(y, "ndim", 1) == 2:
+            return float(super().score(X, y, sample_weight))
+        is_right = [set(given) == set(own) for given, own in zip(self.predict(X), y, strict=True)]
+        return float(numpy.average(is_right, weights=sample_weight))  # type: ignore[arg-type]
 
-    def _labels(self, classes: NDArray[numpy.intp]) -> NDArray[Any]:
-        return self.classes_[numpy.argsort(self._columns)][classes]
+    def spans(self, text: str, *, only: Only = None, reject: float | None = None) -> list[Span]:
+        """Cuts a text into stretches with a label each, as `gramlet classify --spans` does."""
+        chosen = self._choices(only, reject)
+        labels = self._named(allowed_classes(self._model, chosen)).tolist()
+        rows = self._model.spans(text, chosen)
+        return [Span(None if row[0] is None else labels[row[0]], *row[1:]) for row in rows]
+
+    def explain(self, text: str, *, only: Only = None) -> Explanation:
+        """How much each token had to do with the text's label."""
+        chosen = self._choices(only)
+        labels = self._named(allowed_classes(self._model, chosen)).tolist()
+        found = self._model.explain(text, chosen)
+        return Explanation(
+            label=labels[found["best"]],
+            probabilities=dict(zip(labels, found["probabilities"], strict=True)),
+            tokens=found["tokens"],
+            scores=numpy.array(found["scores"]).reshape(-1, len(labels)),
+            baseline=numpy.array(found["baseline"]),
+            html=found["html"],
+        )
+
+    def top_features(self, top: int = 20) -> list[TopFeature]:
+        """The most telling n-grams for each label and member."""
+        check_is_fitted(self)
+        labels = self.classes_[self._places].tolist()
+        return [TopFeature(labels[row[0]], *row[1:]) for row in self._model.top_features(top)]
+
+    def evaluate(
+        self,
+        X: Texts,
+        y: Any,
+        *,
+        folds: int | None = None,
+        in_genre: bool = False,
+        cross_genre: bool = False,
+        genres: ArrayLike | None = None,
+        authors: ArrayLike | None = None,
+        adapt: bool = False,
+        expect_shares: Shares = None,
+        reject: float | None = None,
+        min_confidence: float = 0.0,
+        by_author: bool = False,
+        top: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """The rows of `gramlet evaluate`, whose flags the keywords are.
+
+        It tests the fitted classifier. With `folds` or `cross_genre` it trains on parts of `X` instead, and stays as it is.
+        """
+        trains = folds is not None or cross_genre
+        if (in_genre and folds is None) or (adapt and not trains):
+            raise ValueError("in_genre needs folds, and adapt needs folds or cross_genre")
+        if not trains:
+            check_is_fitted(self)
+        asked = SimpleNamespace(folds=folds, in_genre=in_genre, cross_genre=cross_genre, adapt=adapt, top=top)
+        asked.prior, asked.expect_shares, asked.by_author = self.prior, _spelled(expect_shares), by_author
+        asked.reject, asked.min_confidence = reject, min_confidence
+        data, _ = self._dataset(X, y, genres, authors)
+        rows, messages = _native.evaluate(None if trains else self._model, data, self._settings(), asked)
+        for message in dict.fromkeys(messages):
+            warnings.warn(message, stacklevel=2)
+        return [json.loads(row) for row in rows.splitlines()]
 
     def save(self, path: Path) -> None:
         """Writes the file that `gramlet train` would."""
@@ -129,21 +237,21 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def load(cls, path: Path) -> "Classifier":
         """Maps a file from `save` or `gramlet train`. Its labels are strings."""
         model = _native.Classifier.open(path)
-        return cls(model.recipe)._adopt(model, numpy.unique(model.labels))
+        targets = _labels.Targets([], numpy.unique(model.labels), model.labels)
+        return cls(model.recipe, multi_label=model.is_multi_label)._adopt(model, targets)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = self.multi_label
         return tags
 
 
-def _cells(values: ArrayLike, *, warn: bool = False) -> list[Any]:
-    """A column's values as Python's own objects, so that no long integer becomes a float and no NaN a word."""
-    objects = column_or_1d(numpy.asarray(values, dtype=object), warn=warn)
-    return [value.item() if isinstance(value, numpy.generic) else value for value in objects]
+def _spelled(shares: Shares) -> str | None:
+    return ",".join(f"{label}={share}" for label, share in shares.items()) if isinstance(shares, Mapping) else shares
 
 
-def _names(cells: list[Any]) -> list[str]:
-    """Missing values are empty: None, and NaN and pandas' NA, which do not equal themselves."""
-    return ["" if cell is None or (cell == cell) is not True else str(cell) for cell in cells]  # noqa: PLR0124
+def _plain(value: Any) -> Any:
+    """What a search's grid or a path may put in a recipe."""
+    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()

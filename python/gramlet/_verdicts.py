@@ -26,6 +26,10 @@ def choices(prior: str, only: Only, reject: float | None) -> Choices:
     return Choices(prior, None if labels is None else [str(label) for label in labels], reject)
 
 
+def allowed_classes(model: _native.Classifier, chosen: Choices) -> NDArray[numpy.intp]:
+    return numpy.arange(model.class_count) if chosen.only is None else numpy.array(model.allowed(chosen))
+
+
 class Verdicts(NamedTuple):
     """Each has a row for each text. A class is an index into the classifier's labels."""
 
@@ -41,7 +45,7 @@ def verdicts(
     """The `top` likeliest classes from the first down, or else all that are allowed in the classifier's order."""
     if top is not None and top < 1:
         raise ValueError("the number of labels to give must be 1 or more")
-    allowed = numpy.array(model.allowed(chosen)) if chosen.only is not None else numpy.arange(model.class_count)
+    allowed = allowed_classes(model, chosen)
     if top is None:
         rows = numpy.frombuffer(model.predictions(readable(texts), chosen, threads)).reshape(-1, 2 + len(allowed))
         classes, probabilities = numpy.broadcast_to(allowed, (len(rows), len(allowed))), rows[:, 2:]
@@ -50,3 +54,12 @@ def verdicts(
         rows = numpy.frombuffer(model.top(readable(texts), top, chosen, threads)).reshape(-1, 1 + 2 * top)
         classes, probabilities = allowed[rows[:, 1::2].astype(int)], rows[:, 2::2]
     return Verdicts(rows[:, 0] > 0, allowed[rows[:, 1].astype(int)], classes, probabilities)
+
+
+def label_sets(model: _native.Classifier, texts: Texts, chosen: Choices, threads: int | None) -> NDArray[numpy.intp]:
+    """A row for each text, with 1 for each of the classifier's classes that it is given and else 0."""
+    allowed = allowed_classes(model, chosen)
+    rows = numpy.frombuffer(model.label_sets(readable(texts), chosen, threads)).reshape(-1, 1 + len(allowed))
+    given = numpy.zeros((len(rows), model.class_count), numpy.intp)
+    given[:, allowed] = rows[:, 1:]
+    return given

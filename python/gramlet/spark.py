@@ -17,7 +17,7 @@ from pyspark.sql.pandas.functions import arrow_udf
 from . import _native
 from ._model import Model, Normalisation
 from ._texts import Path
-from ._verdicts import Only, choices, verdicts
+from ._verdicts import Only, choices, label_sets, verdicts
 
 __all__ = ["classify", "score"]
 
@@ -68,10 +68,11 @@ def classify(
     """A struct of `label`, a map of `probabilities` by label, and the best `probability`; null for null.
 
     `model` is a file on the driver. The keywords are the flags of `gramlet classify`, so a text that is rejected has the
-    label `?`, and with `top` the map has only so many labels.
+    label `?`, and with `top` the map has only so many labels. A multi-label classifier adds its list of `labels`.
     """
     chosen = choices(prior, only, reject)
-    verdicts(_native.Classifier.open(model), [], chosen, top, 1)  # Mistakes show here, and not in every task.
+    opened = _native.Classifier.open(model)
+    verdicts(opened, [], chosen, top, 1)  # Mistakes show here, and not in every task.
     name = _ship(model)
 
     def fields(texts: Any) -> dict[str, Any]:
@@ -79,13 +80,20 @@ def classify(
         labels = pyarrow.array([*classifier.labels, "?"])
         is_rejected, best, classes, probabilities = verdicts(classifier, texts, chosen, top, 1)
         offsets = numpy.arange(len(texts) + 1) * classes.shape[1]
-        return {
+        columns = {
             "label": labels.take(numpy.where(is_rejected, len(labels) - 1, best)),
             "probabilities": pyarrow.MapArray.from_arrays(offsets, labels.take(classes.ravel()), probabilities.ravel()),
             "probability": probabilities.max(axis=1),
         }
+        if classifier.is_multi_label:
+            rows, given = label_sets(classifier, texts, chosen, 1).nonzero()
+            offsets = rows.searchsorted(numpy.arange(len(texts) + 1))
+            columns["labels"] = pyarrow.ListArray.from_arrays(offsets, labels.take(given))
+        return columns
 
     schema = "label string, probabilities map<string, double>, probability double"
+    if opened.is_multi_label:
+        schema += ", labels array<string>"
     return _apply(fields, schema, column).alias("verdict")
 
 

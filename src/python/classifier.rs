@@ -1,54 +1,21 @@
-//! Training and classifying, for the scikit-learn estimator and for Spark.
+//! Classifying, for the scikit-learn estimator and for Spark.
 
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 
-use super::texts::Texts;
+use super::explaining::{self, Explained};
+use super::training::{Dataset, Settings};
 use super::{choice, exception, job, with_keywords};
-use crate::classify::{self, Plan, Prediction, Predictor, Prior, Training};
+use crate::classify::{self, Prediction, Predictor, Prior, Segment};
 use crate::corpus::Batch;
-use crate::recipe::Recipe;
-use crate::resources::Files;
-use crate::store::{Limits, Output, parse_size};
+use crate::store::Output;
 
 #[pyclass(frozen, module = "gramlet._native")]
-pub struct Dataset(classify::Dataset);
+pub struct Classifier(pub(super) classify::Classifier);
 
-#[pymethods]
-impl Dataset {
-    /// `columns` are labels, genres and authors. Each may be empty.
-    #[new]
-    fn new(texts: &Bound<PyAny>, columns: [Vec<String>; 3], threads: job::Threads) -> PyResult<Self> {
-        let read = if columns[0].is_empty() { classify::Dataset::read_unlabelled } else { classify::Dataset::read };
-        let mut batches = Texts::new(texts)?;
-        batches.columns = columns;
-        job::stream(texts.py(), threads, batches, move |corpus| read(corpus, &Limits::default())).map(Self)
-    }
-
-    #[getter]
-    fn labels(&self) -> &[String] {
-        self.0.labels()
-    }
-}
-
-#[pyclass(frozen, module = "gramlet._native")]
-pub struct Classifier(classify::Classifier);
-
-/// The attributes of the estimator that decide a classifier.
-#[derive(FromPyObject)]
-struct Settings {
-    recipe: PathBuf,
-    lowercase: bool,
-    seed: u64,
-    max_size: Option<String>,
-    threads: job::Threads,
-    vectors: Option<PathBuf>,
-    clusters: Option<PathBuf>,
-    lexicon: Vec<PathBuf>,
-    pairs: Option<PathBuf>,
-}
+type SpanRow = (Option<usize>, usize, usize, f64);
 
 #[pymethods]
 impl Classifier {
@@ -67,15 +34,9 @@ impl Classifier {
     }
 
     #[staticmethod]
-    fn train(python: Python, data: &Dataset, unlabelled: Option<&Dataset>, settings: Settings) -> PyResult<Self> {
-        let Settings { recipe, lowercase, seed, max_size, threads, vectors, clusters, lexicon, pairs } = settings;
-        let plan = Recipe::load(&recipe.to_string_lossy()).map_err(exception)?.plan;
-        let unlabelled = unlabelled.iter().map(|text| text.0.clone()).collect();
-        let files = Files { vectors, clusters, lexicon, pairs };
-        let data = data.0.clone();
-        let max_size = max_size.map(|size| parse_size(&size, 1)).transpose().map_err(exception)?;
-        let training = Training { lowercase, seed, max_size, unlabelled, files, ..Training::default() };
-        Plan::check_all_used(std::slice::from_ref(&plan), &training).map_err(exception)?;
+    fn train(python: Python, data: &Dataset, settings: Settings) -> PyResult<Self> {
+        let (data, threads) = (data.0.clone(), settings.threads);
+        let (plan, training) = settings.load().map_err(exception)?;
         job::run(python, threads, move || plan.fit(&data, &training, None)).map(Self)
     }
 
@@ -94,8 +55,50 @@ impl Classifier {
     }
 
     #[getter]
-    fn calibration_warning(&self) -> Option<String> {
-        self.0.calibration_warning().as_ref().map(with_keywords)
+    fn is_multi_label(&self) -> bool {
+        self.0.is_multi_label()
+    }
+
+    #[getter]
+    fn warnings(&self) -> Vec<String> {
+        self.0.calibration_warning().iter().chain(&self.0.adaptation_warning()).map(with_keywords).collect()
+    }
+
+    fn explain(&self, python: Python, text: &str, choices: Choices) -> PyResult<Explained> {
+        let mut predictor = self.predictor(&choices)?;
+        python.detach(|| explaining::explain(&mut predictor, text)).map_err(exception)
+    }
+
+    /// Each with its class, member, n-gram and strength.
+    fn top_features(&self, python: Python, count: usize) -> PyResult<Vec<(usize, String, String, f32)>> {
+        let features = python.detach(|| self.0.top_features(count)).map_err(exception)?;
+        Ok(features.into_iter().map(|top| (top.class, top.member, top.ngram, top.strength)).collect())
+    }
+
+    /// Each with its class unless it is rejected, its start and end, and its probability.
+    fn spans(&self, python: Python, text: &str, choices: Choices) -> PyResult<Vec<SpanRow>> {
+        let mut predictor = self.predictor(&choices)?;
+        let segments = python
+            .detach(|| predictor.segments(text).and_then(|segments| self.0.file().check().map(|()| segments)))
+            .map_err(exception)?;
+        let row = |Segment { characters, prediction, .. }| {
+            (prediction.confident_class(0.0), characters.start, characters.end, prediction.confidence())
+        };
+        Ok(segments.into_iter().map(row).collect())
+    }
+
+    /// For each text: 0, and then for each class 1 if a multi-label classifier gives it.
+    fn label_sets<'py>(
+        &self,
+        texts: &Bound<'py, PyAny>,
+        choices: Choices,
+        threads: job::Threads,
+    ) -> PyResult<Bound<'py, PyByteArray>> {
+        self.figures(texts, choices, threads, |prediction, figures| {
+            let start = figures.len();
+            figures.resize(start + prediction.probabilities.len(), 0.0);
+            prediction.given(0.0).for_each(|class| figures[start + class] = 1.0);
+        })
     }
 
     /// The class of each label, however it is spelled.
@@ -110,8 +113,7 @@ impl Classifier {
 
     /// The classes that a predictor chooses among. Those in predictions are indices into them.
     fn allowed(&self, choices: Choices) -> PyResult<Vec<usize>> {
-        let predictor = choices.apply(self.0.predictor(choices.prior()?)).map_err(exception)?;
-        self.classes(predictor.labels().to_vec())
+        self.classes(self.predictor(&choices)?.labels().to_vec())
     }
 
     /// For each text: 1 if it is rejected, its class, and then the probability of each class.
@@ -166,6 +168,10 @@ impl Choices {
 }
 
 impl Classifier {
+    fn predictor(&self, choices: &Choices) -> PyResult<Predictor<'_>> {
+        choices.apply(self.0.predictor(choices.prior()?)).map_err(exception)
+    }
+
     /// Classifies the texts, and gives all the figures that `write` adds for them, each time after whether it is rejected.
     fn figures<'py>(
         &self,

@@ -2,11 +2,13 @@
 
 mod build;
 mod classifier;
+mod explaining;
 mod job;
 mod keywords;
 mod model;
 mod state;
 mod texts;
+mod training;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -46,17 +48,22 @@ mod native {
     #[pymodule_export]
     use super::build::{build, convert, mix, tune_weights};
     #[pymodule_export]
-    use super::classifier::{Classifier, Dataset};
+    use super::classifier::Classifier;
     #[pymodule_export]
     use super::model::Model;
     #[pymodule_export]
     use super::state::{FullScoreReturn, State};
     #[pymodule_export]
     use super::texts::Block;
+    #[pymodule_export]
+    use super::training::{Dataset, evaluate};
     use super::*;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const LABEL_SEPARATOR: char = crate::corpus::LABEL_SEPARATOR;
 
     #[pyfunction]
     fn main(python: Python, arguments: Vec<OsString>) -> u8 {

@@ -44,12 +44,13 @@ pub struct Texts<'py> {
     items: std::iter::Fuse<Bound<'py, PyIterator>>,
     /// Label, genre and author by document. A column may be empty.
     pub columns: [Vec<String>; 3],
+    pub is_multi_label: bool,
     count: usize,
 }
 
 impl<'py> Texts<'py> {
     pub fn new(texts: &Bound<'py, PyAny>) -> PyResult<Self> {
-        Ok(Self { items: texts.try_iter()?.fuse(), columns: Default::default(), count: 0 })
+        Ok(Self { items: texts.try_iter()?.fuse(), columns: Default::default(), is_multi_label: false, count: 0 })
     }
 
     fn push(&mut self, text: &[u8], batch: &mut Batch) {
@@ -61,6 +62,7 @@ impl<'py> Texts<'py> {
 
     fn read(&mut self) -> PyResult<Batch> {
         let mut batch = Batch::in_memory();
+        batch.is_multi_label = self.is_multi_label;
         while !batch.is_full()
             && let Some(item) = self.items.next().transpose()?
         {
