@@ -14,7 +14,9 @@ COMMAND = Path(sys.executable).with_name("gramlet")
 
 
 def run(*arguments):
-    return subprocess.run([COMMAND, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)], check=True, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    ).stdout
 
 
 def rows(*arguments):

@@ -37,7 +37,7 @@ def collect(frame, column):
 def assert_scores(frame, model, documents, **keywords):
     expected = rows("score", model, documents, *(f"--{name}={value}" for name, value in keywords.items()))
     for found, row in zip(collect(frame, spark.score("text", model, **keywords)), expected, strict=True):
-        assert found.asDict() == pytest.approx({name: float(row[name]) for name in found.asDict()}, rel=1e-5)
+        assert found.asDict() == pytest.approx({name: float(row[name]) for name in found.asDict()}, abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ["lm.gram", "lm.arpa"])
@@ -64,7 +64,7 @@ def test_against_and_the_best_share(frame, models, documents):
     model, other = models / "lm.gram", models / "other.gram"
     assert_scores(frame, model, documents, against=other)
     scored = frame.dropna().select("text", spark.score("text", model, against=other)).cache()
-    [threshold] = scored.approxQuantile("score.difference", [0.3], 0.0001)
+    [threshold] = scored.select("score.*").approxQuantile("difference", [0.3], 0.0001)
     kept = rows("score", model, documents, "--against", other, "--keep", "30%")
     assert threshold == pytest.approx(max(float(row["difference"]) for row in kept), abs=0.01)
 
