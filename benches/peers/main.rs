@@ -7,6 +7,7 @@ mod compact;
 mod language_models;
 mod learners;
 mod measure;
+mod multi_label;
 mod transforms;
 
 use std::path::PathBuf;
@@ -33,6 +34,9 @@ struct Arguments {
     /// Labelled documents to train and test classifiers on; may be repeated
     #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
     labelled: Vec<PathBuf>,
+    /// The same with any number of labels a document
+    #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
+    multi_label: Vec<PathBuf>,
     /// The columns of text and label, for labelled tables with no header
     #[arg(long, num_args = 2, value_names = ["TEXT", "LABEL"])]
     columns: Vec<String>,
@@ -65,8 +69,10 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let Arguments { text, compact, transforms, next, labelled, .. } = &arguments;
-    if [text, compact, transforms, next, labelled].iter().all(|corpora| corpora.is_empty()) && !arguments.clustering {
+    let Arguments { text, compact, transforms, next, labelled, multi_label, .. } = &arguments;
+    if [text, compact, transforms, next, labelled, multi_label].iter().all(|corpora| corpora.is_empty())
+        && !arguments.clustering
+    {
         println!("Give --text TRAIN TEST or --labelled TRAIN TEST to compare with the peers.");
         return Ok(());
     }
@@ -82,6 +88,9 @@ fn main() -> Result<()> {
     }
     for pair in next.chunks(2) {
         transforms::time_next(&bench, &pair[0], &pair[1])?;
+    }
+    for pair in multi_label.chunks(2) {
+        multi_label::compare(&bench, &pair[0], &pair[1])?;
     }
     if arguments.clustering {
         learners::compare_clustering(&bench)?;
