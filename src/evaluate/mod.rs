@@ -4,6 +4,7 @@ mod authors;
 mod label_sets;
 mod labels;
 mod metrics;
+mod mistakes;
 mod outcome;
 mod protocol;
 #[cfg(feature = "html")]
@@ -14,7 +15,8 @@ mod suspects;
 
 pub use label_sets::{SetSummary, SetVerdict};
 pub use metrics::{ClassFigures, Summary};
-pub use outcome::{Mistake, Outcome, Testing, Verdict};
+pub use mistakes::Mistake;
+pub use outcome::{Outcome, Testing, Verdict};
 pub use protocol::{Experiment, Protocol, Trial};
 #[cfg(feature = "cli")]
 pub(crate) use report::html;

@@ -1,12 +1,12 @@
 //! What a classifier said about labelled documents.
 
 use foldhash::HashMap;
-use itertools::Itertools;
 
 use super::authors::predict_by_author;
-use super::{SetVerdict, Suspect};
+use super::mistakes::MISTAKES;
+use super::{Mistake, SetVerdict, Suspect};
 use crate::classify::{
-    Classifier, Contrast, CorpusRules, Dataset, Prediction, Predictor, Prior, Shares, TopFeature, match_shares,
+    Classifier, CorpusRules, Dataset, Prediction, Predictor, Prior, Shares, TopFeature, match_shares,
 };
 use crate::corpus::Document;
 use crate::error::{Error, Result, ensure};
@@ -61,22 +61,6 @@ pub struct Outcome {
     pub top_features: Vec<(String, TopFeature)>,
 }
 
-/// A document that got the wrong label.
-#[derive(Clone, Debug)]
-pub struct Mistake {
-    /// Its id.
-    pub id: String,
-    /// What went wrong.
-    pub verdict: Verdict,
-    /// The class that the wrong label is contrasted with: the true one, or if the classifier lacks that, its next
-    /// choice.
-    pub rival: usize,
-    /// What pushed it towards the wrong label. Of a long document, the passage that pushed hardest.
-    pub contrast: Contrast,
-    /// The number of tokens in the whole document.
-    pub tokens: usize,
-}
-
 /// How test documents are classified.
 #[derive(Clone, Debug, Default)]
 pub struct Testing {
@@ -99,8 +83,6 @@ pub struct Testing {
     pub with_insights: bool,
 }
 
-const MISTAKES: usize = 6;
-const PASSAGE_TOKENS: usize = 2000;
 const TOP_FEATURES: usize = 10;
 
 /// Turns predictions into verdicts.
@@ -234,36 +216,6 @@ impl Outcome {
             }
         }
         Ok(outcome)
-    }
-
-    /// Explains the most confident mistakes. `places` has the index in `labels` of each of the classifier's classes.
-    fn worst_mistakes(&self, test: &Dataset, predictor: &mut Predictor, places: &[usize]) -> Result<Vec<Mistake>> {
-        let class_at = |place: usize| places.iter().position(|&own| own == place);
-        let wrong = self.verdicts.iter().enumerate().filter(|(_, verdict)| !verdict.is_right());
-        let worst = wrong.k_largest_by(MISTAKES, |a, b| a.1.confidence.total_cmp(&b.1.confidence));
-        let worst = worst.map(|(index, _)| index).sorted().collect_vec();
-        let mut mistakes = Vec::new();
-        for batch in test.select(|index, _| worst.contains(&index)).batches() {
-            for document in batch?.documents() {
-                let verdict = self.verdicts[worst[document.line as usize]];
-                let explainer = predictor.explainer(document.text);
-                let predicted = class_at(verdict.predicted).expect("the classifier has the label that it gave");
-                // Expected shares may have overruled the classifier's own first choice.
-                let own = explainer.prediction();
-                let next_choice = if own.class == predicted { own.runner_up() } else { own.class };
-                let rival = class_at(verdict.truth).unwrap_or(next_choice);
-                let contrast = explainer.contrast(predicted, rival);
-                mistakes.push(Mistake {
-                    id: document.id.into(),
-                    verdict,
-                    rival: places[rival],
-                    tokens: contrast.tokens(),
-                    contrast: contrast.strongest_passage(PASSAGE_TOKENS),
-                });
-            }
-        }
-        mistakes.sort_by(|a, b| b.verdict.confidence.total_cmp(&a.verdict.confidence));
-        Ok(mistakes)
     }
 
     /// Adds the outcome of another fold of the same documents.
