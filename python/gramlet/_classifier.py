@@ -29,6 +29,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     #: The labels, sorted. They name the columns of `predict_proba`.
     classes_: NDArray[Any]
+    # A pickle from version 0.1 has neither.
+    multi_label = False
+    max_size: int | str | None = None
 
     def __init__(
         self,
@@ -109,10 +112,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._model = model
         self.classes_ = targets.classes
         self._gives_matrix = targets.is_matrix
-        # By the model's class, its place in `classes_`. A matrix may also have columns that no text has.
-        places = {name: place for place, name in enumerate(_labels.names(targets.classes.tolist()))}
-        self._places = numpy.array([places[name] for name in targets.used])[numpy.argsort(model.classes(targets.used))]
+        # For each of `classes_`, the model's class. It is -1 for a matrix's column that no text has.
+        known = dict(zip(targets.used, model.classes(targets.used), strict=True))
+        self._columns = [known.get(name, -1) for name in _labels.names(targets.classes.tolist())]
         return self
+
+    @property
+    def _places(self) -> NDArray[numpy.intp]:
+        """By the model's class, its place in `classes_`."""
+        return numpy.argsort(self._columns)[-self._model.class_count :]
 
     def _choices(self, only: Only = None, reject: float | None = None) -> Choices:
         check_is_fitted(self)
