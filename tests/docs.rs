@@ -104,7 +104,8 @@ fn commands_that_read_no_labels_do_not_offer_them() {
 fn the_commands_in_the_docs_run() {
     let sandbox = furnished();
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).sorted();
+    let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")).sorted();
     let text = pages
         .chain([root.join("README.md")])
         .map(|page| fs::read_to_string(page).unwrap())
