@@ -34,14 +34,6 @@ fn records(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-#[track_caller]
-fn messages(sandbox: &Sandbox, line: &str) -> String {
-    let output = sandbox.attempt(line);
-    let messages = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.success(), "{line}: {messages}");
-    messages
-}
-
 #[test]
 fn records_keep_their_format_and_every_byte() {
     let sandbox = with_model();
@@ -129,7 +121,7 @@ fn the_best_share_is_exact_over_all_shards() {
         assert_eq!(sorted(&kept), sorted(&all)[..2700]);
         let mut rows = all.0.iter();
         assert!(kept.0.iter().all(|row| rows.contains(row)), "rows keep their order and figures");
-        let report = messages(&sandbox, &format!("{line} --keep 0.3"));
+        let report = sandbox.messages(&format!("{line} --keep 0.3"));
         assert!(
             report.contains(&format!("2700 of 9000 documents, up to a {column} of {:.6}", sorted(&all)[2699])),
             "{report}"
@@ -149,7 +141,7 @@ fn a_rerun_completes_the_same_job_and_no_other() {
 
     // A mark shows that a file is not written again.
     sandbox.write("crawl/deep/c.jsonl.zst", whole).write("kept/b.jsonl", "mark");
-    let report = messages(&sandbox, line);
+    let report = sandbox.messages(line);
     assert!(report.contains("skipped 2 shard") && report.contains("of 9000"), "{report}");
     assert!(sandbox.text("kept/b.jsonl") == "mark" && sandbox.path("kept/deep/c.jsonl.zst").exists());
 
@@ -158,7 +150,7 @@ fn a_rerun_completes_the_same_job_and_no_other() {
     sandbox.write("crawl/b.jsonl", sandbox.text("crawl/b.jsonl").replace("4-1", "5-1"));
     sandbox.refuses(line, &["b.jsonl is not the input"]);
     fs::remove_file(sandbox.path("kept/b.jsonl")).unwrap();
-    assert!(messages(&sandbox, line).contains("skipped 2 shard") && sandbox.text("kept/b.jsonl").contains("5-1"));
+    assert!(sandbox.messages(line).contains("skipped 2 shard") && sandbox.text("kept/b.jsonl").contains("5-1"));
 
     sandbox.run(&format!("{KEEP} -o share/"));
     sandbox.write("crawl/new.jsonl", "").refuses(&format!("{KEEP} -o share/"), &["other input"]);
@@ -236,7 +228,7 @@ fn each_label_gets_a_folder_inside_the_output() {
     }
     assert_eq!(sandbox.path("deep").read_dir().unwrap().count(), 1);
     fs::remove_file(sandbox.path("deep/out/%3F/d.csv")).unwrap();
-    assert_eq!(messages(&sandbox, &format!("{line} --split -o deep/out")), "");
+    assert_eq!(sandbox.messages(&format!("{line} --split -o deep/out")), "");
     assert!(sandbox.path("deep/out/%3F/d.csv").is_file());
 }
 

@@ -3,20 +3,11 @@
 use crate::common::*;
 use itertools::Itertools;
 
-/// What a command that succeeds writes to standard error.
-#[track_caller]
-fn warnings(sandbox: &Sandbox, line: &str) -> String {
-    let output = sandbox.attempt(line);
-    let message = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.success(), "{line}: {message}");
-    message
-}
-
 /// Both commands that score must give one line with this advice.
 #[track_caller]
 fn assert_advises(sandbox: &Sandbox, model: &str, text: &str, advice: &str) {
     for line in [format!("score {model} {text}"), format!("perplexity {model} --on {text}")] {
-        let message = warnings(sandbox, &line);
+        let message = sandbox.messages(&line);
         assert!(message.lines().count() == 1 && message.contains(advice), "{line}: {message}");
     }
 }
@@ -25,7 +16,7 @@ fn assert_advises(sandbox: &Sandbox, model: &str, text: &str, advice: &str) {
 #[track_caller]
 fn assert_mends(sandbox: &Sandbox, with_flags: &str, by_hand: &str) {
     assert_eq!(sandbox.run(&format!("score {with_flags}")), sandbox.run(&format!("score {by_hand}")));
-    assert_eq!(warnings(sandbox, &format!("score {with_flags}")), "");
+    assert_eq!(sandbox.messages(&format!("score {with_flags}")), "");
 }
 
 /// Lines of ideographs, with `separator` between them.
@@ -79,7 +70,7 @@ fn characters_are_not_split_twice_in_silence() {
     assert_mends(&sandbox, "m.gram split --unit word", "m.gram raw");
 
     sandbox.write("letters", spaced_out(&text).replace("<sp> ", "")).run("build letters --unit char -o letters.gram");
-    assert_eq!(warnings(&sandbox, "score letters.gram letters"), "");
+    assert_eq!(sandbox.messages("score letters.gram letters"), "");
 }
 
 #[test]
@@ -87,7 +78,7 @@ fn only_text_that_is_mostly_unknown_is_remarked_on() {
     let sandbox = Sandbox::new();
     sandbox.write("train", "red fox\n").run("build train -o m.gram");
     for text in ["", "\n\n", "owl\n", &"red owl\n".repeat(50)] {
-        assert_eq!(warnings(sandbox.write("test", text), "score m.gram test"), "", "{text}");
+        assert_eq!(sandbox.write("test", text).messages("score m.gram test"), "", "{text}");
     }
     assert_advises(
         sandbox.write("test", "red owl hen\n\n".repeat(50)),

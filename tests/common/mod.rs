@@ -89,6 +89,15 @@ impl Sandbox {
         self.peer(GRAMLET, line)
     }
 
+    /// What a command that must succeed writes to standard error.
+    #[track_caller]
+    pub fn messages(&self, line: &str) -> String {
+        let output = self.attempt(line);
+        let messages = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{line}: {messages}");
+        messages
+    }
+
     #[track_caller]
     pub fn rows(&self, line: &str) -> Table {
         Table::parse(&self.run(line))
