@@ -8,7 +8,7 @@ use super::flags::{InputFlags, choice};
 use super::input::Reading;
 use super::limits::LimitFlags;
 use super::models::Splitting;
-use super::output::Destination;
+use super::output::OutputPath;
 use super::shaping::Shaping;
 use super::{note, wrong_usage};
 use crate::lm::{Builder, Settings};
@@ -24,7 +24,7 @@ pub struct Build {
     inputs: Vec<OsString>,
     /// The model to write; a name like *.arpa or *.arpa.gz gives ARPA
     #[arg(short, long, value_name = "FILE")]
-    output: Destination,
+    output: OutputPath,
     /// The length of the longest n-gram, from 1 to 20
     #[arg(long, default_value_t = Settings::default().order, value_name = "N")]
     order: usize,

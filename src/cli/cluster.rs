@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::note;
-use super::output::Destination;
+use super::output::OutputPath;
 use super::progress::spinner;
 use crate::resources::{Clusters, Vectors};
 use crate::store::Guard;
@@ -18,7 +18,7 @@ pub struct Cluster {
     vectors: PathBuf,
     /// The TSV file to write
     #[arg(short, long, value_name = "FILE")]
-    output: Destination,
+    output: OutputPath,
     /// The number of clusters [default: one per 100 words]
     #[arg(short = 'k', long, value_name = "N")]
     clusters: Option<NonZeroUsize>,

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::limits::LimitFlags;
 use super::models::Preparation;
-use super::output::Destination;
+use super::output::OutputPath;
 use super::shaping::Shaping;
 use super::warn;
 use crate::classify::{self, Classifier};
@@ -21,7 +21,7 @@ pub struct Convert {
     input: PathBuf,
     /// The model to write; a name like *.arpa or *.arpa.gz gives ARPA
     #[arg(short, long, value_name = "FILE")]
-    output: Destination,
+    output: OutputPath,
     /// The class whose model is taken out of a classifier
     #[arg(long, value_name = "LABEL", conflicts_with_all = ["unit", "pieces", "normalise"])]
     class: Option<String>,

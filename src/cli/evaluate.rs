@@ -9,7 +9,7 @@ use super::classify::Deciding;
 use super::flags::InputFlags;
 use super::input::Reading;
 use super::limits::LimitFlags;
-use super::output::Destination;
+use super::output::OutputPath;
 use super::progress::spinner;
 use super::results::Extras;
 use super::rows::{Printer, Style};
@@ -84,10 +84,10 @@ pub struct Evaluate {
     search_features: bool,
     /// Also writes the results as one self-contained HTML page
     #[arg(long, value_name = "FILE", conflicts_with = "multi_label")]
-    report: Option<Destination>,
+    report: Option<OutputPath>,
     /// Also writes each test document's id, label, answer and probability
     #[arg(long, value_name = "FILE")]
-    predictions: Option<Destination>,
+    predictions: Option<OutputPath>,
     #[command(flatten)]
     deciding: Deciding,
     /// Pools each author's documents, and counts authors

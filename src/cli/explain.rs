@@ -8,7 +8,7 @@ use maud::html;
 
 use super::flags::{InputFlags, choice};
 use super::input::Reading;
-use super::output::Destination;
+use super::output::OutputPath;
 use super::rows::{Printer, Style, Table};
 use crate::classify::{Classifier, Explainer, Prior};
 use crate::corpus::Batches;
@@ -28,7 +28,7 @@ pub struct Explain {
     inputs: Vec<OsString>,
     /// Writes the coloured documents as an HTML page
     #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "colour"])]
-    html: Option<Destination>,
+    html: Option<OutputPath>,
     /// Colours the documents even if the output is no terminal; otherwise that gets a row per span
     #[arg(long, alias = "color", conflicts_with = "json")]
     colour: bool,

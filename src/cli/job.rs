@@ -20,7 +20,7 @@ use crate::store::{Guard, Output};
 pub struct OutputFlags {
     /// A file, or FOLDER/ for a file per shard, which a rerun completes [default: standard output]
     #[arg(short, long, value_name = "FILE|FOLDER/")]
-    output: Option<output::Destination>,
+    output: Option<output::OutputPath>,
     /// Passes the input's own records on, with the figures added where the format has room
     #[arg(long)]
     annotate: bool,

@@ -1,6 +1,6 @@
 //! The flags for memory and temporary space.
 
-use super::output::Destination;
+use super::output::OutputPath;
 use crate::store::{Limits, parse_size};
 
 #[derive(clap::Args)]
@@ -11,7 +11,7 @@ pub struct LimitFlags {
     memory: Option<u64>,
     /// The folder for what does not fit in memory [default: the system's]
     #[arg(long, value_name = "FOLDER")]
-    temp_dir: Option<Destination>,
+    temp_dir: Option<OutputPath>,
 }
 
 impl LimitFlags {

@@ -8,7 +8,7 @@ use super::flags::InputFlags;
 use super::input::Reading;
 use super::limits::LimitFlags;
 use super::models::Preparation;
-use super::output::Destination;
+use super::output::OutputPath;
 use super::rows::{Style, Table};
 use super::shaping::Shaping;
 use super::warn;
@@ -24,7 +24,7 @@ pub struct Mix {
     models: Vec<PathBuf>,
     /// The model to write; a name like *.arpa or *.arpa.gz gives ARPA
     #[arg(short, long, value_name = "FILE")]
-    output: Destination,
+    output: OutputPath,
     /// Finds the weights that suit this text best, and prints them
     #[arg(long, value_name = "TEXT", required_unless_present = "weights", conflicts_with = "weights")]
     tune: Vec<OsString>,

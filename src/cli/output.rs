@@ -10,15 +10,15 @@ use crate::store::Guard;
 
 /// The type of an argument that names something to write. Any other path is an input.
 #[derive(Clone)]
-pub struct Destination(PathBuf);
+pub struct OutputPath(PathBuf);
 
-impl From<OsString> for Destination {
+impl From<OsString> for OutputPath {
     fn from(name: OsString) -> Self {
         Self(name.into())
     }
 }
 
-impl AsRef<Path> for Destination {
+impl AsRef<Path> for OutputPath {
     fn as_ref(&self) -> &Path {
         &self.0
     }

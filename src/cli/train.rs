@@ -11,7 +11,7 @@ use super::flags::{FileFlags, InputFlags};
 use super::input::{Reading, inputs};
 use super::limits::LimitFlags;
 use super::models::Preparation;
-use super::output::Destination;
+use super::output::OutputPath;
 use super::progress::epoch_bars;
 use super::{note, usage_error, with_flags, wrong_usage};
 use crate::classify::{Adaptation, Classifier, Dataset, Plan, Shares, Training};
@@ -34,7 +34,7 @@ pub struct Train {
     inputs: Vec<OsString>,
     /// The classifier to write
     #[arg(short, long, value_name = "FILE")]
-    output: Destination,
+    output: OutputPath,
     /// A built-in recipe (see `gramlet recipes`) or a .toml file
     #[arg(long, default_value = Recipe::DEFAULT)]
     recipe: String,

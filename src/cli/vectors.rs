@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::flags::{InputFlags, SkipgramFlags};
 use super::input::Reading;
-use super::output::Destination;
+use super::output::OutputPath;
 use crate::store::Guard;
 
 /// Trains fastText word vectors on raw text
@@ -16,7 +16,7 @@ pub struct Vectors {
     inputs: Vec<OsString>,
     /// The .vec file to write
     #[arg(short, long, value_name = "FILE")]
-    output: Destination,
+    output: OutputPath,
     #[command(flatten)]
     skipgram: SkipgramFlags,
     #[command(flatten)]

@@ -86,7 +86,7 @@ pub struct Testing {
 const TOP_FEATURES: usize = 10;
 
 /// Turns predictions into verdicts.
-struct Judge<'a> {
+struct VerdictRecorder<'a> {
     test: &'a Dataset,
     min_confidence: f64,
     /// By the classifier's class, its index in the outcome's labels; and the other way round.
@@ -95,7 +95,7 @@ struct Judge<'a> {
     majority: usize,
 }
 
-impl Judge<'_> {
+impl VerdictRecorder<'_> {
     /// The probability of a label and how many are likelier, with the classifier's own choice first.
     fn standing(&self, place: usize, prediction: &Prediction) -> (f64, usize) {
         let Some(&own) = self.classes.get(&place) else { return (0.0, usize::MAX) };
@@ -180,7 +180,7 @@ impl Outcome {
                 labels.push(label.clone());
             }
         }
-        let judge = Judge {
+        let recorder = VerdictRecorder {
             test,
             min_confidence: testing.min_confidence,
             classes: places.iter().copied().zip(0..).collect(),
@@ -195,7 +195,7 @@ impl Outcome {
         let mut is_judged = vec![false; test.metadata.len()];
         testing.predict(&predictor, test, |document, prediction| {
             is_judged[document] = true;
-            judge.record(document, prediction, &mut outcome);
+            recorder.record(document, prediction, &mut outcome);
         })?;
 
         if testing.keeps_ids {
@@ -212,7 +212,7 @@ impl Outcome {
             }
             // An author's verdict is no one document's.
             if !testing.by_author {
-                outcome.mistakes = outcome.worst_mistakes(test, &mut predictor, &judge.places)?;
+                outcome.mistakes = outcome.worst_mistakes(test, &mut predictor, &recorder.places)?;
             }
         }
         Ok(outcome)

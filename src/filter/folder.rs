@@ -11,7 +11,7 @@ use super::job::Summary;
 use super::layout::{Kept, Layout};
 use super::receipt::{Identity, RECEIPTS, Receipt};
 use super::rows::Notation;
-use super::run::{Ending, Plan};
+use super::run::{Ending, ShardPlan};
 use super::split::ByLabel;
 use super::writer::Writer;
 use crate::corpus::{Format, Shard};
@@ -34,7 +34,7 @@ pub(super) struct OutputFolder {
 }
 
 /// A table of results has the shard's name too, with its own format before any compression.
-fn output_name(shard: &Shard, plan: &Plan) -> PathBuf {
+fn output_name(shard: &Shard, plan: &ShardPlan) -> PathBuf {
     let name = shard.relative_path();
     let format = if plan.notation == Notation::Json { Format::Jsonl } else { Format::Tsv };
     if plan.options.annotate.is_some() || Format::of_path(name) == Some(format) {
@@ -55,7 +55,7 @@ impl OutputFolder {
         labels: Option<Vec<String>>,
         identity: Identity,
         guard: Guard,
-        plan: &Plan,
+        plan: &ShardPlan,
     ) -> Result<Self> {
         guard.check_folder(&path)?;
         let names = Vec::from_iter(plan.shards.iter().map(|shard| output_name(shard, plan)));
@@ -83,7 +83,7 @@ impl OutputFolder {
     }
 
     /// The shards that are not finished. The others are added to the summary.
-    pub fn pending(&self, plan: &Plan, summary: &mut Summary) -> Result<Vec<usize>> {
+    pub fn pending(&self, plan: &ShardPlan, summary: &mut Summary) -> Result<Vec<usize>> {
         let finished: Vec<_> =
             self.names.par_iter().zip(&plan.shards).map(|(name, shard)| self.finished(name, shard)).collect();
         let mut pending = Vec::new();
@@ -115,7 +115,7 @@ impl OutputFolder {
         Ok((is_unchanged && receipt.is_finished && existing.len() == outputs.len()).then_some(receipt))
     }
 
-    pub fn shard_output<'a>(&'a self, plan: &'a Plan, shard: usize) -> ShardOutput<'a> {
+    pub fn shard_output<'a>(&'a self, plan: &'a ShardPlan, shard: usize) -> ShardOutput<'a> {
         ShardOutput {
             folder: self,
             plan,
@@ -126,7 +126,7 @@ impl OutputFolder {
         }
     }
 
-    fn create(&self, path: &Path, layout: &Arc<Layout>, plan: &Plan) -> Result<Writer> {
+    fn create(&self, path: &Path, layout: &Arc<Layout>, plan: &ShardPlan) -> Result<Writer> {
         create_folder(path.parent().unwrap_or(&self.path))?;
         Writer::new(self.guard.create(path)?, layout.clone(), plan)
     }
@@ -156,7 +156,7 @@ fn commit_all(writers: impl Iterator<Item = Result<Writer>>) -> Result<()> {
 /// The results of one shard, on their way into a folder.
 pub(super) struct ShardOutput<'a> {
     folder: &'a OutputFolder,
-    plan: &'a Plan<'a>,
+    plan: &'a ShardPlan<'a>,
     shard: usize,
     writer: Option<Writer>,
     /// Split results wait here, so that few files are open at a time.

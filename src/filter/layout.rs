@@ -8,7 +8,7 @@ use crate::corpus::{Batch, Document, FigureKind, Shape, split_ending};
 use crate::error::{Error, Result, ensure};
 
 /// The name and kind of each figure.
-pub(super) type Figures = [(String, FigureKind)];
+pub(super) type FigureColumns = [(String, FigureKind)];
 
 pub(super) struct Layout {
     /// Nothing for a table of results.
@@ -19,13 +19,13 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn of_table(notation: Notation, figures: &Figures) -> Self {
+    pub fn of_table(notation: Notation, figures: &FigureColumns) -> Self {
         let names = ["id"].into_iter().chain(figures.iter().map(|(name, _)| &**name));
         Self { shape: None, table: Table::new(notation, names), joint: Vec::new() }
     }
 
     /// The figures go under `field`. `input` is for messages.
-    pub fn of_records(shape: Arc<Shape>, field: &str, figures: &Figures, input: &str) -> Result<Self> {
+    pub fn of_records(shape: Arc<Shape>, field: &str, figures: &FigureColumns, input: &str) -> Result<Self> {
         let check_unused = |name: &str, is_used: bool| {
             let error = || Error::in_file(input, format_args!("{input} already has the column {name:?}"));
             ensure!(!is_used, error().with_advice("name another with `field`"));

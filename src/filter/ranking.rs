@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::run::{Piece, Place, Plan};
+use super::run::{Piece, Place, ShardPlan};
 use crate::corpus::Batch;
 use crate::error::Result;
 use crate::lm::perplexity;
@@ -18,7 +18,7 @@ const DIGIT_BITS: u32 = 16;
 /// A document's row.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Figures {
+pub(super) struct DocumentFigures {
     pub log10: f64,
     pub tokens: u64,
     pub oov: u64,
@@ -26,7 +26,7 @@ pub(super) struct Figures {
     pub difference: f64,
 }
 
-impl Figures {
+impl DocumentFigures {
     pub fn perplexity(&self) -> f64 {
         perplexity(self.log10, self.tokens)
     }
@@ -49,21 +49,21 @@ pub(super) struct Ranking {
     /// The index of each shard's first document, and then the number of all.
     starts: Vec<u64>,
     /// The figures and the index of the worst document that is kept. Of equals, the earlier is the better.
-    last_kept: Option<(Figures, u64)>,
+    last_kept: Option<(DocumentFigures, u64)>,
 }
 
 impl Ranking {
     /// Scores every shard, with one of `scorers` on each thread.
     pub fn new<S: Send>(
-        plan: &Plan,
+        plan: &ShardPlan,
         share: f64,
         limits: &Limits,
         scorers: &mut [S],
-        score: impl Fn(&mut S, &Batch, Place) -> Result<Vec<Figures>> + Sync,
+        score: impl Fn(&mut S, &Batch, Place) -> Result<Vec<DocumentFigures>> + Sync,
     ) -> Result<Self> {
         let scratch = Scratch::new(&Limits { memory: Some(MEMORY_BYTES), ..limits.clone() })?;
         let all = Mutex::new((SpillWriter::new(&scratch), vec![0]));
-        let keep = |part: Option<Vec<Figures>>| {
+        let keep = |part: Option<Vec<DocumentFigures>>| {
             let (figures, starts) = &mut *lock(&all);
             match part {
                 Some(part) => figures.extend(&part),
@@ -75,7 +75,7 @@ impl Ranking {
             (0..plan.shards.len()).map(|shard| Lane { source: Box::new(plan.read(shard)), sink: Box::new(keep) });
         parallel::in_lanes(lanes, Turns::InOrder, scorers, |scorer, piece| match piece {
             Piece::Documents(batch, place, _) => {
-                Ok((Some(score(scorer, &batch, place)?), batch.len() * size_of::<Figures>()))
+                Ok((Some(score(scorer, &batch, place)?), batch.len() * size_of::<DocumentFigures>()))
             }
             Piece::End(_) => Ok((None, 0)),
         })?;
@@ -91,7 +91,7 @@ impl Ranking {
     }
 
     /// The figures of a batch that is read again, for those of its documents that are kept.
-    pub fn kept(&self, batch: &Batch, place: Place) -> Result<Vec<Option<Figures>>> {
+    pub fn kept(&self, batch: &Batch, place: Place) -> Result<Vec<Option<DocumentFigures>>> {
         let start = self.starts[place.shard] + place.document;
         let end = start + batch.len() as u64;
         if let Some(new) = batch.documents().last().filter(|_| end > self.starts[place.shard + 1]) {
@@ -99,17 +99,17 @@ impl Ranking {
         }
         let last_kept = self.last_kept.map(|(figures, index)| (figures.key(), index));
         let mut copy = Vec::new();
-        let all = self.figures.slice::<Figures>(start as usize..end as usize, &mut copy)?.iter().zip(start..);
+        let all = self.figures.slice::<DocumentFigures>(start as usize..end as usize, &mut copy)?.iter().zip(start..);
         Ok(all.map(|(figures, index)| (Some((figures.key(), index)) <= last_kept).then_some(*figures)).collect())
     }
 }
 
 /// The document with this rank from 1, with its index. Each pass settles one more digit of its key.
-fn select(figures: &SpillBuffer, mut rank: u64) -> Result<Option<(Figures, u64)>> {
+fn select(figures: &SpillBuffer, mut rank: u64) -> Result<Option<(DocumentFigures, u64)>> {
     if rank == 0 {
         return Ok(None);
     }
-    let for_each = |visit: &mut dyn FnMut(&Figures)| -> Result<()> {
+    let for_each = |visit: &mut dyn FnMut(&DocumentFigures)| -> Result<()> {
         parallel::check_interrupt()?;
         figures.pages().try_for_each(|page| page.map(|page| page.iter().for_each(&mut *visit)))
     };
@@ -151,7 +151,7 @@ mod tests {
         let differences = Vec::from_iter((0..3000).map(|_| f64::from(random.i32(-300..300)) / 7.0));
         let mut writer = SpillWriter::new(&Scratch::new(&Limits::default()).unwrap());
         for &difference in &differences {
-            writer.push(Figures { difference, ..Figures::zeroed() });
+            writer.push(DocumentFigures { difference, ..DocumentFigures::zeroed() });
         }
         let figures = writer.finish().unwrap();
         let mut sorted = Vec::from_iter(0..3000_u64);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::rows::Notation;
-use super::run::{Plan, Task};
+use super::run::{ShardPlan, Task};
 use super::split::folder_name;
 use crate::corpus::Shard;
 use crate::error::{Context, Result};
@@ -29,7 +29,7 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub fn new(task: &Task, plan: &Plan, split: bool) -> Result<Self> {
+    pub fn new(task: &Task, plan: &ShardPlan, split: bool) -> Result<Self> {
         let is_json = plan.notation == Notation::Json;
         let settings = format!("{:?}", (&task.settings, &task.figures, &plan.options, is_json, split));
         let mut shards = None;

@@ -40,7 +40,7 @@ pub(super) struct Place {
 }
 
 /// What all threads share.
-pub(super) struct Plan<'a> {
+pub(super) struct ShardPlan<'a> {
     pub shards: Vec<Shard>,
     pub options: Options,
     pub figures: Vec<(String, FigureKind)>,
@@ -51,7 +51,7 @@ pub(super) struct Plan<'a> {
 
 /// A job that has been checked.
 pub(super) struct Run<'a> {
-    pub plan: Plan<'a>,
+    pub plan: ShardPlan<'a>,
     /// The shards that are still to be done.
     pub pending: Vec<usize>,
     target: Target,
@@ -95,7 +95,7 @@ impl<'a> Run<'a> {
         };
         let mut pending = Vec::from_iter(0..shards.len());
         let mut summary = Summary::default();
-        let plan = Plan { shards, options, figures: task.figures.clone(), notation, observer };
+        let plan = ShardPlan { shards, options, figures: task.figures.clone(), notation, observer };
         let target = match destination {
             Destination::Single(output) => Target::Single(Box::new(SingleOutput::new(output).into())),
             Destination::Folder { path, split } => {
@@ -157,7 +157,7 @@ impl<'a> Run<'a> {
 }
 
 impl Target {
-    fn sink<'s>(&'s self, plan: &'s Plan, shard: usize) -> Box<dyn FnMut(Piece<Kept>) -> Result<()> + Send + 's> {
+    fn sink<'s>(&'s self, plan: &'s ShardPlan, shard: usize) -> Box<dyn FnMut(Piece<Kept>) -> Result<()> + Send + 's> {
         match self {
             Self::Single(output) => {
                 let name = plan.shards[shard].name();
@@ -181,7 +181,7 @@ impl Target {
     }
 }
 
-impl Plan<'_> {
+impl ShardPlan<'_> {
     /// Whole files have no shape of their own.
     fn layout(&self, shape: Option<&Arc<Shape>>, input: &str) -> Result<Arc<Layout>> {
         let layout = match &self.options.annotate {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::job::{Event, Job, Summary};
 use super::layout::Results;
-use super::ranking::{Figures, Ranking};
+use super::ranking::{DocumentFigures, Ranking};
 use super::run::{Place, Run, Task, Worker};
 use crate::corpus::{Batch, FigureKind};
 use crate::error::{Error, Result, ensure};
@@ -92,7 +92,12 @@ impl<'a> Scoring<'a> {
         }
     }
 
-    fn add_documents(&self, batch: &Batch, figures: impl IntoIterator<Item = Option<Figures>>, results: &mut Results) {
+    fn add_documents(
+        &self,
+        batch: &Batch,
+        figures: impl IntoIterator<Item = Option<DocumentFigures>>,
+        results: &mut Results,
+    ) {
         for (document, figures) in batch.documents().zip(figures) {
             let Some(figures) = figures else { continue };
             let perplexity = figures.perplexity();
@@ -111,12 +116,12 @@ impl<'a> Scoring<'a> {
 }
 
 /// What a diagnosis goes by: the start of the first shard that is scored, and the totals of all.
-struct Evidence {
+struct DiagnosisInput {
     first_shard: usize,
     seen: Mutex<(Score, Sample)>,
 }
 
-impl Evidence {
+impl DiagnosisInput {
     fn add(&self, batch: &Batch, place: Place, total: Score) {
         let (all, sample) = &mut *lock(&self.seen);
         *all += total;
@@ -129,7 +134,7 @@ impl Evidence {
 /// One thread's means of scoring.
 struct Scorers<'a> {
     scoring: &'a Scoring<'a>,
-    evidence: &'a Evidence,
+    diagnosis_input: &'a DiagnosisInput,
     /// A short corpus never reaches most threads, so each makes it when it needs one.
     scorer: Option<DifferenceScorer<'a>>,
 }
@@ -143,10 +148,11 @@ impl<'a> Scorers<'a> {
         Ok(self.scorer.as_mut().expect("it was just made"))
     }
 
-    fn figures(&mut self, batch: &Batch, place: Place) -> Result<Vec<Figures>> {
+    fn figures(&mut self, batch: &Batch, place: Place) -> Result<Vec<DocumentFigures>> {
         let scores = self.scorer()?.score_all(batch.texts())?;
-        self.evidence.add(batch, place, scores.iter().map(|&(score, _)| score).sum());
-        let figures = |(Score { log10, tokens, oov, .. }, difference)| Figures { log10, tokens, oov, difference };
+        self.diagnosis_input.add(batch, place, scores.iter().map(|&(score, _)| score).sum());
+        let figures =
+            |(Score { log10, tokens, oov, .. }, difference)| DocumentFigures { log10, tokens, oov, difference };
         Ok(scores.into_iter().map(figures).collect())
     }
 
@@ -161,7 +167,7 @@ impl<'a> Scorers<'a> {
                 total += Score::of(&[token]);
             }
         }
-        self.evidence.add(batch, place, total);
+        self.diagnosis_input.add(batch, place, total);
         self.scoring.model.check()
     }
 }
@@ -173,10 +179,10 @@ impl Job<'_> {
         let observer = self.observer;
         let run = Run::new(self, scoring.task())?;
         let first_shard = run.pending.first().copied().unwrap_or(0);
-        let evidence = Evidence { first_shard, seen: Mutex::default() };
-        let outcome = score(run, scoring, &evidence);
+        let diagnosis_input = DiagnosisInput { first_shard, seen: Mutex::default() };
+        let outcome = score(run, scoring, &diagnosis_input);
         // Also when `head` has closed the output, which is how people take a first look.
-        let (total, sample) = &*lock(&evidence.seen);
+        let (total, sample) = &*lock(&diagnosis_input.seen);
         if let Some(diagnosis) = scoring.model.check().ok().and_then(|()| scoring.model.diagnose(*total, sample)) {
             observer(Event::Diagnosis(&diagnosis));
         }
@@ -184,8 +190,8 @@ impl Job<'_> {
     }
 }
 
-fn score(run: Run, scoring: &Scoring, evidence: &Evidence) -> Result<Summary> {
-    let new_scorers = || Scorers { scoring, evidence, scorer: None };
+fn score(run: Run, scoring: &Scoring, diagnosis_input: &DiagnosisInput) -> Result<Summary> {
+    let new_scorers = || Scorers { scoring, diagnosis_input, scorer: None };
     let Some(share) = scoring.keep.filter(|_| !run.pending.is_empty()) else {
         return run.finish(|| -> Worker {
             let mut scorers = new_scorers();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::layout::Layout;
-use super::run::Plan;
+use super::run::ShardPlan;
 use crate::corpus::{Format, harmless};
 #[cfg(feature = "parquet")]
 use crate::corpus::{ParquetWriter, Shape};
@@ -29,7 +29,7 @@ enum Target {
 
 impl Writer {
     #[cfg_attr(not(feature = "parquet"), expect(unused_variables, reason = "only Parquet has a schema to write"))]
-    pub fn new(output: Output, layout: Arc<Layout>, plan: &Plan) -> Result<Self> {
+    pub fn new(output: Output, layout: Arc<Layout>, plan: &ShardPlan) -> Result<Self> {
         let escapes_controls = output.is_terminal();
         let target = match layout.shape.as_deref() {
             #[cfg(feature = "parquet")]
@@ -95,7 +95,7 @@ impl SingleOutput {
         Self { waiting: Some(output), writer: None, spare_layout: None }
     }
 
-    pub fn write(&mut self, documents: &[u8], layout: &Arc<Layout>, input: &str, plan: &Plan) -> Result<()> {
+    pub fn write(&mut self, documents: &[u8], layout: &Arc<Layout>, input: &str, plan: &ShardPlan) -> Result<()> {
         if let Some(output) = self.waiting.take() {
             check_name(&output, layout, input)?;
             self.writer = Some((Writer::new(output, layout.clone(), plan)?, input.into()));
@@ -110,7 +110,7 @@ impl SingleOutput {
         writer.write(documents)
     }
 
-    pub fn commit(self, plan: &Plan) -> Result<()> {
+    pub fn commit(self, plan: &ShardPlan) -> Result<()> {
         match (self.writer, self.waiting, self.spare_layout) {
             (Some((writer, _)), ..) => writer.commit(),
             (None, Some(output), Some(layout)) => Writer::new(output, layout, plan)?.commit(),

@@ -1,6 +1,6 @@
 //! Sums of rows. Whole numbers add exactly, so a sum does not depend on the order of its rows.
 
-use super::rows::{CHECK_BYTES, COUNT_BITS, LANES, MAX_SHIFT, ROOT, Rows, SHIFT_BITS, ZEROS, read, read_u64};
+use super::rows::{CHECK_BYTES, COUNT_BITS, FusedRows, LANES, MAX_SHIFT, ROOT, SHIFT_BITS, ZEROS, read, read_u64};
 use crate::cpu::{prefetch, with_avx2};
 
 /// Rows that are added at a time: few enough that they stay in the cache.
@@ -14,7 +14,7 @@ const PAIRS_PER_GROUP: usize = 4;
 
 /// One thread's running sum.
 pub(super) struct RowAdder<'a> {
-    rows: &'a Rows,
+    rows: &'a FusedRows,
     /// The sum of the last `count` rows, by class. What lies past the last class means nothing.
     sums: Vec<i32>,
     count: usize,
@@ -50,7 +50,7 @@ impl Waiting {
 }
 
 impl<'a> RowAdder<'a> {
-    pub fn new(rows: &'a Rows) -> Self {
+    pub fn new(rows: &'a FusedRows) -> Self {
         Self {
             rows,
             sums: vec![0; rows.shape.classes.next_multiple_of(256) + 1],
@@ -111,7 +111,7 @@ impl<'a> RowAdder<'a> {
 
     /// Visits short rows by where they start among the slots.
     #[inline(always)]
-    fn for_each_short(rows: &Rows, ids: &[u32], count: usize, mut visit: impl FnMut(&[u8], usize)) {
+    fn for_each_short(rows: &FusedRows, ids: &[u32], count: usize, mut visit: impl FnMut(&[u8], usize)) {
         let (slots, slot_bytes) = (&rows.slots[..], rows.shape.slot_bytes());
         let ahead = ids.get(PREFETCH_DISTANCE..).unwrap_or_default();
         let (most, last) = ids[..count].split_at(count.min(ahead.len()));

@@ -3,7 +3,7 @@
 //! Leaving a term out adds its square to the squared error of a document's logits, as often as its n-gram occurs. That
 //! is its *worth*, and a term is kept if that covers its bytes at some *price*.
 
-use super::rows::Shape;
+use super::rows::RowShape;
 use super::terms::Terms;
 use super::{Finder, Growth, IndexBuilder, NgramIndex};
 use crate::corpus::{Batch, Batches};
@@ -84,7 +84,7 @@ impl Usage {
     }
 
     fn for_each_ngram(&self, terms: &Terms, mut visit: impl FnMut(&[u32], &[(u16, f32)], Worth)) -> Result<()> {
-        let shape = Shape { classes: terms.classes(), id_bytes: 0, header_bytes: 0 };
+        let shape = RowShape { classes: terms.classes(), id_bytes: 0, header_bytes: 0 };
         let mut rates = self.0.iter();
         terms.for_each_ngram(|ngram, weights| {
             let rate = rates.next().copied().unwrap_or(0.0);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::{EitherOrBoth, Itertools};
 
-use super::rows::{self, COUNT_BITS, MAX_SHIFT, PADDING, SHIFT_BITS, Shape, ZEROS};
+use super::rows::{self, COUNT_BITS, MAX_SHIFT, PADDING, RowShape, SHIFT_BITS, ZEROS};
 use crate::error::{Error, Result, ensure};
 use crate::store::{Scratch, SpillBuffer, SpillWriter};
 
@@ -23,7 +23,7 @@ struct Parent {
 /// Keeps the last row that was written to each of a few *places*. Short rows are written as dense ones, to be moved into
 /// their slots later.
 pub(super) struct RowWriter {
-    shape: Shape,
+    shape: RowShape,
     /// A row with more is dense.
     max_pairs: usize,
     steps_per_unit: f32,
@@ -36,7 +36,7 @@ pub(super) struct RowWriter {
 
 impl RowWriter {
     /// `step` is what one unit of a stored weight is worth. Place 0 has a row of zeros.
-    pub fn new(shape: Shape, max_pairs: usize, step: f32, places: usize, scratch: &Arc<Scratch>) -> Self {
+    pub fn new(shape: RowShape, max_pairs: usize, step: f32, places: usize, scratch: &Arc<Scratch>) -> Self {
         let zeros = Parent { dense: ZEROS as usize, weights: vec![0.0; shape.classes], ..Parent::default() };
         let mut writer = Self {
             shape,

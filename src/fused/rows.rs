@@ -41,14 +41,14 @@ pub(super) fn sparse_id(offset: usize) -> u32 {
 
 /// The sizes of things in one table.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Shape {
+pub(super) struct RowShape {
     pub classes: usize,
     /// Both are 0 if rows are short.
     pub id_bytes: usize,
     pub header_bytes: usize,
 }
 
-impl Shape {
+impl RowShape {
     pub fn is_short(self) -> bool {
         self.classes <= LANES
     }
@@ -79,15 +79,15 @@ impl Shape {
 }
 
 /// They may be damaged. An id that points outside them adds nothing.
-pub(super) struct Rows {
-    pub shape: Shape,
+pub(super) struct FusedRows {
+    pub shape: RowShape,
     pub pilots: Array<u16>,
     pub slots: Array<u8>,
     pub dense: Array<u8>,
     pub sparse: Array<u8>,
 }
 
-impl Rows {
+impl FusedRows {
     /// The first included.
     pub fn slot_count(&self) -> usize {
         self.slots.len().saturating_sub(PADDING) / self.shape.slot_bytes()

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::max_length;
-use super::rows::{Rows, Shape};
+use super::rows::{FusedRows, RowShape};
 use crate::error::{Result, ensure};
 use crate::store::{ModelFile, Section};
 use crate::text::Preprocessing;
@@ -28,7 +28,7 @@ pub(crate) struct SavedTable {
     pub(super) growth: Growth,
     /// If so, the longest n-gram at a position is all that needs finding. Otherwise the table is smaller.
     pub(super) includes_suffixes: bool,
-    pub(super) shape: Shape,
+    pub(super) shape: RowShape,
     pub(super) pilots: Section,
     pub(super) slots: Section,
     pub(super) dense: Section,
@@ -37,12 +37,12 @@ pub(crate) struct SavedTable {
 
 pub(crate) struct Table {
     pub(super) saved: SavedTable,
-    pub(super) rows: Rows,
+    pub(super) rows: FusedRows,
 }
 
 impl Table {
     pub fn open(file: &ModelFile, saved: &SavedTable, classes: usize) -> Result<Self> {
-        let rows = Rows {
+        let rows = FusedRows {
             shape: saved.shape,
             pilots: file.array(saved.pilots)?,
             slots: file.array(saved.slots)?,

@@ -15,7 +15,7 @@ use crate::text::{BEGIN, END, Hashed, Interner, Preprocessing, UNKNOWN};
 const SHARDS: usize = 61;
 const CLASS_BITS: u32 = u16::BITS;
 
-pub(super) type Symbols = SmallVec<[u32; 6]>;
+pub(super) type NgramSymbols = SmallVec<[u32; 6]>;
 
 /// From the top: each symbol plus one, the last first; zeros; and the class.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -30,8 +30,8 @@ impl Term {
         self.key >> CLASS_BITS
     }
 
-    fn symbols(&self, bits: u32) -> Symbols {
-        let mut symbols = Symbols::new();
+    fn symbols(&self, bits: u32) -> NgramSymbols {
+        let mut symbols = NgramSymbols::new();
         let mut key = self.ngram() << CLASS_BITS;
         while key != 0 {
             symbols.push((key >> (u128::BITS - bits)) as u32 - 1);
@@ -203,7 +203,7 @@ impl Terms {
     }
 
     /// An n-gram as the table knows it.
-    pub(super) fn hashed(&self, ngram: &[u32]) -> Symbols {
+    pub(super) fn hashed(&self, ngram: &[u32]) -> NgramSymbols {
         ngram.iter().map(|&symbol| self.hashes[symbol as usize]).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use super::pruning::{Price, Usage};
 use super::row_writer::RowWriter;
-use super::rows::{CHECK_BYTES, PADDING, Shape};
-use super::terms::{Symbols, Terms};
+use super::rows::{CHECK_BYTES, PADDING, RowShape};
+use super::terms::{NgramSymbols, Terms};
 use super::{IndexBuilder, SavedTable, max_length};
 use crate::error::Result;
 use crate::store::{ModelWriter, SpillBuffer};
@@ -31,7 +31,7 @@ pub(crate) struct Draft<'a> {
     order: usize,
     step: f32,
     includes_suffixes: bool,
-    shape: Shape,
+    shape: RowShape,
     pilots: Vec<u16>,
     slots: Vec<u8>,
     /// The dense rows and the sparse ones. None if rows are short.
@@ -82,13 +82,13 @@ struct NgramWriter<'a> {
     index: IndexBuilder,
     max_id: u32,
     /// The last n-gram and those of its suffixes that have rows, shortest first.
-    path: Vec<Symbols>,
+    path: Vec<NgramSymbols>,
 }
 
 impl<'a> NgramWriter<'a> {
     fn new(terms: &'a Terms, aim: Aim) -> Self {
         let classes = terms.classes();
-        let mut shape = Shape { classes, id_bytes: 0, header_bytes: 0 };
+        let mut shape = RowShape { classes, id_bytes: 0, header_bytes: 0 };
         // A short row is no larger for it.
         let includes_suffixes = !terms.preprocessing.distinct && (aim == Aim::Speed || shape.is_short());
         if !shape.is_short() {
@@ -117,14 +117,14 @@ impl<'a> NgramWriter<'a> {
             [symbol] if symbol >= END => ROOT,
             [UNKNOWN, END] if !*includes_suffixes => return,
             [_] | [UNKNOWN, END] => NOTHING,
-            _ if *includes_suffixes => ROOT + self.path.last().map_or(0, Symbols::len),
+            _ if *includes_suffixes => ROOT + self.path.last().map_or(0, NgramSymbols::len),
             _ => NOTHING,
         };
         let id = self.rows.write(parent, weights, ROOT + ngram.len(), false);
         self.index.add(&terms.hashed(ngram), id);
         self.max_id = self.max_id.max(id);
         *order = ngram.len().max(*order);
-        self.path.push(Symbols::from_slice(ngram));
+        self.path.push(NgramSymbols::from_slice(ngram));
     }
 
     fn finish(self) -> Result<Draft<'a>> {
@@ -138,7 +138,7 @@ impl<'a> NgramWriter<'a> {
         } else {
             draft.shape.id_bytes = bytes_for(max_id.into());
         }
-        let Shape { classes, id_bytes, .. } = draft.shape;
+        let RowShape { classes, id_bytes, .. } = draft.shape;
         let slot_bytes = draft.shape.slot_bytes();
         let arrangement = index.arrange(EMPTY_SHARE);
         let mut slots = vec![0; (1 + arrangement.slots) * slot_bytes + PADDING];

@@ -1,12 +1,12 @@
 //! The few strongest items of each class, out of many.
 
-pub struct Best {
+pub struct TopItems {
     max_items: usize,
     /// By class, strongest first.
     lists: Vec<Vec<(String, f32)>>,
 }
 
-impl Best {
+impl TopItems {
     pub fn new(classes: usize, max_items: usize) -> Self {
         Self { max_items, lists: vec![Vec::new(); classes] }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Best;
+use super::TopItems;
 use super::matrix::{Cell, Matrix};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl Linear {
     /// its weight there is above its mean weight.
     pub fn top_columns(&self, most: usize, name: impl Fn(usize) -> Option<String>) -> Vec<Vec<(String, f32)>> {
         let classes = self.biases.len();
-        let mut best = Best::new(classes, most);
+        let mut best = TopItems::new(classes, most);
         let mut weights = vec![0.0; classes];
         for column in 0..self.weights.rows() {
             let cells = self.weights.row(column);

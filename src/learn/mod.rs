@@ -20,7 +20,7 @@ mod softmax;
 
 use std::ops::{AddAssign, Mul};
 
-pub use best::Best;
+pub use best::TopItems;
 pub use softmax::{sigmoid, softmax};
 
 use crate::cpu::with_avx2;

@@ -25,7 +25,7 @@ pub struct HeldOutLabel {
     pub truth: Vec<bool>,
 }
 
-pub struct Fitted {
+pub struct LabelCalibration {
     /// By source.
     pub weights: Vec<f64>,
     /// The rest are by label.
@@ -36,13 +36,13 @@ pub struct Fitted {
 }
 
 /// There must be a source.
-pub fn fit(labels: &[HeldOutLabel], sources: usize) -> Fitted {
+pub fn fit(labels: &[HeldOutLabel], sources: usize) -> LabelCalibration {
     // A point is the logarithm of each weight, the shared bias, and then for each label the logarithm of its scale and its
     // own bias. Those of a label move further in a step, which evens out the curvature.
     let stride = (labels.len() as f64).sqrt();
     let unpack = |point: &[f64]| {
         let own = point[sources + 1..].chunks(2);
-        Fitted {
+        LabelCalibration {
             weights: point[..sources].iter().map(|log| log.exp() * USUAL_SLOPE / sources as f64).collect(),
             scales: own.clone().map(|own| (stride * own[0] / 4.0).exp()).collect(),
             biases: own.map(|own| point[sources] + stride * own[1]).collect(),
@@ -71,10 +71,10 @@ pub fn fit(labels: &[HeldOutLabel], sources: usize) -> Fitted {
     let model = unpack(&lbfgs::minimise(start, Stop { iterations: 60, tolerance: 1e-4 }, objective));
     let ranked: Vec<_> = labels.par_iter().enumerate().map(|(index, label)| model.ranked(index, label)).collect();
     let price = best_micro_f1(&ranked) / 2.0;
-    Fitted { thresholds: ranked.iter().map(|documents| threshold(documents, price)).collect(), ..model }
+    LabelCalibration { thresholds: ranked.iter().map(|documents| threshold(documents, price)).collect(), ..model }
 }
 
-impl Fitted {
+impl LabelCalibration {
     fn logits<'a>(&'a self, index: usize, label: &'a HeldOutLabel) -> impl Iterator<Item = (f64, &'a [f32])> {
         label.evidence.chunks(self.weights.len()).map(move |scores| {
             let sum: f64 = scores.iter().zip(&self.weights).map(|(&score, weight)| f64::from(score) * weight).sum();

@@ -7,7 +7,7 @@ use super::pipeline::import::Imported;
 use super::pipeline::listing::Listing;
 use super::pipeline::source::Source;
 use super::pipeline::tree::Tree;
-use super::pipeline::view::View;
+use super::pipeline::view::TreeView;
 use super::preprocessing::Purpose;
 use super::storage::gram::Origin;
 use super::storage::kenlm::{probing, trie};
@@ -87,7 +87,7 @@ impl Loader {
     /// Writes a tree with this loader's vocabulary, size and layout.
     pub(super) fn transform(
         &self,
-        tree: Tree<View>,
+        tree: Tree<TreeView>,
         symbols: Interner,
         origin: Origin,
         output: Output,

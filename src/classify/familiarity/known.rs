@@ -20,12 +20,12 @@ const MIN_RUN: usize = 4;
 
 /// A document as symbol ids, with its sentence marks.
 #[derive(Clone, Copy)]
-pub(super) struct Symbols<'a> {
+pub(super) struct DocumentSymbols<'a> {
     pub characters: &'a [u32],
     pub words: &'a [u32],
 }
 
-impl Symbols<'_> {
+impl DocumentSymbols<'_> {
     /// The characters without the outer marks.
     fn inner(&self) -> &[u32] {
         self.characters.get(1..self.characters.len().saturating_sub(1)).unwrap_or_default()
@@ -58,9 +58,9 @@ pub(super) struct Hits {
 
 /// Where each class's filter starts among the blocks, and where the last one ends.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Layout(Vec<usize>);
+pub(super) struct FilterLayout(Vec<usize>);
 
-impl Layout {
+impl FilterLayout {
     /// From the number of characters that each class will be given.
     pub fn new(sizes: impl Iterator<Item = usize>) -> Self {
         let mut bounds = vec![0];
@@ -89,7 +89,7 @@ impl Layout {
 
     /// The hits among n-grams, and among words. What only repeats the last symbol or two is never a hit, or a run of
     /// one character would seem the most familiar text of all.
-    pub fn hits(&self, blocks: &[u64], class: usize, text: Symbols) -> [Hits; 2] {
+    pub fn hits(&self, blocks: &[u64], class: usize, text: DocumentSymbols) -> [Hits; 2] {
         let filter = &blocks[self.0[class]..self.0[class + 1]];
         let ngrams = || {
             let characters = text.inner();
@@ -192,10 +192,10 @@ mod tests {
 
     /// The hits of one text under two classes, of which the first has met another.
     fn hits(met: &[u32], text: &[u32]) -> [[Hits; 2]; 2] {
-        let layout = Layout::new([met.len(); 2].into_iter());
+        let layout = FilterLayout::new([met.len(); 2].into_iter());
         let mut blocks = vec![0; layout.blocks()];
-        layout.insert(&mut blocks, 0, &Symbols { characters: met, words: met }.keys(usize::MAX).collect_vec());
-        [0, 1].map(|class| layout.hits(&blocks, class, Symbols { characters: text, words: text }))
+        layout.insert(&mut blocks, 0, &DocumentSymbols { characters: met, words: met }.keys(usize::MAX).collect_vec());
+        [0, 1].map(|class| layout.hits(&blocks, class, DocumentSymbols { characters: text, words: text }))
     }
 
     #[test]

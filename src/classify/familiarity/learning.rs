@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, izip};
 
-use super::known::{Layout, Symbols};
+use super::known::{DocumentSymbols, FilterLayout};
 use super::norms::{Norms, Observation};
 use super::{Parameters, SavedFamiliarity, Source};
 use crate::classify::Dataset;
@@ -84,25 +84,26 @@ fn reading(view: View, tables: &[Preprocessing]) -> (Preprocessing, Source) {
 }
 
 /// One thread's means of reading documents as characters and as words.
-struct Reader([(Encoder<Hashed>, Encoded); 2]);
+struct SymbolReader([(Encoder<Hashed>, Encoded); 2]);
 
-impl Reader {
+impl SymbolReader {
     fn new(readings: &[Preprocessing; 2]) -> Self {
         Self(readings.each_ref().map(|reading| (Encoder::new(reading, Hashed), Encoded::default())))
     }
 
-    fn read(&mut self, batch: &Batch) -> impl Iterator<Item = Symbols<'_>> {
+    fn read(&mut self, batch: &Batch) -> impl Iterator<Item = DocumentSymbols<'_>> {
         for (encoder, text) in &mut self.0 {
             text.fill(encoder, batch.texts());
         }
         let [(_, characters), (_, words)] = &self.0;
-        (0..batch.len()).map(|index| Symbols { characters: characters.document(index), words: words.document(index) })
+        (0..batch.len())
+            .map(|index| DocumentSymbols { characters: characters.document(index), words: words.document(index) })
     }
 }
 
 /// The filters of each fold's own documents. Those of several folds are their union.
 struct FoldFilters {
-    layout: Layout,
+    layout: FilterLayout,
     by_fold: Vec<Vec<u64>>,
 }
 
@@ -121,10 +122,10 @@ impl FoldFilters {
         chosen.sort_unstable();
 
         let sample = data.select(|index, _| chosen.binary_search(&index).is_ok());
-        let layout = Layout::new(characters_by_class(&sample, readings)?.into_iter());
+        let layout = FilterLayout::new(characters_by_class(&sample, readings)?.into_iter());
         let folds = 1 + usize::from(hold_out.folds.iter().copied().max().unwrap_or(0));
         let mut by_fold = vec![vec![0; layout.blocks()]; folds];
-        let find_keys = |reader: &mut Reader, batch: Batch| {
+        let find_keys = |reader: &mut SymbolReader, batch: Batch| {
             let indices = batch.lines_and_texts().map(|(line, _)| chosen[line as usize]);
             let keys = reader.read(&batch).map(|text| text.keys(MAX_DOCUMENT_CHARACTERS).collect_vec());
             Ok(indices.zip(keys).collect_vec())
@@ -139,7 +140,12 @@ impl FoldFilters {
             }
             Ok(())
         };
-        parallel::in_order(sample.batches(), &mut parallel::per_thread(|| Reader::new(readings)), find_keys, insert)?;
+        parallel::in_order(
+            sample.batches(),
+            &mut parallel::per_thread(|| SymbolReader::new(readings)),
+            find_keys,
+            insert,
+        )?;
         Ok(Self { layout, by_fold })
     }
 
@@ -156,8 +162,8 @@ impl FoldFilters {
 
 /// How many characters each class's filter will be given.
 fn characters_by_class(sample: &Dataset, readings: &[Preprocessing; 2]) -> Result<Vec<usize>> {
-    let measure = |reader: &mut Reader, batch: Batch| Ok(reader.read(&batch).map(|text| text.len()).collect());
-    let lengths = parallel::concat(sample.batches(), || Reader::new(readings), measure)?;
+    let measure = |reader: &mut SymbolReader, batch: Batch| Ok(reader.read(&batch).map(|text| text.len()).collect());
+    let lengths = parallel::concat(sample.batches(), || SymbolReader::new(readings), measure)?;
     let mut counts = vec![0; sample.labels.len()];
     for (metadata, length) in sample.metadata.iter().zip(lengths) {
         counts[usize::from(metadata.class)] += length.min(MAX_DOCUMENT_CHARACTERS);
@@ -167,7 +173,7 @@ fn characters_by_class(sample: &Dataset, readings: &[Preprocessing; 2]) -> Resul
 
 struct Observer<'a> {
     readings: &'a [Preprocessing; 2],
-    layout: &'a Layout,
+    layout: &'a FilterLayout,
     filters: &'a [u64],
 }
 
@@ -181,7 +187,7 @@ impl Observer<'_> {
         let with_winners = corpus.map_ok(|batch| (winners.by_ref().take(batch.len()).collect_vec(), batch));
         parallel::concat(
             with_winners,
-            || Reader::new(self.readings),
+            || SymbolReader::new(self.readings),
             |reader, (classes, batch)| {
                 let texts = classes.into_iter().zip(reader.read(&batch));
                 Ok(texts.map(|(class, text)| Observation::new(self.layout, self.filters, class, text)).collect())

@@ -9,7 +9,7 @@ mod norms;
 
 use serde::{Deserialize, Serialize};
 
-use self::known::{Layout, Symbols};
+use self::known::{DocumentSymbols, FilterLayout};
 pub(super) use self::learning::HeldOutEvidence;
 use self::norms::{Norms, Observation};
 use super::caution::{Caution, Circumstances, Doubt};
@@ -40,7 +40,7 @@ enum Source {
 
 #[derive(Serialize, Deserialize)]
 struct Parameters {
-    layout: Layout,
+    layout: FilterLayout,
     norms: Norms,
     caution: Caution,
 }
@@ -124,7 +124,7 @@ impl FamiliarityScorer<'_> {
             Reader::Table(index) => fused.text(*index).document(document),
             Reader::Own(_, text) => text.document(document),
         });
-        let observation = Observation::new(layout, filters, favoured, Symbols { characters, words });
+        let observation = Observation::new(layout, filters, favoured, DocumentSymbols { characters, words });
         let fit = norms.fit(&observation);
         Assessment {
             winner,
@@ -136,7 +136,7 @@ impl FamiliarityScorer<'_> {
 }
 
 impl Observation {
-    fn new(layout: &Layout, filters: &[u64], class: usize, text: Symbols) -> Self {
+    fn new(layout: &FilterLayout, filters: &[u64], class: usize, text: DocumentSymbols) -> Self {
         Self { class, length: text.len(), is_run: text.is_run(), hits: layout.hits(filters, class, text) }
     }
 }

@@ -189,14 +189,14 @@ impl Attribution for ByPosition<'_, '_> {
 
 /// All that is kept, besides the tables, of a member that lives only there.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Summary {
+pub(crate) struct FusedSummary {
     name: String,
     description: Vec<(String, String)>,
     /// By class, strongest first.
     top_ngrams: Section,
 }
 
-impl Summary {
+impl FusedSummary {
     pub fn save(
         name: String,
         description: Vec<(String, String)>,
@@ -220,7 +220,7 @@ impl Summary {
 }
 
 struct FusedMember {
-    summary: Summary,
+    summary: FusedSummary,
     file: ModelFile,
 }
 

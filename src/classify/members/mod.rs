@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::attribution::{Attribution, Undivided};
-use self::fusion::{Fusion, Summary};
+use self::fusion::{FusedSummary, Fusion};
 use crate::classify::dataset::Dataset;
 use crate::classify::fitting::folds::HoldOut;
 use crate::classify::fitting::training::Training;
@@ -100,12 +100,12 @@ pub(crate) fn in_small_batches(corpus: impl Batches, classes: usize) -> impl Bat
     corpus.map_ok(move |batch| batch.split(MAX_SCORES / classes)).flatten_ok()
 }
 
-pub(crate) type Job<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
+pub(crate) type BackgroundJob<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
 
 /// A member in training. It holds the work that all folds share.
 pub(crate) trait Learner: Sync {
     /// Long work that cannot keep all threads busy, and so runs beside that of other members.
-    fn background_job(&self) -> Option<Job<'_>> {
+    fn background_job(&self) -> Option<BackgroundJob<'_>> {
         None
     }
 
@@ -157,7 +157,7 @@ pub(crate) enum SavedMember {
     Cotrain(Section),
     Neural(Section),
     Recipe(Section),
-    Fused(Summary),
+    Fused(FusedSummary),
 }
 
 #[derive(Clone, Serialize, Deserialize)]

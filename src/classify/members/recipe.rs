@@ -99,7 +99,7 @@ impl Member for Nested {
     }
 
     fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
-        let mut best = crate::learn::Best::new(self.0.labels().len(), most);
+        let mut best = crate::learn::TopItems::new(self.0.labels().len(), most);
         for feature in self.0.top_features(most)? {
             best.offer(feature.class, feature.strength, || Some(feature.ngram));
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{limits, parse_memory};
-use crate::cli::output::Destination;
+use crate::cli::output::OutputPath;
 use crate::cli::{note, usage_error, warn, wrong_usage};
 use crate::lm::{ImportSettings, KenlmFormat, KenlmLayout, Loader, Quantisation, TrieFormat};
 use crate::store::Guard;
@@ -19,7 +19,7 @@ use crate::store::Guard;
 pub struct BuildBinary {
     /// A layout, then the input and the output
     #[arg(required = true, num_args = 1.., value_name = "FILE")]
-    operands: Vec<Destination>,
+    operands: Vec<OutputPath>,
     /// Rounds a trie's probabilities to this many bits
     #[arg(short = 'q', value_name = "BITS", value_parser = clap::value_parser!(u8).range(1..=25))]
     probability_bits: Option<u8>,
@@ -46,7 +46,7 @@ pub struct BuildBinary {
     megabytes: Option<u32>,
     /// The folder for temporary files, or a prefix in it
     #[arg(short = 'T', short_alias = 't', allow_hyphen_values = true)]
-    temp_prefix: Option<Destination>,
+    temp_prefix: Option<OutputPath>,
     /// Accepted with a warning: no rest costs are written
     #[arg(short = 'r', value_name = "MODELS", allow_hyphen_values = true)]
     rest: Option<OsString>,

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::lists::Lists;
 use super::{limits, parse_memory, raw_lines};
 use crate::cli::input::Reading;
-use crate::cli::output::Destination;
+use crate::cli::output::OutputPath;
 use crate::cli::{note, usage_error, wrong_usage};
 use crate::corpus::{Batch, Corpus};
 use crate::lm::{Builder, Settings};
@@ -33,13 +33,13 @@ pub struct Lmplz {
     memory: Option<u64>,
     /// The folder for temporary files, or a prefix in it
     #[arg(short = 'T', long, allow_hyphen_values = true)]
-    temp_prefix: Option<Destination>,
+    temp_prefix: Option<OutputPath>,
     /// The text to read [default: standard input]
     #[arg(long, allow_hyphen_values = true)]
     text: Option<OsString>,
     /// The ARPA file to write [default: standard output]
     #[arg(long, allow_hyphen_values = true)]
-    arpa: Option<Destination>,
+    arpa: Option<OutputPath>,
     /// Takes `<s>`, `</s>` and `<unk>` in the text as spaces
     #[arg(long)]
     skip_symbols: bool,

@@ -11,7 +11,7 @@ pub use query::Query;
 
 use std::path::Path;
 
-use super::output::Destination;
+use super::output::OutputPath;
 use crate::corpus::{Format, Options};
 use crate::store::{Limits, free_memory, parse_size};
 
@@ -30,8 +30,8 @@ fn parse_memory(text: &str) -> crate::Result<u64> {
 
 /// KenLM takes a folder for temporary files, or the start of their names. Sizes below our least
 /// are common in scripts, and change no result.
-fn limits(memory: Option<u64>, prefix: Option<Destination>) -> Limits {
-    let folder = |prefix: Destination| {
+fn limits(memory: Option<u64>, prefix: Option<OutputPath>) -> Limits {
+    let folder = |prefix: OutputPath| {
         let prefix = prefix.as_ref();
         if prefix.is_dir() { prefix.into() } else { Path::new(".").join(prefix.parent().unwrap_or(prefix)) }
     };

@@ -7,7 +7,7 @@ use super::discounts::Discounts;
 use super::interpolate::Smoothing;
 use super::records::Records;
 use crate::error::Result;
-use crate::lm::pipeline::counts::NgramCounts;
+use crate::lm::pipeline::counts::ModelCounts;
 use crate::lm::pipeline::packed::{Packed, with_limbs};
 use crate::lm::pipeline::sort::Sorter;
 use crate::lm::pipeline::tree::Tree;
@@ -35,7 +35,7 @@ impl Records {
         let estimate = |counts| Discounts::estimate(counts, task.settings.fallback_discounts);
         let discounts = totals.counts_of_counts.iter().map(|order| order.iter().map(estimate).collect()).collect();
         Ok(Tree {
-            counts: NgramCounts::new(self.symbols, totals.listed.clone(), contexts)?,
+            counts: ModelCounts::new(self.symbols, totals.listed.clone(), contexts)?,
             classes: self.classes,
             walk: Smoothing::new(totals, discounts, &task)?,
             shards,

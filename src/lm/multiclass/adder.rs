@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::rows::{RowStorage, Rows};
+use super::rows::{ClassRows, RowStorage};
 use super::sum::RowSum;
 use super::totals::ClassTotals;
 use crate::cpu::prefetch;
@@ -26,12 +26,12 @@ pub(super) trait AddRows: Send {
 pub(super) struct RowAdder<'a, S: RowStorage> {
     storage: &'a S,
     matcher: Matcher<'a, S>,
-    rows: &'a Rows,
+    rows: &'a ClassRows,
     scores_unknown: bool,
 }
 
 impl<'a, S: RowStorage> RowAdder<'a, S> {
-    pub fn new(storage: &'a S, rows: &'a Rows, scores_unknown: bool) -> Self {
+    pub fn new(storage: &'a S, rows: &'a ClassRows, scores_unknown: bool) -> Self {
         Self { storage, matcher: Matcher::new(storage), rows, scores_unknown }
     }
 }
@@ -61,7 +61,7 @@ impl<S: RowStorage> AddRows for RowAdder<'_, S> {
 /// One window of a text, with what is needed to score it.
 struct Stretch<'w, 'a, S: RowStorage> {
     storage: &'a S,
-    rows: &'a Rows,
+    rows: &'a ClassRows,
     scores_unknown: bool,
     text: &'w Encoded,
     window: &'w Window<S>,

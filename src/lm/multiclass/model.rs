@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::rows::{RowFormat, RowId, Rows};
+use super::rows::{ClassRows, RowFormat, RowId};
 use crate::error::{Result, ensure};
 use crate::lm::storage::hash::{HashTable, SavedTable};
 use crate::store::{ModelFile, Section};
@@ -38,7 +38,7 @@ pub(crate) struct MulticlassModel {
     pub saved: SavedMulticlass,
     pub(super) file: ModelFile,
     pub(super) table: HashTable<RowId>,
-    pub(super) rows: Rows,
+    pub(super) rows: ClassRows,
 }
 
 impl MulticlassModel {
@@ -50,7 +50,7 @@ impl MulticlassModel {
             saved.classes == classes && saved.ngram_rows.len() == order && saved.context_rows.len() == order - 1;
         ensure!(is_sound, file.damaged("its classes are laid out wrongly"));
         let arrays = |sections: &[Section]| sections.iter().map(|&section| file.array(section)).collect::<Result<_>>();
-        let rows = Rows {
+        let rows = ClassRows {
             format: RowFormat { classes },
             base: file.array(saved.base)?,
             ngrams: arrays(&saved.ngram_rows)?,

@@ -75,7 +75,7 @@ impl RowFormat {
 }
 
 /// The rows of a model. Weights are stored as their bits.
-pub(super) struct Rows {
+pub(super) struct ClassRows {
     pub format: RowFormat,
     /// By word, its log probability in the base distribution. Empty if there is none.
     pub base: Array<f32>,
@@ -84,7 +84,7 @@ pub(super) struct Rows {
     pub contexts: Vec<Array<u32>>,
 }
 
-impl Rows {
+impl ClassRows {
     #[inline(always)]
     pub fn ngram(&self, length: usize, id: RowId) -> Row<'_> {
         Row::at(&self.ngrams[length - 1], id, self.format)

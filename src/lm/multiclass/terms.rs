@@ -12,7 +12,7 @@ use crate::text::UNKNOWN;
 const MAX_CORRECTED_CONTEXT: usize = 2;
 
 /// Symbols, first to last.
-type Symbols = SmallVec<[u32; 8]>;
+type NgramSymbols = SmallVec<[u32; 8]>;
 
 impl MulticlassEstimator {
     /// Visits n-grams, each with a class and a log weight. A class's [total](super::ClassTotals::log10) is the sum
@@ -21,7 +21,7 @@ impl MulticlassEstimator {
     /// A back-off is counted at the end of its context, and not at the token after it.
     pub fn for_each_term(&self, mut visit: impl FnMut(&[u32], u16, f32) + Send) -> Result<()> {
         self.for_each_context(|context, node| {
-            let mut ngram = Symbols::from_slice(context);
+            let mut ngram = NgramSymbols::from_slice(context);
             ngram.push(UNKNOWN);
             for &(class, backoff) in node.backoffs.iter().filter(|&&(_, backoff)| backoff != 0.0) {
                 visit(context, class as u16, backoff);
@@ -41,7 +41,7 @@ impl MulticlassEstimator {
     /// Visits each n-gram that the models list, once, in an order that depends on the text alone.
     pub fn for_each_ngram(&self, mut visit: impl FnMut(&[u32]) + Send) -> Result<()> {
         self.for_each_context(|context, node| {
-            let mut ngram = Symbols::from_slice(context);
+            let mut ngram = NgramSymbols::from_slice(context);
             ngram.push(UNKNOWN);
             for classes in node.successors.chunk_by(|a, b| a.word == b.word).filter(|classes| classes[0].listed) {
                 ngram[context.len()] = classes[0].word;

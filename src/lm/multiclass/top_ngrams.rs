@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::MulticlassModel;
 use crate::error::Result;
-use crate::learn::Best;
+use crate::learn::TopItems;
 use crate::lm::storage::{Storage, Vocabulary, WordId};
 use crate::text::Unit;
 
@@ -31,7 +31,7 @@ impl MulticlassModel {
         let candidates = ngrams.filter(|words| words.len() >= min_length && words.iter().all(is_ordinary));
 
         let mut scorer = self.scorer();
-        let mut best = Best::new(classes, most);
+        let mut best = TopItems::new(classes, most);
         for batch in &candidates.chunks(BATCH) {
             let batch = batch.collect_vec();
             let totals = scorer.score_ngrams(batch.iter().map(|words| &words[..]));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::SavedMulticlass;
 use super::rows::{RowFormat, RowId, RowStore, RowWriter};
 use crate::error::Result;
-use crate::lm::pipeline::counts::NgramCounts;
+use crate::lm::pipeline::counts::ModelCounts;
 use crate::lm::pipeline::tree::{self, Branch, Node, Successor, Tree, Walk};
 use crate::lm::storage::hash::{Stripe, StripeWriter, TableWriter};
 use crate::store::{ModelWriter, Scratch, Section, SpillBuffer};
@@ -112,7 +112,7 @@ impl LevelWriter {
 struct ShardWriter<'a> {
     format: RowFormat,
     root: DenseRows,
-    counts: &'a NgramCounts,
+    counts: &'a ModelCounts,
     scratch: &'a Arc<Scratch>,
 }
 

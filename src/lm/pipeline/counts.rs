@@ -9,7 +9,7 @@ use crate::lm::storage::ContextId;
 const MAX_NGRAMS: u64 = 4_000_000_000;
 
 #[derive(Clone)]
-pub(crate) struct NgramCounts {
+pub(crate) struct ModelCounts {
     pub symbols: usize,
     /// By order.
     pub ngrams: Vec<u64>,
@@ -18,7 +18,7 @@ pub(crate) struct NgramCounts {
     first_ids: Arc<[Vec<u32>]>,
 }
 
-impl NgramCounts {
+impl ModelCounts {
     /// `contexts` says, for each length, how many contexts end in each word.
     pub fn new(symbols: usize, ngrams: Vec<u64>, mut contexts: Vec<Vec<u32>>) -> Result<Self> {
         for (count, order) in ngrams.iter().zip(1..) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::assemble::{Assembler, Flaw, IMPLIED, MIN_CLASS_WEIGHT, Path, RecordLayout};
-use super::counts::NgramCounts;
+use super::counts::ModelCounts;
 use super::packed::{bits_for, with_limbs};
 use super::sort::{Scatter, Shards, Sorter};
 use super::source::{self, Sink, Source, Weights};
@@ -277,7 +277,7 @@ impl Importer<'_> {
     fn into_tree(self, sorted: Vec<SpillBuffer>, survey: Survey) -> Result<Tree<Assembler>> {
         let ngrams = std::iter::once(self.assembler.root.distinct_words()).chain(survey.ngrams).collect();
         Ok(Tree {
-            counts: NgramCounts::new(self.assembler.symbols, ngrams, survey.contexts)?,
+            counts: ModelCounts::new(self.assembler.symbols, ngrams, survey.contexts)?,
             classes: self.assembler.classes,
             shards: sorted.into_iter().enumerate().map(|(shard, records)| (self.words(shard).start, records)).collect(),
             walk: self.assembler,

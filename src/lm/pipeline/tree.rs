@@ -2,7 +2,7 @@
 //! Estimation and import both make one, and each writer takes either.
 
 use crate::error::Result;
-use crate::lm::pipeline::counts::NgramCounts;
+use crate::lm::pipeline::counts::ModelCounts;
 use crate::parallel;
 
 /// A word after a context, in one class.
@@ -96,7 +96,7 @@ pub(crate) trait Walk: Sync {
 }
 
 pub(crate) struct Tree<T: Walk> {
-    pub counts: NgramCounts,
+    pub counts: ModelCounts,
     pub classes: usize,
     pub walk: T,
     /// The contexts that end in consecutive ranges of words, each with its first word.

@@ -5,7 +5,7 @@ use std::any::Any;
 use super::tree::{Node, Tree, Walk};
 use crate::error::Result;
 
-pub(crate) struct View<'a>(&'a dyn AnyTree);
+pub(crate) struct TreeView<'a>(&'a dyn AnyTree);
 
 /// The path of whatever tree it is, once a thread has needed one.
 type AnyPath = Option<Box<dyn Any + Send>>;
@@ -26,7 +26,7 @@ impl<T: Walk> AnyTree for Tree<T> {
     }
 }
 
-impl Walk for View<'_> {
+impl Walk for TreeView<'_> {
     type Shard = usize;
     type Path = AnyPath;
 
@@ -40,11 +40,11 @@ impl Walk for View<'_> {
 }
 
 impl<T: Walk> Tree<T> {
-    pub fn view(&self) -> Tree<View<'_>> {
+    pub fn view(&self) -> Tree<TreeView<'_>> {
         Tree {
             counts: self.counts.clone(),
             classes: self.classes,
-            walk: View(self),
+            walk: TreeView(self),
             shards: self.shards.iter().zip(0..).map(|(&(first_word, _), shard)| (first_word, shard)).collect(),
             workers: self.workers,
         }

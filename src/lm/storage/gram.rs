@@ -9,7 +9,7 @@ use super::compact::{self, CompactTable, SavedCompact};
 use super::hash::{HashTable, SavedTable, Stripe, StripeWriter, TableWriter};
 use crate::error::{Error, Result, ensure};
 use crate::lm::Discounts;
-use crate::lm::pipeline::counts::NgramCounts;
+use crate::lm::pipeline::counts::ModelCounts;
 use crate::lm::pipeline::tree::{self, Branch, Tree, Walk};
 use crate::lm::preprocessing::VocabularyKind;
 use crate::lm::query::backend::Backend;
@@ -139,7 +139,7 @@ fn write_hash<T: Walk>(
     Ok(SavedLayout::Hash { vocabulary, table: table.finish()? })
 }
 
-fn stripes_of<T: Walk>(branch: Branch<T>, counts: &NgramCounts, scratch: &Arc<Scratch>) -> Result<Vec<Stripe>> {
+fn stripes_of<T: Walk>(branch: Branch<T>, counts: &ModelCounts, scratch: &Arc<Scratch>) -> Result<Vec<Stripe>> {
     let mut stripes = StripeWriter::for_shard(counts, branch.first_word, scratch);
     branch.for_each(|length, node| {
         let stripe = &mut stripes[length - 1];

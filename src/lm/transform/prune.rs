@@ -12,7 +12,7 @@ use super::{from_log10, to_log10};
 use crate::error::Result;
 use crate::lm::pipeline::import::Imported;
 use crate::lm::pipeline::tree::{self, Branch, Node, Tree, Walk};
-use crate::lm::pipeline::view::View;
+use crate::lm::pipeline::view::TreeView;
 use crate::store::Scratch;
 use crate::text::{BEGIN, Interner};
 
@@ -52,7 +52,7 @@ pub(super) struct Pruned {
 
 /// The tree must have words. `costs` has the bytes of an n-gram of each order.
 pub(super) fn prune(
-    tree: &Tree<View>,
+    tree: &Tree<TreeView>,
     threshold: Threshold,
     costs: &[u32],
     singletons: Option<&SingletonShares>,
@@ -72,7 +72,7 @@ pub(super) fn prune(
         bytes: vec![0; Threshold::MAX.0 as usize],
     };
     let mut pruners = Vec::from_iter((0..tree.workers).map(new_pruner));
-    let walk = |pruner: &mut Pruner, branch: Branch<View>| {
+    let walk = |pruner: &mut Pruner, branch: Branch<TreeView>| {
         branch.for_each(|length, node| pruner.open(length, node))?;
         pruner.close_down_to(0);
         Ok(())
@@ -92,7 +92,7 @@ pub(super) fn prune(
 
 impl Pruned {
     /// The new model. `tree` and `symbols` are those that were pruned.
-    pub fn into_tree(self, tree: &Tree<View>, symbols: &Interner, scratch: &Arc<Scratch>) -> Result<Imported> {
+    pub fn into_tree(self, tree: &Tree<TreeView>, symbols: &Interner, scratch: &Arc<Scratch>) -> Result<Imported> {
         // In Kneser-Ney, each bigram counts once for its last word.
         let own_total = tree.counts.ngrams.get(1).map_or(1.0, |&bigrams| bigrams.max(1) as f64);
         let listed = tree.walk.root().successors.iter().zip(&self.inherited).filter(|(unigram, _)| unigram.listed);

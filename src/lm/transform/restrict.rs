@@ -11,14 +11,14 @@ use super::{LOG_ZERO, from_log10, to_log10};
 use crate::error::Result;
 use crate::lm::pipeline::import::Imported;
 use crate::lm::pipeline::tree::{Node, Tree, Walk};
-use crate::lm::pipeline::view::View;
+use crate::lm::pipeline::view::TreeView;
 use crate::lm::vocabulary::ids_among;
 use crate::store::Scratch;
 use crate::text::{BEGIN, END, Interner, UNKNOWN};
 
 /// The tree must have words. Also returns the symbols of the new one.
 pub(crate) fn restrict(
-    tree: &Tree<View>,
+    tree: &Tree<TreeView>,
     symbols: &Interner,
     fixed: &Interner,
     scratch: &Arc<Scratch>,

@@ -7,7 +7,7 @@ use super::singletons::SingletonShares;
 use crate::error::{Error, Result, ensure};
 use crate::lm::pipeline::import::Imported;
 use crate::lm::pipeline::tree::Tree;
-use crate::lm::pipeline::view::View;
+use crate::lm::pipeline::view::TreeView;
 use crate::lm::storage::gram::{self, Origin};
 use crate::lm::{Layout, Model};
 use crate::store::{Output, Scratch};
@@ -30,7 +30,7 @@ pub(crate) struct Saving<'a> {
 
 impl Saving<'_> {
     /// The tree must have words.
-    pub fn save(self, tree: Tree<View>, symbols: Interner) -> Result<Model> {
+    pub fn save(self, tree: Tree<TreeView>, symbols: Interner) -> Result<Model> {
         let model = match self.max_size {
             Some(max_size) => self.fit(&tree, &symbols, max_size)?,
             None if self.arpa().is_some() => self.temporary(tree, symbols)?,
@@ -57,12 +57,12 @@ impl Saving<'_> {
         self.output.as_ref().filter(|output| output.is_arpa())
     }
 
-    fn temporary(&self, tree: Tree<View>, symbols: Interner) -> Result<Model> {
+    fn temporary(&self, tree: Tree<TreeView>, symbols: Interner) -> Result<Model> {
         Model::from_file(gram::write(tree, symbols, self.origin.clone(), self.layout, None, self.scratch)?)
     }
 
     /// A model in a temporary file, with the size that it would be saved in.
-    fn trial(&self, tree: Tree<View>, symbols: Interner) -> Result<(Model, u64)> {
+    fn trial(&self, tree: Tree<TreeView>, symbols: Interner) -> Result<(Model, u64)> {
         let model = self.temporary(tree, symbols)?;
         let size = match self.arpa() {
             Some(output) => output.measure_text(|out| model.write_arpa(&self.scratch.limits(), out))?,
@@ -86,7 +86,7 @@ impl Saving<'_> {
     }
 
     /// The largest model that it finds within the size.
-    fn fit(&self, tree: &Tree<View>, symbols: &Interner, max_size: u64) -> Result<Model> {
+    fn fit(&self, tree: &Tree<TreeView>, symbols: &Interner, max_size: u64) -> Result<Model> {
         let costs = self.costs(tree.counts.order());
         let estimate: u64 = tree.counts.ngrams.iter().zip(&costs).map(|(count, &cost)| count * u64::from(cost)).sum();
         if estimate / MAX_OVERESTIMATE <= max_size {

@@ -6,7 +6,7 @@
 use super::from_log10;
 use crate::error::Result;
 use crate::lm::pipeline::tree::{Node, Tree, Walk};
-use crate::lm::pipeline::view::View;
+use crate::lm::pipeline::view::TreeView;
 
 /// Each is for expectations four times as high as the last, up to 256.
 const BINS: usize = 16;
@@ -33,7 +33,7 @@ struct Tally {
 
 impl SingletonShares {
     /// Nothing if the tree has no counts.
-    pub fn estimate(tree: &Tree<View>) -> Result<Option<Self>> {
+    pub fn estimate(tree: &Tree<TreeView>) -> Result<Option<Self>> {
         let (root, order) = (tree.walk.root(), tree.counts.order());
         if root.counts.is_empty() {
             return Ok(None);

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{SharedWork, cannot_vote, score_fold};
-use crate::classify::members::fusion::{Fusion, Summary};
+use crate::classify::members::fusion::{FusedSummary, Fusion};
 use crate::classify::members::kinds::Occasion;
 use crate::classify::members::{FitContext, HeldOutScores, Learner, SavedMember};
 use crate::error::Result;
@@ -128,6 +128,6 @@ impl Learner for DeltaLearner<'_> {
         let symbols = &self.counts.symbols.interner;
         let spell = |word| Some(symbols.spell(&[word as u32], false));
         let description = vec![("words".into(), self.words.to_string())];
-        Summary::save("delta".into(), description, &super::top_ngrams(&linear, spell, fusion), file)
+        FusedSummary::save("delta".into(), description, &super::top_ngrams(&linear, spell, fusion), file)
     }
 }

@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::fusion::{Fusion, Summary};
+use super::fusion::{FusedSummary, Fusion};
 use super::kinds::Occasion;
-use super::{FitContext, HeldOutScores, Job, Learner, SavedMember, WeightedNgram};
+use super::{BackgroundJob, FitContext, HeldOutScores, Learner, SavedMember, WeightedNgram};
 use crate::error::{Error, Result, ensure};
 use crate::features::{NgramCounts, NgramKind};
 use crate::fused::Growth;
@@ -197,7 +197,7 @@ fn top_ngrams(linear: &Linear, spell: impl Fn(usize) -> Option<String>, fusion: 
 }
 
 impl Learner for LinearLearner<'_> {
-    fn background_job(&self) -> Option<Job<'_>> {
+    fn background_job(&self) -> Option<BackgroundJob<'_>> {
         self.has_parallel_folds().then(|| Box::new(|| self.whole().map(drop)) as _)
     }
 
@@ -227,6 +227,6 @@ impl Learner for LinearLearner<'_> {
             ("lengths".into(), kind.lengths.iter().join(",")),
             ("weights".into(), linear.weights.cells.len().to_string()),
         ];
-        Summary::save(self.plan.name(), description, &top_ngrams(linear, spell, fusion), file)
+        FusedSummary::save(self.plan.name(), description, &top_ngrams(linear, spell, fusion), file)
     }
 }

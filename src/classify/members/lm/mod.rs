@@ -9,7 +9,7 @@ use std::f64::consts::LN_10;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::fusion::{Fusion, Summary};
+use super::fusion::{FusedSummary, Fusion};
 use super::{FitContext, HeldOutScores, Learner, Member, SavedMember, SavedModels};
 use crate::error::Result;
 use crate::fused::{self, Growth};
@@ -146,6 +146,6 @@ impl Learner for LmLearner<'_> {
             return Ok(SavedMember::PackedLm(plan.view, Box::new(estimator.pack(file)?)));
         }
         let description = vec![("lowercase".into(), preprocessing.lowercase.to_string())];
-        Summary::save(name(plan.view, plan.order.get()), description, &[], file)
+        FusedSummary::save(name(plan.view, plan.order.get()), description, &[], file)
     }
 }

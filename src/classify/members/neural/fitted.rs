@@ -17,7 +17,7 @@ use crate::store::{ModelFile, Section};
 const MAX_SYMBOLS: usize = 1 << 15;
 
 #[derive(Serialize, Deserialize)]
-pub struct Saved {
+pub struct SavedNetwork {
     pub view: View,
     pub lowercase: bool,
     pub shape: Shape,
@@ -27,25 +27,25 @@ pub struct Saved {
     pub table: Section,
 }
 
-struct Fitted {
-    saved: Saved,
+struct NeuralMember {
+    saved: SavedNetwork,
     network: Network,
     file: ModelFile,
     resources: Arc<Resources>,
 }
 
 pub fn open(file: &ModelFile, section: Section, resources: Arc<Resources>, classes: usize) -> Result<Box<dyn Member>> {
-    let saved: Saved = file.value(section)?;
+    let saved: SavedNetwork = file.value(section)?;
     let fits = saved.shape.classes == classes
         && file.checked::<f32>(saved.table)?.len() == saved.rows.count() * saved.shape.embedding;
     let network = match Network::from_values(saved.shape, file.checked(saved.weights)?) {
         Some(network) if fits => network,
         _ => return Err(file.damaged("a network has the wrong size")),
     };
-    Ok(Box::new(Fitted { saved, network, file: file.clone(), resources }))
+    Ok(Box::new(NeuralMember { saved, network, file: file.clone(), resources }))
 }
 
-impl Fitted {
+impl NeuralMember {
     fn new_scorer(&self) -> NetworkScorer<'_> {
         NetworkScorer {
             member: self,
@@ -57,13 +57,13 @@ impl Fitted {
     }
 }
 
-impl Member for Fitted {
+impl Member for NeuralMember {
     fn name(&self) -> String {
         self.saved.shape.architecture.name().into()
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        let Saved { view, lowercase, shape, record, rows, .. } = &self.saved;
+        let SavedNetwork { view, lowercase, shape, record, rows, .. } = &self.saved;
         let entries = [
             ("view", view.name()),
             ("lowercase", lowercase.to_string()),
@@ -83,7 +83,7 @@ impl Member for Fitted {
 }
 
 struct NetworkScorer<'a> {
-    member: &'a Fitted,
+    member: &'a NeuralMember,
     table: &'a [f32],
     reader: Reader<'a>,
     alphabet: Alphabet,
@@ -93,7 +93,7 @@ struct NetworkScorer<'a> {
 
 impl MemberScorer for NetworkScorer<'_> {
     fn scores(&mut self, batch: &Batch, scores: &mut Vec<f32>, _: Option<&mut Vec<f64>>) {
-        let Fitted { saved, network, resources, .. } = self.member;
+        let NeuralMember { saved, network, resources, .. } = self.member;
         if self.known > MAX_SYMBOLS {
             *self = self.member.new_scorer();
         }

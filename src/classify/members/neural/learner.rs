@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::NeuralPlan;
 use super::alphabet::{EmbeddingRows, Reader};
-use super::fitted::Saved;
+use super::fitted::SavedNetwork;
 use crate::classify::Progress;
 use crate::classify::fitting::groups::Groups;
-use crate::classify::members::{FitContext, HeldOutScores, Job, Learner, SavedMember};
+use crate::classify::members::{BackgroundJob, FitContext, HeldOutScores, Learner, SavedMember};
 use crate::error::Result;
 use crate::learn::neural::Architecture;
 use crate::learn::neural::network::{Alphabet, Shape};
@@ -99,7 +99,7 @@ impl NeuralLearner<'_> {
 }
 
 impl Learner for NeuralLearner<'_> {
-    fn background_job(&self) -> Option<Job<'_>> {
+    fn background_job(&self) -> Option<BackgroundJob<'_>> {
         Some(Box::new(|| self.main().map(drop)))
     }
 
@@ -117,7 +117,7 @@ impl Learner for NeuralLearner<'_> {
 
     fn fit(&self, file: &ModelWriter) -> Result<SavedMember> {
         let TrainedNetwork { rows, trained, record, .. } = self.main()?;
-        let saved = Saved {
+        let saved = SavedNetwork {
             view: self.plan.view(),
             lowercase: self.lowercase,
             shape: self.shape,

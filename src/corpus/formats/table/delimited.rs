@@ -1,7 +1,7 @@
 //! CSV and TSV. Quoting is strict: a lenient reader lets one stray quote swallow the rows after it.
 
 use super::delimiter::csv_delimiter;
-use super::row::{Row, Rows};
+use super::row::{Row, RowSource};
 use crate::corpus::columns::ColumnNames;
 use crate::corpus::decoding::lines::Lines;
 use crate::corpus::fault::bad_record;
@@ -92,7 +92,7 @@ impl Delimited {
     }
 }
 
-impl Rows for Delimited {
+impl RowSource for Delimited {
     fn next(&mut self, row: &mut Row) -> Result<bool> {
         if !self.quoted {
             let Some(line) = self.lines.next()? else { return Ok(false) };

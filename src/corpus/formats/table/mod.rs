@@ -19,7 +19,7 @@ use crate::corpus::{Batch, Document, Options, Shape, Source};
 use crate::error::{Error, Result, ensure};
 use delimiter::DELIMITERS;
 use header::{FirstRow, Header, MAX_TITLE_ROWS};
-use row::{Row, Rows};
+use row::{Row, RowSource};
 
 /// How much is read to judge whether the first row is a header.
 const SAMPLE_ROWS: usize = 1000;
@@ -46,7 +46,7 @@ pub(crate) struct Table<R> {
     max_width: usize,
 }
 
-impl<R: Rows> Table<R> {
+impl<R: RowSource> Table<R> {
     pub fn open(rows: R, name: &str, options: &Options) -> Result<Self> {
         let mut table = Self {
             rows,
@@ -239,7 +239,7 @@ impl<R: Rows> Table<R> {
     }
 }
 
-fn read_filled_row(rows: &mut impl Rows, row: &mut Row) -> Result<bool> {
+fn read_filled_row(rows: &mut impl RowSource, row: &mut Row) -> Result<bool> {
     while rows.next(row)? {
         if rows.has_schema() || !row.text.trim().is_empty() || !row.faults.is_empty() {
             return Ok(true);
@@ -248,7 +248,7 @@ fn read_filled_row(rows: &mut impl Rows, row: &mut Row) -> Result<bool> {
     Ok(false)
 }
 
-impl<R: Rows> Source for Table<R> {
+impl<R: RowSource> Source for Table<R> {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         if !self.next_filled_row()? {
             return Ok(false);

@@ -83,7 +83,7 @@ impl Row {
     }
 }
 
-pub(crate) trait Rows: Send {
+pub(crate) trait RowSource: Send {
     /// Returns false at the end of the table, and whenever it is asked again.
     fn next(&mut self, row: &mut Row) -> Result<bool>;
 

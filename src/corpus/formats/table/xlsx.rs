@@ -8,7 +8,7 @@ use itertools::Itertools;
 use self_cell::{MutBorrow, self_cell};
 
 use super::Table;
-use super::row::{Row, Rows};
+use super::row::{Row, RowSource};
 use crate::corpus::decoding::stream;
 use crate::corpus::fault::{bad_input, bad_record};
 use crate::corpus::{Input, MAX_DOCUMENT_BYTES, Options};
@@ -144,7 +144,7 @@ impl<'a> Cells<'a> {
     }
 }
 
-impl Rows for Sheet {
+impl RowSource for Sheet {
     fn next(&mut self, row: &mut Row) -> Result<bool> {
         self.open.with_dependent_mut(|_, cells| {
             let cells = cells.next_row(&self.name)?;
@@ -173,7 +173,7 @@ impl Rows for Sheet {
     }
 }
 
-impl Rows for &mut Sheet {
+impl RowSource for &mut Sheet {
     fn next(&mut self, row: &mut Row) -> Result<bool> {
         (**self).next(row)
     }

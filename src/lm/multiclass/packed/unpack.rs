@@ -8,7 +8,7 @@ use crate::error::{Error, Result, ensure};
 use crate::lm::MAX_ORDER;
 use crate::lm::multiclass::MulticlassModel;
 use crate::lm::multiclass::writer::{self, Extras};
-use crate::lm::pipeline::counts::NgramCounts;
+use crate::lm::pipeline::counts::ModelCounts;
 use crate::lm::pipeline::tree::{Node, Successor, Tree, Walk};
 use crate::store::{Limits, ModelFile, ModelWriter, Scratch};
 use crate::text::{Interner, MARKS};
@@ -130,7 +130,7 @@ struct Unpacker<'a> {
 }
 
 impl Unpacker<'_> {
-    fn count(&self) -> Result<NgramCounts> {
+    fn count(&self) -> Result<ModelCounts> {
         let order = self.reader.usual.len();
         let mut ngrams = vec![0; order];
         let mut contexts = vec![vec![0; self.reader.symbols]; order - 1];
@@ -141,7 +141,7 @@ impl Unpacker<'_> {
             ngrams[length] += node.distinct_words();
             contexts[length - 1][last_word as usize] += 1;
         })?;
-        NgramCounts::new(self.reader.symbols, ngrams, contexts)
+        ModelCounts::new(self.reader.symbols, ngrams, contexts)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::writer::{NewNgram, TableWriter};
 use crate::error::Result;
-use crate::lm::pipeline::counts::NgramCounts;
+use crate::lm::pipeline::counts::ModelCounts;
 use crate::lm::storage::{ContextId, WordId};
 use crate::store::{Scratch, SpillBuffer, SpillWriter};
 
@@ -25,7 +25,7 @@ pub(crate) struct Stripe {
 
 impl StripeWriter {
     /// A writer for each length of context, for the shard that starts at `first_word`.
-    pub fn for_shard(counts: &NgramCounts, first_word: u32, scratch: &Arc<Scratch>) -> Vec<Self> {
+    pub fn for_shard(counts: &ModelCounts, first_word: u32, scratch: &Arc<Scratch>) -> Vec<Self> {
         let new = |length| Self {
             length,
             context: ContextId(counts.first_id(length, first_word) - 1),

@@ -6,7 +6,7 @@ use super::bucket::{Bucket, Shape, home};
 use super::table::{SavedLevel, SavedTable};
 use super::{ABSENT, RawEntry};
 use crate::error::{Error, Result};
-use crate::lm::pipeline::counts::NgramCounts;
+use crate::lm::pipeline::counts::ModelCounts;
 use crate::lm::pipeline::packed::bits_for;
 use crate::lm::storage::{ContextId, WordId};
 use crate::store::{ModelWriter, Section, SectionWriter};
@@ -33,7 +33,7 @@ impl<'a> TableWriter<'a> {
     /// needs no context values.
     pub fn new(
         file: &'a ModelWriter,
-        counts: &NgramCounts,
+        counts: &ModelCounts,
         unigrams: impl Iterator<Item = (u32, u32)>,
         has_context_values: bool,
     ) -> Result<Self> {
@@ -58,7 +58,7 @@ impl<'a> TableWriter<'a> {
 struct IdCounters(Vec<ContextId>);
 
 impl IdCounters {
-    fn new(counts: &NgramCounts, order: usize) -> Self {
+    fn new(counts: &ModelCounts, order: usize) -> Self {
         if order == counts.order() {
             return Self(Vec::new());
         }
@@ -97,7 +97,7 @@ pub(super) struct LevelWriter<'a> {
 }
 
 impl<'a> LevelWriter<'a> {
-    fn new(file: &'a ModelWriter, counts: &NgramCounts, length: usize, has_context_values: bool) -> Result<Self> {
+    fn new(file: &'a ModelWriter, counts: &ModelCounts, length: usize, has_context_values: bool) -> Result<Self> {
         let contexts = counts.ids(length);
         let ngrams = counts.ngrams[length];
         let shape = Shape::new(bits_for(counts.symbols), contexts.into(), ngrams, length + 1 == counts.order());

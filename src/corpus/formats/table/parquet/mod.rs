@@ -12,7 +12,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::SchemaDescriptor;
 
-use super::row::{Row, Rows};
+use super::row::{Row, RowSource};
 use crate::corpus::columns::{ColumnNames, LABEL, is_same};
 use crate::corpus::fault::{bad_input, cannot_read};
 use crate::corpus::{Input, Options, Shape};
@@ -124,7 +124,7 @@ impl Parquet {
     }
 }
 
-impl Rows for Parquet {
+impl RowSource for Parquet {
     fn next(&mut self, row: &mut Row) -> Result<bool> {
         row.start(self.number);
         self.number += 1;
