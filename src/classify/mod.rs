@@ -10,7 +10,9 @@ mod familiarity;
 mod fitting;
 mod members;
 mod multi_label;
+mod prediction;
 mod predictor;
+mod prior;
 mod segmenting;
 
 #[cfg(feature = "cli")]
@@ -22,5 +24,7 @@ pub use explanation::{Contrast, Explainer, Explanation, Span, TopFeature};
 pub(crate) use fitting::groups::Groups;
 pub use fitting::plan::Plan;
 pub use fitting::training::{Adaptation, Progress, Training};
-pub use predictor::{NO_LABEL, Prediction, Predictor, Prior};
+pub use prediction::{NO_LABEL, Prediction};
+pub use predictor::Predictor;
+pub use prior::Prior;
 pub use segmenting::Segment;

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use itertools::Itertools;
-
 use super::allowed::Allowed;
 use super::classifier::{Classifier, ClassifierManifest};
 use super::familiarity::{Assessment, Familiarity, FamiliarityScorer};
@@ -11,103 +9,12 @@ use super::fitting::stacking::{Rule, to_votes};
 use super::members::attribution::{Undivided, WeightedSum, add_weighted};
 use super::members::fusion::FusedScorer;
 use super::members::{MAX_SCORES, MemberScorer, in_small_batches};
+use super::{Prediction, Prior};
 use crate::corpus::{Batch, Batches, Document};
 use crate::error::{Error, Result, ensure};
 use crate::learn::{first_highest, softmax};
 use crate::parallel;
 use crate::text::Spans;
-
-/// What stands for a label where the classifier abstains.
-pub const NO_LABEL: &str = "?";
-/// A class that is not expected at all still has this prior.
-const MIN_SHARE: f64 = 1e-6;
-
-/// How likely each class is before a document is read.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    strum::EnumMessage,
-    strum::VariantArray,
-)]
-#[strum(serialize_all = "lowercase")]
-pub enum Prior {
-    /// As likely as in the training data
-    #[default]
-    Training,
-    /// All equally likely
-    Even,
-}
-
-/// The verdict on one document.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prediction {
-    /// The likeliest class, as an index into [`Predictor::labels`]. Those are the classifier's, unless [only some](Predictor::only) are allowed.
-    pub class: usize,
-    /// By class. They sum to 1, unless the classifier is multi-label.
-    pub probabilities: Vec<f64>,
-    /// From a multi-label classifier, the classes whose probabilities reach their thresholds, the likeliest first.
-    pub labels: Option<Vec<usize>>,
-    /// The figures that [`Classifier::detail_names`] names, if they were asked for.
-    pub details: Vec<f64>,
-    /// Whether the document fits no class, if the predictor is [rejecting](Predictor::rejecting).
-    pub is_rejected: bool,
-}
-
-impl Prediction {
-    /// Of equally good classes, the first wins.
-    pub(super) fn from_logits(mut logits: Vec<f64>, details: Vec<f64>) -> Self {
-        softmax(&mut logits);
-        Self { class: first_highest(&logits), probabilities: logits, labels: None, details, is_rejected: false }
-    }
-
-    /// The log probabilities, all finite.
-    pub(super) fn logits(&self) -> impl Iterator<Item = f64> {
-        self.probabilities.iter().map(|probability| probability.max(f64::MIN_POSITIVE).ln())
-    }
-
-    /// The probability of the predicted class.
-    pub fn confidence(&self) -> f64 {
-        self.probabilities[self.class]
-    }
-
-    /// The predicted class, or `None` to abstain: if the document is rejected, or the probability is below
-    /// `min_confidence`.
-    pub fn confident_class(&self, min_confidence: f64) -> Option<usize> {
-        if self.is_rejected || self.confidence() < min_confidence { None } else { Some(self.class) }
-    }
-
-    /// The label of the [confident class](Self::confident_class) among the predictor's, or [`NO_LABEL`].
-    pub fn label<'a>(&self, labels: &'a [String], min_confidence: f64) -> &'a str {
-        self.confident_class(min_confidence).map_or(NO_LABEL, |class| &labels[class])
-    }
-
-    /// The classes that are given: the [confident one](Self::confident_class), or those of a multi-label classifier that
-    /// also reach `min_confidence`.
-    pub fn given(&self, min_confidence: f64) -> impl Iterator<Item = usize> {
-        let several =
-            self.labels.iter().flatten().copied().filter(move |&class| self.probabilities[class] >= min_confidence);
-        several.chain(self.confident_class(min_confidence).filter(|_| self.labels.is_none()))
-    }
-
-    /// At most so many classes, each with its probability: the predicted one, and then the likeliest of the rest.
-    pub fn top(&self, count: usize) -> impl Iterator<Item = (usize, f64)> {
-        let others = self.probabilities.iter().copied().enumerate().filter(|&(class, _)| class != self.class);
-        let others = others.take(if count > 1 { usize::MAX } else { 0 });
-        let others = others.k_smallest_by(count.saturating_sub(1), |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        std::iter::once((self.class, self.confidence())).chain(others).take(count)
-    }
-
-    /// The likeliest class after the predicted one.
-    pub fn runner_up(&self) -> usize {
-        self.top(2).last().map_or(self.class, |(class, _)| class)
-    }
-}
 
 /// One thread's means of classifying. It is fastest with many documents per call, and a
 /// document's verdict never depends on the others.
@@ -141,45 +48,6 @@ struct MemberState<'a> {
     scores: Vec<f32>,
     /// Equally many for each document.
     details: Vec<f64>,
-}
-
-impl Prior {
-    /// The prior that is in the classifier's probabilities: each class's log probability, up to a constant. It is
-    /// even if the recipe takes no account of the classes' sizes.
-    pub fn logs(self, classifier: &Classifier) -> Vec<f64> {
-        classifier.manifest.log_prior(self)
-    }
-}
-
-impl ClassifierManifest {
-    pub fn expected_shares(&self) -> Option<&[f64]> {
-        self.adaptation.as_ref()?.shares.as_deref()
-    }
-
-    fn log_sizes(&self) -> impl Iterator<Item = f64> {
-        let size = |class: usize| match self.expected_shares() {
-            Some(shares) => shares[class].max(MIN_SHARE),
-            None => self.documents[class].max(1) as f64,
-        };
-        (0..self.labels.len()).map(move |class| size(class).ln())
-    }
-
-    pub fn log_prior(&self, prior: Prior) -> Vec<f64> {
-        let is_applied =
-            prior == Prior::Training && self.multi_label.is_none() && (self.rule == Rule::Stack || self.includes_prior);
-        self.log_sizes().map(|log_size| if is_applied { log_size } else { 0.0 }).collect()
-    }
-
-    /// The logits before any evidence.
-    pub fn start(&self, prior: Prior) -> Vec<f64> {
-        // Only stacking sets the prior apart. Under the other rules it is what the members make it.
-        let factor = match prior {
-            Prior::Training if self.rule == Rule::Stack && self.multi_label.is_none() => 1.0,
-            Prior::Even if self.includes_prior => -1.0,
-            _ => 0.0,
-        };
-        self.calibration.biases.iter().zip(self.log_sizes()).map(|(bias, log_size)| bias + factor * log_size).collect()
-    }
 }
 
 impl Classifier {
