@@ -195,6 +195,15 @@ impl fmt::Display for Message {
     }
 }
 
+/// The first few items for a message, and how many are left out.
+pub(crate) fn list_some(mut items: impl Iterator<Item = String>, max_items: usize) -> String {
+    let listed = Vec::from_iter(items.by_ref().take(max_items)).join(", ");
+    match items.count() {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
+    }
+}
+
 /// Says what was being done when a call failed.
 pub(crate) trait Context<T> {
     fn with_context<C: fmt::Display>(self, context: impl FnOnce() -> C) -> Result<T>;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Classifier;
 use super::multi_label::MultiLabel;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, list_some};
 use crate::text::label_key;
 
 /// So many labels show in a message what they are like.
@@ -74,12 +74,8 @@ impl Classifier {
         classes.extend(known.iter().cloned().zip(0..));
         let class = |label: &str| {
             classes.get(label).or_else(|| classes.get(&label_key(label))).copied().ok_or_else(|| {
-                let listed = known.iter().take(MAX_LISTED).map(|label| format!("{label:?}")).join(", ");
-                let more = known.len().checked_sub(MAX_LISTED + 1).map(|more| format!(" and {} more", more + 1));
-                Error::settings(format_args!(
-                    "the classifier has no label {label:?}; it has {listed}{}",
-                    more.unwrap_or_default()
-                ))
+                let listed = list_some(known.iter().map(|label| format!("{label:?}")), MAX_LISTED);
+                Error::settings(format_args!("the classifier has no label {label:?}; it has {listed}"))
             })
         };
         labels.into_iter().map(class).collect()

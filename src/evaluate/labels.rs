@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use itertools::Itertools;
 
 use crate::classify::{Classifier, Dataset};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, list_some};
 use crate::text::label_key;
 
 const LISTED_LABELS: usize = 8;
@@ -81,9 +80,5 @@ fn in_use(data: &Dataset) -> Vec<&str> {
 }
 
 fn list(labels: &BTreeSet<&str>) -> String {
-    let listed = labels.iter().take(LISTED_LABELS).map(|label| format!("{label:?}")).join(", ");
-    match labels.len().saturating_sub(LISTED_LABELS) {
-        0 => listed,
-        more => format!("{listed} and {more} more"),
-    }
+    list_some(labels.iter().map(|label| format!("{label:?}")), LISTED_LABELS)
 }

@@ -1,9 +1,7 @@
 //! A row of a table, and where rows come from.
 
-use itertools::Itertools;
-
 use crate::corpus::Shape;
-use crate::error::Result;
+use crate::error::{Result, list_some};
 
 #[derive(Clone, Default)]
 pub(crate) struct Row {
@@ -75,11 +73,7 @@ impl Row {
             Some((end, _)) => format!("{:?}…", &cell[..end]),
             None => format!("{cell:?}"),
         };
-        let list = self.filled().take(MAX_CELLS).map(quote).join(", ");
-        match self.filled().skip(MAX_CELLS).count() {
-            0 => list,
-            more => format!("{list} and {more} more"),
-        }
+        list_some(self.filled().map(quote), MAX_CELLS)
     }
 }
 
