@@ -28,8 +28,7 @@ pub(super) fn examples_by_class(context: FitContext) -> Result<Vec<Vec<u32>>> {
     let key = |&document: &u32| (metadata[document as usize].fingerprint, metadata[document as usize].class);
     let documents = (0..metadata.len() as u32).sorted_by_key(key);
     if context.data.is_multi_label() {
-        let documents = documents.collect_vec();
-        return Ok((0..classes).map(|class| with_sampled_rivals(class, &documents, context)).collect());
+        return Ok(with_sampled_rivals(documents.as_slice(), context));
     }
     if classes <= SHORTLIST {
         return Ok(vec![documents.collect(); classes]);
@@ -45,12 +44,28 @@ pub(super) fn examples_by_class(context: FitContext) -> Result<Vec<Vec<u32>>> {
 }
 
 /// A document with several labels has no few rivals, so a label learns against all other documents, or a sample of them.
-fn with_sampled_rivals(class: usize, documents: &[u32], context: FitContext) -> Vec<u32> {
-    let is_own = |document: u32| context.data.is_in(document as usize, class);
-    let own = documents.iter().filter(|&&document| is_own(document)).count();
-    let share = MIN_SAMPLED_RIVALS.max(SAMPLED_RIVALS_EACH * own) as f64 / (documents.len() - own) as f64;
-    let mut random = fastrand::Rng::with_seed(context.training.seed ^ class as u64);
-    documents.iter().copied().filter(|&document| is_own(document) || random.f64() < share).collect()
+fn with_sampled_rivals(documents: &[u32], context: FitContext) -> Vec<Vec<u32>> {
+    let mut own_ranks = vec![Vec::new(); context.data.labels.len()];
+    for (rank, &document) in documents.iter().enumerate() {
+        for &class in context.data.classes_of(document as usize) {
+            own_ranks[usize::from(class)].push(rank);
+        }
+    }
+    let examples = |(class, own): (usize, Vec<usize>)| {
+        let wanted = MIN_SAMPLED_RIVALS.max(SAMPLED_RIVALS_EACH * own.len());
+        let random = fastrand::Rng::with_seed(context.training.seed ^ class as u64);
+        let drawn = spread_sample(documents.len(), wanted + own.len(), random);
+        own.into_iter().merge(drawn).dedup().map(|rank| documents[rank]).collect()
+    };
+    own_ranks.into_iter().enumerate().map(examples).collect()
+}
+
+/// So many numbers below `total`, or all of them, rising. Each is drawn from a stretch of its own, so that time does
+/// not grow with the total.
+fn spread_sample(total: usize, count: usize, mut random: fastrand::Rng) -> impl Iterator<Item = usize> {
+    let count = count.min(total) as u64;
+    let start = move |stretch: u64| stretch * total as u64 / count;
+    (0..count).map(move |stretch| random.u64(start(stretch)..start(stretch + 1)) as usize)
 }
 
 fn shortlists(context: FitContext) -> Result<Vec<[u16; SHORTLIST]>> {
@@ -82,4 +97,17 @@ fn shortlist(document: &Metadata, scores: &[f32], seed: u64) -> [u16; SHORTLIST]
     let drawn = std::iter::repeat_with(|| random.u16(..classes));
     let mut distinct = std::iter::once(document.class).chain(close).chain(drawn).unique();
     std::array::from_fn(|_| distinct.next().expect("there are more classes than a shortlist has"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_rises_and_has_everything_if_there_is_room() {
+        let sample = |total, count| spread_sample(total, count, fastrand::Rng::with_seed(1)).collect_vec();
+        assert_eq!(sample(5, 9), [0, 1, 2, 3, 4]);
+        let some = sample(1000, 7);
+        assert!(some.len() == 7 && some.is_sorted_by(|a, b| a < b) && some[6] < 1000, "{some:?}");
+    }
 }
