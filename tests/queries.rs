@@ -70,6 +70,7 @@ fn check_located(preprocessing: Preprocessing, text: &str) {
     let mut scorer = model.scorer();
     let (tokens, score) = (scorer.locate_tokens(text), scorer.score(text));
     assert_eq!(tokens.len() as u64, score.tokens);
+    assert_eq!(tokens.last().unwrap().spelling, "</s>");
     assert_close(&[tokens.iter().map(|located| f64::from(located.token.log10)).sum()], &[score.log10], 1e-9);
     assert!(tokens.iter().map(|located| located.span.start).is_sorted(), "{tokens:?}");
     let characters = text.chars().collect_vec();

@@ -10,7 +10,7 @@ use crate::cpu::bits_where;
 
 /// Bytes searched for spaces at a time.
 const BLOCK: usize = 64;
-const NOT_SEEN: u32 = u32::MAX;
+pub(super) const NOT_SEEN: u32 = u32::MAX;
 
 pub(crate) struct Encoder<R> {
     pub(super) preprocessing: Preprocessing,
@@ -123,6 +123,8 @@ impl<R: Resolve> Encoder<R> {
         let gap = self.preprocessing.gap_symbol();
         if gap.is_empty() {
             self.line.retain(|&byte| !is_space(byte));
+        } else if may_have_run_of_spaces(&self.line) {
+            self.line.dedup_by(|a, b| is_space(*a) && is_space(*b));
         }
         let line = trim(&self.line);
         let characters = &mut self.characters;
@@ -143,23 +145,12 @@ impl<R: Resolve> Encoder<R> {
             }
             ids.truncate(start + count);
         }
-        // A run of spaces is one symbol. They are rare, so a quick scan comes first.
-        let pairs = line.iter().zip(line.iter().skip(1));
-        if pairs.fold(false, |found, (&a, &b)| found | (a <= b' ') & (b <= b' ')) {
-            let text = as_text(line);
-            let mut kept = start;
-            let mut after_space = false;
-            for (index, character) in (start..).zip(text.chars()) {
-                let space = u8::try_from(character).is_ok_and(is_space);
-                if !(after_space && space) {
-                    ids[kept] = ids[index];
-                    kept += 1;
-                }
-                after_space = space;
-            }
-            ids.truncate(kept);
-        }
     }
+}
+
+/// A run is one symbol. They are rare, so this scan has no branch.
+fn may_have_run_of_spaces(line: &[u8]) -> bool {
+    line.iter().zip(line.iter().skip(1)).fold(false, |found, (&a, &b)| found | (a <= b' ') & (b <= b' '))
 }
 
 #[cold]

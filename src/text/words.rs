@@ -1,5 +1,6 @@
 //! Raw text as tokens that can be read, for resources that look at the words themselves.
 
+use super::encoder::NOT_SEEN;
 use super::unicode::as_text;
 use super::{BEGIN, END, Encoder, Preprocessing, Resolve};
 
@@ -14,7 +15,8 @@ impl Resolve for Collector {
     fn id(&mut self, symbol: &[u8]) -> u32 {
         self.text.extend_from_slice(symbol);
         self.ends.push(self.text.len());
-        u32::MAX
+        // Any other id would be remembered, and the character not asked for again.
+        NOT_SEEN
     }
 
     fn push_word(&mut self, text: &[u8], length: usize, ids: &mut Vec<u32>) {
