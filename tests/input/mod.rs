@@ -198,6 +198,9 @@ fn folders_hold_classes_or_authors() {
     assert!(pan(Some("3")).unwrap().starts_with("ab|25-34|"));
     sandbox.write("p/ef.xml", "<author/>");
     assert!(pan(None).unwrap_err().contains("does not list"));
+    sandbox.write("p/aa.xml", b"\x89PNG\r\n\x1A\n\0");
+    let skipping = read_path(Input::from(&sandbox.path("p")), Options { skip_bad: true, ..Options::default() });
+    assert_eq!(skipping.unwrap(), "ab|female|a <b>\nc &\n / cd|male|d\n");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::corpus::decoding::lines::Lines;
 use crate::corpus::fault::bad_record;
 use crate::corpus::{Batch, Document, Input, Options, Source};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Skip};
 
 const TRUTH: &str = "truth.txt";
 
@@ -80,12 +80,17 @@ fn read_truth(path: &Path, options: &Options) -> Result<HashMap<String, String>>
     Ok(labels)
 }
 
+/// The input is the whole folder, and the other authors in it can still be read.
+fn costs_one_author(error: Error) -> Error {
+    if error.skip().is_some() { error.skippable(Skip::Record) } else { error }
+}
+
 impl Source for Pan {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         let Some(file) = self.files.next() else { return Ok(false) };
         let author = file.file_stem().unwrap_or_default().to_string_lossy();
-        let mut lines = Lines::open(&Input::from(&file), &self.options)?;
-        let xml = lines.rest()?;
+        let mut lines = Lines::open(&Input::from(&file), &self.options).map_err(costs_one_author)?;
+        let xml = lines.rest().map_err(costs_one_author)?;
         let tree =
             roxmltree::Document::parse(&xml).map_err(|error| bad_record(&lines.name, error.pos().row.into(), error))?;
         let mut text = String::new();
