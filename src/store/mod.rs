@@ -20,6 +20,7 @@ pub(crate) use file::Section;
 pub(crate) use foreign::foreign_format;
 pub use guard::Guard;
 pub(crate) use mapping::Mapping;
+pub(crate) use name::Compression;
 pub use output::Output;
 pub(crate) use output::TextOutput;
 pub use scratch::Limits;

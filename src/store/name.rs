@@ -7,7 +7,7 @@ use bzip2::write::BzEncoder;
 use flate2::write::GzEncoder;
 use liblzma::write::XzEncoder;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 
 /// Archives and codecs that people name files after, and that gramlet does not write.
 const UNWRITTEN_EXTENSIONS: [&str; 9] = ["7z", "br", "lz", "lz4", "lzma", "rar", "tar", "tgz", "zip"];
@@ -19,27 +19,37 @@ pub(super) struct Promise {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Compression {
+pub(crate) enum Compression {
     Gzip,
     Zstd,
     Xz,
     Bzip2,
 }
 
+impl Compression {
+    /// The extension must be in lower case.
+    pub fn of_extension(extension: &str) -> Option<Self> {
+        match extension {
+            "gz" | "gzip" => Some(Self::Gzip),
+            "zst" | "zstd" => Some(Self::Zstd),
+            "xz" => Some(Self::Xz),
+            "bz2" | "bzip2" => Some(Self::Bzip2),
+            _ => None,
+        }
+    }
+}
+
 impl Promise {
     pub fn of(path: &Path) -> Result<Self> {
         let outer = extension(path);
-        let compression = match &*outer {
-            "gz" | "gzip" => Compression::Gzip,
-            "zst" | "zstd" => Compression::Zstd,
-            "xz" => Compression::Xz,
-            "bz2" | "bzip2" => Compression::Bzip2,
-            other if UNWRITTEN_EXTENSIONS.contains(&other) => {
-                return Err(Error::settings(format_args!(
-                    "gramlet writes no .{other} files; text is compressed if its name ends in .gz, .zst, .xz or .bz2"
-                )));
-            }
-            other => return Ok(Self { is_arpa: other == "arpa", compression: None }),
+        ensure!(
+            !UNWRITTEN_EXTENSIONS.contains(&&*outer),
+            Error::settings(format_args!(
+                "gramlet writes no .{outer} files; text is compressed if its name ends in .gz, .zst, .xz or .bz2"
+            ))
+        );
+        let Some(compression) = Compression::of_extension(&outer) else {
+            return Ok(Self { is_arpa: outer == "arpa", compression: None });
         };
         let inner = extension(&path.with_extension(""));
         Ok(Self { is_arpa: inner == "arpa", compression: Some(compression) })
