@@ -75,7 +75,7 @@ impl Vectors {
     pub fn write(&self, out: &mut impl Write) -> Result<()> {
         writeln!(out, "{} {}", self.words.len(), self.dimensions)?;
         let mut line = String::new();
-        for (word, vector) in self.words.iter().zip(self.values.chunks(self.dimensions)) {
+        for (word, vector) in self.words.iter().zip(self.values.chunks(self.dimensions.max(1))) {
             line.clone_from(word);
             for value in vector.iter() {
                 line.extend([" ", zmij::Buffer::new().format((value * 1e5).round() / 1e5)]);

@@ -103,7 +103,8 @@ impl Saving<'_> {
             self.trial(tree.view(), symbols).map(|(model, size)| (model, size, bytes))
         };
         let (mut best, floor, mut bytes) = try_at(Threshold::MAX)?;
-        ensure!(floor <= max_size, too_small(max_size, floor));
+        let can_be_compact = self.layout == Layout::Hash && self.arpa().is_none();
+        ensure!(floor <= max_size, too_small(max_size, floor, can_be_compact));
 
         // The highest of these is known to fit.
         let mut thresholds = 0..Threshold::MAX.0;
@@ -140,9 +141,10 @@ fn lowest_within(bytes_by_threshold: &[u64], mut room: f64) -> u32 {
     (bytes_by_threshold.len() - bytes_by_threshold.iter().rev().take_while(fits).count()) as u32
 }
 
-fn too_small(max_size: u64, smallest: u64) -> Error {
+fn too_small(max_size: u64, smallest: u64, can_be_compact: bool) -> Error {
+    let remedies = if can_be_compact { "`compact` or a smaller `vocabulary`" } else { "a smaller `vocabulary`" };
     Error::settings(format_args!("the model cannot fit {max_size} bytes")).with_advice(format!(
-        "its words alone need `max_size={}K`; they take less with `compact` or a smaller `vocabulary`",
+        "its words alone need `max_size={}K`; they take less with {remedies}",
         smallest.div_ceil(1024)
     ))
 }
