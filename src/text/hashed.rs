@@ -40,8 +40,14 @@ impl Resolve for Hashed {
 
 #[inline(always)]
 fn hash_short(bytes: u128) -> u32 {
-    let product = u128::from(bytes as u64 ^ 0x2D35_8DCC_AA6C_78A5) * (bytes >> 64 ^ 0x8BB8_4B93_962E_ACC9);
-    as_id((product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15))
+    as_id(mix(bytes as u64, (bytes >> 64) as u64))
+}
+
+/// A folded product. It is part of the file format.
+#[inline(always)]
+pub(super) fn mix(low: u64, high: u64) -> u64 {
+    let product = u128::from(low ^ 0x2D35_8DCC_AA6C_78A5) * u128::from(high ^ 0x8BB8_4B93_962E_ACC9);
+    (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
 /// The highest numbers are kept free too, as in any vocabulary.

@@ -7,6 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::hashed::mix;
 use super::{Lookup, UNKNOWN};
 use crate::cpu::prefetch;
 
@@ -49,9 +50,7 @@ impl Key {
 
     #[inline(always)]
     fn home(self, buckets: usize) -> usize {
-        let product =
-            u128::from(self.0 ^ 0x2D35_8DCC_AA6C_78A5) * u128::from(u64::from(self.1) ^ 0x8BB8_4B93_962E_ACC9);
-        let hash = (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let hash = mix(self.0, self.1.into());
         ((u128::from(hash) * buckets as u128) >> 64) as usize
     }
 }

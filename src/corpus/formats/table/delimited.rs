@@ -26,6 +26,13 @@ enum Escape {
     Backslash,
 }
 
+impl Escape {
+    /// What goes before the quote.
+    fn mark(self) -> u8 {
+        if self == Self::Backslash { b'\\' } else { b'"' }
+    }
+}
+
 /// How an attempt to read a row with quotes ended.
 #[derive(Clone, Copy, PartialEq)]
 enum Outcome {
@@ -144,7 +151,7 @@ impl RowSource for Delimited {
     }
 
     fn shape(&self, header: Option<&Row>, width: usize) -> Option<Shape> {
-        let escape = if self.escape == Escape::Backslash { b'\\' } else { b'"' };
+        let escape = self.escape.mark();
         Some(Shape::Delimited {
             dialect: Dialect { delimiter: self.delimiter as u8, escape: self.quoted.then_some(escape) },
             header: header.map(|header| header.record.clone()),
@@ -186,8 +193,7 @@ fn split_quoted(mut rest: &str, delimiter: char, escape: Escape, mut in_quotes: 
 
 /// Adds a line's text up to the closing quote, and returns what follows that, if there is one.
 fn unquote<'a>(mut rest: &'a str, escape: Escape, text: &mut String) -> Option<&'a str> {
-    let escape_mark = if escape == Escape::Backslash { b'\\' } else { b'"' };
-    while let Some(at) = memchr::memchr2(b'"', escape_mark, rest.as_bytes()) {
+    while let Some(at) = memchr::memchr2(b'"', escape.mark(), rest.as_bytes()) {
         text.push_str(&rest[..at]);
         let (character, length) = match rest.as_bytes()[at..] {
             [b'"' | b'\\', b'"', ..] => ('"', 2),

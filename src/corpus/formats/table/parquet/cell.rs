@@ -9,7 +9,7 @@ use parquet::schema::types::ColumnDescPtr;
 
 use super::record::int96;
 
-const NO_TEXT: &str = "should be a string or a number";
+pub(super) const NO_TEXT: &str = "should be a string or a number";
 
 /// The text for the bytes of a value, or what is wrong with it.
 pub(super) fn text<'a>(bytes: &'a [u8], column: &ColumnDescPtr) -> Result<Cow<'a, str>, &'static str> {

@@ -43,10 +43,8 @@ struct Column {
 #[derive(Clone, Copy)]
 enum Content {
     Unwanted,
-    /// The leaf with this number in the file.
+    /// The leaf with this number in the file. It may be a list of labels.
     Leaf(usize),
-    /// The same for a list of labels.
-    List(usize),
     /// Any other list, or a map or struct.
     Nested,
 }
@@ -64,7 +62,7 @@ fn columns(schema: &SchemaDescriptor, names: &ColumnNames) -> Vec<Column> {
             let is_alone =
                 (0..schema.num_columns()).filter(|&other| schema.get_column_root_idx(other) == root).count() == 1;
             if names.takes_lists && names.holds(&columns[root].name, LABEL) && leaf.max_rep_level() == 1 && is_alone {
-                columns[root].content = Content::List(number);
+                columns[root].content = Content::Leaf(number);
             }
         } else if leaf.path().parts().len() == 1 {
             let content = &mut columns[root].content;
@@ -92,10 +90,7 @@ impl Parquet {
         let columns = columns(schema, &ColumnNames::new(options));
         let keeps_records = options.annotate.is_some();
         let is_wanted = |&leaf: &usize| {
-            keeps_records
-                || columns
-                    .iter()
-                    .any(|column| matches!(column.content, Content::Leaf(used) | Content::List(used) if used == leaf))
+            keeps_records || columns.iter().any(|column| matches!(column.content, Content::Leaf(used) if used == leaf))
         };
         let wanted = (0..schema.num_columns()).filter(is_wanted).collect();
         let leaves = Vec::new();
@@ -138,10 +133,8 @@ impl RowSource for Parquet {
         for (index, Column { name, content }) in self.columns.iter().enumerate() {
             let text = match *content {
                 Content::Unwanted => Ok("".into()),
-                Content::Leaf(leaf) | Content::List(leaf) => {
-                    self.leaves[self.wanted.partition_point(|&other| other < leaf)].cell()
-                }
-                Content::Nested => Err("should be a string or a number"),
+                Content::Leaf(leaf) => self.leaves[self.wanted.partition_point(|&other| other < leaf)].cell(),
+                Content::Nested => Err(cell::NO_TEXT),
             };
             row.end_cell(text.as_deref().unwrap_or_default());
             row.faults.extend(text.err().map(|fault| (index, format!("{name:?} {fault}"))));
