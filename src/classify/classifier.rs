@@ -216,7 +216,9 @@ impl Classifier {
 
     /// The number of training documents.
     pub fn documents(&self) -> u64 {
-        self.manifest.documents.iter().take(if self.is_multi_label() { 1 } else { usize::MAX }).sum()
+        let sizes = &self.manifest.documents;
+        // The reference has them all.
+        if self.is_multi_label() { sizes[0] } else { sizes.iter().sum() }
     }
 
     /// The number of training documents in each class.

@@ -15,7 +15,9 @@ use crate::text::Spans;
 
 /// What a change of label costs: at the start of a sentence, of a word, and anywhere else. They are logits times the root of
 /// a length in characters, and were chosen on pairs of held-out training sentences in 205 languages.
-const PRICES: [f64; 3] = [25.0, 50.0, 75.0];
+const SENTENCE_PRICE: f64 = 25.0;
+const WORD_PRICE: f64 = 50.0;
+const OTHER_PRICE: f64 = 75.0;
 const SENTENCE_ENDS: [char; 12] = ['.', '!', '?', '…', '。', '！', '？', '।', '۔', '؟', '።', '။'];
 
 /// A stretch of a document that has one label.
@@ -66,7 +68,13 @@ fn price_before(token: usize, Spans { text, tokens }: &Spans) -> f64 {
     let last = text[previous.clone()].chars().next_back().unwrap_or_default();
     // A full stop with no space after it is more often inside a number or an address.
     let ends_sentence = SENTENCE_ENDS.contains(&last) && !(last.is_ascii() && gap.is_empty());
-    PRICES[if ends_sentence || gap.contains('\n') { 0 } else { 1 + usize::from(gap.is_empty()) }]
+    if ends_sentence || gap.contains('\n') {
+        SENTENCE_PRICE
+    } else if gap.is_empty() {
+        OTHER_PRICE
+    } else {
+        WORD_PRICE
+    }
 }
 
 impl Predictor<'_> {

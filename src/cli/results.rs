@@ -54,7 +54,9 @@ pub fn summary(results: &[Finding], extras: Extras, style: Style) -> Vec<u8> {
     if extras.coverage {
         columns.extend(["coverage", "accuracy_answered"]);
     }
-    columns.extend(has_auc.then_some("auc"));
+    if has_auc {
+        columns.push("auc");
+    }
     let table = Table::new(style, columns.into_iter().map(String::from).chain(extras.top_names()));
     let mut rows = table.rows_after_header();
     for line in lines {

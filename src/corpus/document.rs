@@ -33,7 +33,9 @@ impl<'a> Document<'a> {
 
 /// Adds a label to those of a document.
 pub(super) fn join_label(labels: &mut String, label: &str) {
-    labels.extend((!labels.is_empty()).then_some(LABEL_SEPARATOR));
+    if !labels.is_empty() {
+        labels.push(LABEL_SEPARATOR);
+    }
     labels.push_str(label);
 }
 

@@ -46,7 +46,9 @@ impl Shard {
                     bytes = 0;
                 }
             }
-            shards.extend((!group.is_empty()).then(|| shard(group)));
+            if !group.is_empty() {
+                shards.push(shard(group));
+            }
         }
         Ok(shards)
     }

@@ -69,7 +69,9 @@ impl Table {
             let is_first = prefixes.is_empty();
             let mut prefix = Vec::new();
             if let Notation::Delimited(dialect) = notation {
-                prefix.extend((!is_first).then_some(dialect.delimiter));
+                if !is_first {
+                    prefix.push(dialect.delimiter);
+                }
                 header.extend(&prefix);
                 notation.write_text(name.as_ref(), &mut header);
             } else if notation == Notation::Json {
@@ -147,7 +149,9 @@ impl Rows<'_> {
             Notation::Json => self.value(|out| {
                 out.push(b'[');
                 for (index, text) in texts.iter().enumerate() {
-                    out.extend((index > 0).then_some(b','));
+                    if index > 0 {
+                        out.push(b',');
+                    }
                     write_json(text, out);
                 }
                 out.push(b']');
@@ -226,7 +230,9 @@ fn write_quoted(text: &str, delimiter: u8, escape: u8, out: &mut Vec<u8>) {
     let cell = out.split_off(start);
     out.push(b'"');
     for byte in cell {
-        out.extend((byte == b'"' || byte == escape).then_some(escape));
+        if byte == b'"' || byte == escape {
+            out.push(escape);
+        }
         out.push(byte);
     }
     out.push(b'"');

@@ -129,7 +129,9 @@ impl Loader {
             KenlmLayout::Probing => probing::write(source, format, self.import.unknown, out),
             KenlmLayout::Trie(layout) => trie::write(source, (format, layout), &self.import, &scratch, out),
         })?;
-        warnings.extend(is_prepared.then(|| loss.with_advice("prepare text in the same way before you score it")));
+        if is_prepared {
+            warnings.push(loss.with_advice("prepare text in the same way before you score it"));
+        }
         Ok(warnings)
     }
 

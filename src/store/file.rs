@@ -214,12 +214,12 @@ impl ModelFile {
         output.commit()
     }
 
-    /// For messages.
     /// That of the whole file: its header has the checksum of its manifest, which has that of each section.
     pub(crate) fn checksum(&self) -> u64 {
         xxhash_rust::xxh3::xxh3_64(&self.as_bytes()[..size_of::<Header>()])
     }
 
+    /// For messages.
     pub(crate) fn name(&self) -> &str {
         self.0.map.name()
     }
@@ -256,6 +256,7 @@ impl ModelFile {
 
     fn range(&self, section: Section) -> Result<Range<usize>> {
         let end = section.offset.checked_add(section.bytes).filter(|&end| end <= self.bytes());
-        Ok(section.offset as usize..end.ok_or_else(|| self.damaged("a section lies outside the file"))? as usize)
+        let end = end.ok_or_else(|| self.damaged("a section lies outside the file"))?;
+        Ok(section.offset as usize..end as usize)
     }
 }

@@ -69,7 +69,8 @@ impl Preprocessing {
                     let piece = String::from_utf8_lossy(symbol).replace(PIECE_GAP, " ");
                     text.extend(if has_gap { piece.trim_start() } else { &piece }.bytes());
                 }
-                (Unit::Word, None) => text.extend((!has_gap).then_some(&b' ').into_iter().chain(symbol)),
+                (Unit::Word, None) if has_gap => text.extend(symbol),
+                (Unit::Word, None) => text.extend(b" ".iter().chain(symbol)),
             }
         }
         String::from_utf8_lossy(&text).into_owned()

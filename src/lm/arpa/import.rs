@@ -96,7 +96,9 @@ impl Unigrams {
         self.weights.resize(self.symbols.len(), None);
         let slot = &mut self.weights[id as usize];
         self.repeated += u64::from(slot.is_some());
-        self.order.extend(slot.is_none().then_some(id));
+        if slot.is_none() {
+            self.order.push(id);
+        }
         // KenLM finds a word's first entry, but keeps `<unk>` in a fixed place that each entry overwrites.
         if slot.is_none() || id == UNKNOWN {
             *slot = Some(weights);

@@ -185,7 +185,8 @@ impl Pruner<'_> {
             level.entries.iter_mut().zip(&node.counts).filter(|(entry, count)| entry.is_listed && **count == 1)
         {
             let share = singletons.get(length, words, entry.lower);
-            level.backoff_count += std::mem::replace(&mut entry.count, share) - share;
+            level.backoff_count += entry.count - share;
+            entry.count = share;
         }
     }
 

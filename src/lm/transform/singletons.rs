@@ -46,11 +46,12 @@ impl SingletonShares {
         let tallies = tree.survey(new_tally, Tally::add)?;
         let shares = |index: usize| {
             let seen = |bin: usize, count: usize| {
-                tallies.iter().map(|tally| tally.seen[index][bin][count]).sum::<u64>() as f64
+                tallies.iter().map(|tally| tally.seen[index][bin][count - 1]).sum::<u64>() as f64
             };
-            let [once, twice] = [0, 1].map(|count| 1.0 + (0..BINS).map(|bin| seen(bin, count)).sum::<f64>());
+            let [all_once, all_twice] = [1, 2].map(|count| 1.0 + (0..BINS).map(|bin| seen(bin, count)).sum::<f64>());
             std::array::from_fn(|bin| {
-                let (once, twice) = (seen(bin, 0) + PRIOR_NGRAMS, seen(bin, 1) + PRIOR_NGRAMS * twice / once);
+                let once = seen(bin, 1) + PRIOR_NGRAMS;
+                let twice = seen(bin, 2) + PRIOR_NGRAMS * all_twice / all_once;
                 2.0 * twice / (once + 2.0 * twice)
             })
         };

@@ -91,7 +91,9 @@ impl Coder<'_> {
             sorted.push((suffix_rank, index));
         }
         if length == 0 {
-            payloads.successors.extend((!self.has_end).then_some((END, probability_payload(0, 0))));
+            if !self.has_end {
+                payloads.successors.push((END, probability_payload(0, 0)));
+            }
             return;
         }
         let backoff = self.quantisers[length - 1].backoff_code(node.only_backoff());
