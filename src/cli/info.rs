@@ -32,27 +32,27 @@ impl Info {
             return Ok(Printer::default().print(&lines)?);
         }
         let file = Loader::gram_file(&self.file)?;
-        let mut facts = Vec::new();
+        let mut properties = Vec::new();
         if let Some(file) = &file {
-            facts.push(("kind".into(), file.kind().into()));
-            facts.push(("format_version".into(), file.version().to_string()));
+            properties.push(("kind".into(), file.kind().into()));
+            properties.push(("format_version".into(), file.version().to_string()));
         }
-        facts.push(("bytes".into(), self.file.metadata()?.len().to_string()));
+        properties.push(("bytes".into(), self.file.metadata()?.len().to_string()));
         if self.verify {
             let Some(file) = &file else {
                 bail!("{} is not a gramlet model, so it has no checksums to verify", self.file.display());
             };
             file.verify()?;
-            facts.push(("verified".into(), "true".into()));
+            properties.push(("verified".into(), "true".into()));
         }
-        facts.extend(match file {
+        properties.extend(match file {
             Some(file) if file.kind() == classify::KIND => Classifier::from_file(file)?.describe(),
             Some(file) => describe(&Model::from_file(file)?),
             None => describe(&Loader::default().inspect(&self.file)?),
         });
         let table = Table::new(self.style, ["property", "value"]);
         let mut rows = table.rows();
-        for (property, value) in facts {
+        for (property, value) in properties {
             rows.text(&property).text(&value);
         }
         Ok(rows.print()?)
@@ -62,33 +62,33 @@ impl Info {
 fn describe(model: &Model) -> Vec<(String, String)> {
     warn(model.warnings());
     let preprocessing = model.preprocessing();
-    let mut facts = vec![
+    let mut properties = vec![
         ("order".into(), model.order().to_string()),
         ("unit".into(), preprocessing.unit.to_string()),
         ("tokenise".into(), preprocessing.tokenise.to_string()),
         ("lowercase".into(), preprocessing.lowercase.to_string()),
     ];
     if let Some(layout) = model.layout() {
-        facts.push(("layout".into(), layout.to_string()));
+        properties.push(("layout".into(), layout.to_string()));
     }
     if let Some(style) = preprocessing.normalise {
-        facts.push(("normalise".into(), style.to_string()));
+        properties.push(("normalise".into(), style.to_string()));
     }
     if preprocessing.pieces.is_some() {
-        facts.push(("pieces".into(), "true".into()));
+        properties.push(("pieces".into(), "true".into()));
     }
     if let Some(gap) = &preprocessing.gap {
-        facts.push(("gap".into(), gap.clone()));
+        properties.push(("gap".into(), gap.clone()));
     }
     if !model.prune().is_empty() {
-        facts.push(("prune".into(), model.prune().iter().join(",")));
+        properties.push(("prune".into(), model.prune().iter().join(",")));
     }
     for (count, order) in model.ngrams().iter().zip(1..) {
-        facts.push((format!("ngrams_{order}"), count.to_string()));
+        properties.push((format!("ngrams_{order}"), count.to_string()));
     }
     for (discounts, order) in model.discounts().iter().zip(1..) {
         let origin = if discounts.fallback { " (fallback)" } else { "" };
-        facts.push((format!("discounts_{order}"), format!("{}{origin}", discounts.amounts.iter().join(","))));
+        properties.push((format!("discounts_{order}"), format!("{}{origin}", discounts.amounts.iter().join(","))));
     }
-    facts
+    properties
 }

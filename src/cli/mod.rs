@@ -36,7 +36,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use flags::hide_labels;
-use terminal::{harmless, note};
+use terminal::{escape_controls, note};
 
 use crate::store::Guard;
 use crate::{Error, ErrorKind, Message};
@@ -119,7 +119,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
         // An error repeats what was typed, and help does not.
         let _ = if usage.use_stderr() {
-            write!(std::io::stderr(), "{}", harmless(&usage.to_string()))
+            write!(std::io::stderr(), "{}", escape_controls(&usage.to_string()))
         } else {
             usage.print()
         };

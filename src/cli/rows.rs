@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use super::terminal::harmless;
+use super::terminal::escape_controls;
 use crate::error::{Context, Result};
 use crate::filter::rows::Notation;
 pub(crate) use crate::filter::rows::{Rows, Table};
@@ -54,7 +54,7 @@ impl Printer {
 
     pub fn print(&mut self, rows: &[u8]) -> Result<()> {
         if self.escapes_controls {
-            self.write(harmless(&String::from_utf8_lossy(rows)).as_bytes())
+            self.write(escape_controls(&String::from_utf8_lossy(rows)).as_bytes())
         } else {
             self.write(rows)
         }

@@ -205,13 +205,13 @@ impl Batch {
     }
 
     /// Cuts the batch into batches of at most this many documents.
-    pub(crate) fn split(self, most: usize) -> Vec<Self> {
-        if self.len() <= most {
+    pub(crate) fn split(self, max_documents: usize) -> Vec<Self> {
+        if self.len() <= max_documents {
             return vec![self];
         }
-        let mut parts = vec![self.empty_copy(); self.len().div_ceil(most)];
+        let mut parts = vec![self.empty_copy(); self.len().div_ceil(max_documents)];
         for (index, document) in self.documents().enumerate() {
-            parts[index / most].push(document);
+            parts[index / max_documents].push(document);
         }
         parts
     }

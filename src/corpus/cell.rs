@@ -34,7 +34,7 @@ pub(crate) fn write_cell(text: &str, out: &mut Vec<u8>) {
 }
 
 /// Writes control characters, other than tab and line breaks, as JSON's escapes. So JSON means the same after it.
-pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
+pub(crate) fn escape_controls(text: &str) -> Cow<'_, str> {
     let drives_terminal = |(at, character): (usize, char)| {
         let breaks_line = character == '\n' || text[at..].starts_with("\r\n");
         character.is_control() && character != '\t' && !breaks_line
@@ -91,7 +91,10 @@ fn from_hex(digits: &str) -> Option<char> {
 mod tests {
     #[test]
     fn only_what_drives_a_terminal_is_escaped() {
-        assert_eq!(super::harmless("é\tb\r\n\x1B[2J\r\u{9B}\x7F\n"), "é\tb\r\n\\u001b[2J\\u000d\\u009b\\u007f\n");
+        assert_eq!(
+            super::escape_controls("é\tb\r\n\x1B[2J\r\u{9B}\x7F\n"),
+            "é\tb\r\n\\u001b[2J\\u000d\\u009b\\u007f\n"
+        );
     }
 
     #[test]

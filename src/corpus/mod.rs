@@ -19,7 +19,7 @@ mod shards;
 mod values;
 
 pub use batch::{Batch, Batches};
-pub(crate) use cell::{FigureKind, harmless, unescape_cell, write_cell, write_float};
+pub(crate) use cell::{FigureKind, escape_controls, unescape_cell, write_cell, write_float};
 pub(crate) use decoding::lines::Lines;
 pub use document::{Document, Id, LABEL_SEPARATOR};
 pub use format::Format;

@@ -102,7 +102,7 @@ impl Receipt {
         let path = folder.join(RECEIPTS).join(format!("{:016x}", xxh3_64(self.name.as_encoded_bytes())));
         let json = serde_json::to_vec(self).expect("a receipt is plain data");
         let mut output = Output::create(path)?;
-        output.write_all(&json).with_context(|| output.trouble())?;
+        output.write_all(&json).with_context(|| output.error_context())?;
         output.commit()
     }
 }

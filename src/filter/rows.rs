@@ -1,6 +1,6 @@
 //! Results as TSV, CSV, JSON or Parquet, under the same names.
 
-use crate::corpus::{Dialect, Format, Id, harmless, write_cell};
+use crate::corpus::{Dialect, Format, Id, escape_controls, write_cell};
 use crate::error::{Error, Result};
 use crate::store::Output;
 
@@ -22,7 +22,7 @@ impl Notation {
             Some(Format::Jsonl) => Ok(Self::Json),
             None if wants_json => Ok(Self::Json),
             None | Some(Format::Tsv) if !wants_json => Ok(Self::TSV),
-            _ => Err(Error::settings(format_args!("{}: results are TSV or JSON Lines", output.trouble()))
+            _ => Err(Error::settings(format_args!("{}: results are TSV or JSON Lines", output.error_context()))
                 .with_advice("name it *.tsv or *.jsonl, or keep the input's format with `annotate`")),
         }
     }
@@ -217,7 +217,7 @@ pub(super) fn write_json(text: &str, out: &mut Vec<u8>) {
     }
     // JSON itself asks for no escape from U+007F up.
     let json = serde_json::to_string(text).expect(INFALLIBLE);
-    out.extend_from_slice(harmless(&json).as_bytes());
+    out.extend_from_slice(escape_controls(&json).as_bytes());
 }
 
 /// A cell as in TSV, so that it stays text in a spreadsheet, and in quotes if it needs them.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::layout::Layout;
 use super::run::ShardPlan;
-use crate::corpus::{Format, harmless};
+use crate::corpus::{Format, escape_controls};
 #[cfg(feature = "parquet")]
 use crate::corpus::{ParquetWriter, Shape};
 #[cfg(feature = "parquet")]
@@ -37,10 +37,11 @@ impl Writer {
                 let terminal =
                     Error::settings("Parquet is not written to a terminal").with_advice("name a file with `output`");
                 ensure!(!output.is_terminal(), terminal);
-                let trouble = output.trouble();
+                let error_context = output.error_context();
                 let field = plan.options.annotate.as_deref().unwrap_or_default();
-                let writer = ParquetWriter::new(output, schema, field, &plan.figures).with_context(|| &trouble)?;
-                Target::Parquet(writer.into(), trouble)
+                let writer =
+                    ParquetWriter::new(output, schema, field, &plan.figures).with_context(|| &error_context)?;
+                Target::Parquet(writer.into(), error_context)
             }
             _ => Target::Text(output.into_text()?.into()),
         };
@@ -62,11 +63,11 @@ impl Writer {
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
         match &mut self.target {
             Target::Text(text) if self.escapes_controls => {
-                text.write(harmless(&String::from_utf8_lossy(bytes)).as_bytes())
+                text.write(escape_controls(&String::from_utf8_lossy(bytes)).as_bytes())
             }
             Target::Text(text) => text.write(bytes),
             #[cfg(feature = "parquet")]
-            Target::Parquet(parquet, trouble) => parquet.write(bytes).with_context(|| trouble),
+            Target::Parquet(parquet, error_context) => parquet.write(bytes).with_context(|| error_context),
         }
     }
 
@@ -76,7 +77,7 @@ impl Writer {
         match self.target {
             Target::Text(text) => text.commit(),
             #[cfg(feature = "parquet")]
-            Target::Parquet(parquet, trouble) => parquet.finish().with_context(|| trouble)?.commit(),
+            Target::Parquet(parquet, error_context) => parquet.finish().with_context(|| error_context)?.commit(),
         }
     }
 }
@@ -124,7 +125,7 @@ fn check_name(output: &Output, layout: &Layout, input: &str) -> Result<()> {
     match named.zip(layout.shape.as_ref().map(|shape| shape.format())) {
         Some((named, format)) if named != format => Err(Error::settings(format_args!(
             "{}: its name says {named}, and the records of {input} stay {format}",
-            output.trouble()
+            output.error_context()
         ))),
         _ => Ok(()),
     }

@@ -32,9 +32,9 @@ impl Linear {
 
     /// By class, at most so many columns that have a name, strongest first. A column speaks for a class by how far
     /// its weight there is above its mean weight.
-    pub fn top_columns(&self, most: usize, name: impl Fn(usize) -> Option<String>) -> Vec<Vec<(String, f32)>> {
+    pub fn top_columns(&self, max_columns: usize, name: impl Fn(usize) -> Option<String>) -> Vec<Vec<(String, f32)>> {
         let classes = self.biases.len();
-        let mut best = TopItems::new(classes, most);
+        let mut best = TopItems::new(classes, max_columns);
         let mut weights = vec![0.0; classes];
         for column in 0..self.weights.rows() {
             let cells = self.weights.row(column);

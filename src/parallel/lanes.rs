@@ -78,12 +78,12 @@ pub(crate) fn in_lanes<'a, I, S: Send, R: Send>(
 }
 
 /// A result with its bytes, or nothing at the end of a lane.
-type Weighed<R> = Result<Option<(R, usize)>>;
+type SizedResult<R> = Result<Option<(R, usize)>>;
 
 /// Whoever has a task holds the lane's source or sink, so no other worker can use that.
 enum Task<'a, I, R> {
     Read(usize, Source<'a, I>),
-    Consume(Weighed<R>, Sink<'a, R>),
+    Consume(SizedResult<R>, Sink<'a, R>),
 }
 
 struct OpenLane<'a, I, R> {
@@ -92,16 +92,16 @@ struct OpenLane<'a, I, R> {
     sink: Option<Sink<'a, R>>,
     items_read: usize,
     items_consumed: usize,
-    waiting: BTreeMap<usize, Weighed<R>>,
+    waiting: BTreeMap<usize, SizedResult<R>>,
     waiting_bytes: usize,
 }
 
 impl<'a, I, R> OpenLane<'a, I, R> {
-    fn bytes_of(result: &Weighed<R>) -> usize {
+    fn bytes_of(result: &SizedResult<R>) -> usize {
         size_of_val(result) + if let Ok(Some((_, bytes))) = result { *bytes } else { 0 }
     }
 
-    fn add(&mut self, index: usize, result: Weighed<R>) {
+    fn add(&mut self, index: usize, result: SizedResult<R>) {
         self.waiting_bytes += Self::bytes_of(&result);
         self.waiting.insert(index, result);
     }

@@ -172,18 +172,18 @@ impl Resources {
             ("word_vectors", self.vectors.len()),
             ("word_lists", self.lexicon.names.len()),
         ];
-        let mut facts = Vec::new();
+        let mut properties = Vec::new();
         for (name, size) in sizes {
             if size > 0 {
-                facts.push((name.into(), size.to_string()));
+                properties.push((name.into(), size.to_string()));
             }
         }
         for (name, is_present) in [("tagger", self.tagger.is_some()), ("normaliser", self.normaliser.is_some())] {
             if is_present {
-                facts.push((name.into(), "true".into()));
+                properties.push((name.into(), "true".into()));
             }
         }
-        facts.into_iter()
+        properties.into_iter()
     }
 }
 

@@ -210,7 +210,7 @@ impl ModelFile {
         output.check_gram()?;
         let written = self.0.map.chunks(2 << 20).try_for_each(|block| output.write_all(block));
         self.check()?;
-        written.with_context(|| output.trouble())?;
+        written.with_context(|| output.error_context())?;
         output.commit()
     }
 

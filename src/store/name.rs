@@ -13,7 +13,7 @@ use crate::error::{Error, Result, ensure};
 const UNWRITTEN_EXTENSIONS: [&str; 9] = ["7z", "br", "lz", "lz4", "lzma", "rar", "tar", "tgz", "zip"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Promise {
+pub(super) struct OutputKind {
     pub is_arpa: bool,
     pub compression: Option<Compression>,
 }
@@ -39,7 +39,7 @@ impl Compression {
     }
 }
 
-impl Promise {
+impl OutputKind {
     pub fn of(path: &Path) -> Result<Self> {
         let outer = extension(path);
         ensure!(
@@ -61,7 +61,7 @@ fn extension(path: &Path) -> String {
 }
 
 /// Compresses what is written to it, or passes it on.
-pub(super) enum Encoder<W: Write> {
+pub(super) enum Compressor<W: Write> {
     Plain(W),
     Gzip(GzEncoder<W>),
     Zstd(zstd::Encoder<'static, W>),
@@ -69,7 +69,7 @@ pub(super) enum Encoder<W: Write> {
     Bzip2(BzEncoder<W>),
 }
 
-impl<W: Write + Send> Encoder<W> {
+impl<W: Write + Send> Compressor<W> {
     /// The levels favour speed.
     pub fn new(out: W, compression: Option<Compression>) -> io::Result<Self> {
         Ok(match compression {
@@ -116,8 +116,8 @@ mod tests {
             ("m.lm.zstd", false, Some(Compression::Zstd)),
             ("arpa.xz", false, Some(Compression::Xz)),
         ] {
-            assert_eq!(Promise::of(Path::new(name)).unwrap(), Promise { is_arpa, compression }, "{name}");
+            assert_eq!(OutputKind::of(Path::new(name)).unwrap(), OutputKind { is_arpa, compression }, "{name}");
         }
-        assert!(Promise::of(Path::new("m.arpa.zip")).is_err());
+        assert!(OutputKind::of(Path::new("m.arpa.zip")).is_err());
     }
 }

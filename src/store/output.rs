@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 
 use atomic_write_file::AtomicWriteFile;
 
-use super::name::{Encoder, Promise};
+use super::name::{Compressor, OutputKind};
 use crate::error::{Context, Error, ErrorKind, Result, ensure};
 
 /// How much is written between requests to flush in the background.
@@ -21,7 +21,7 @@ const MAX_LINKS: usize = 40;
 pub struct Output {
     target: Target,
     path: PathBuf,
-    promise: Promise,
+    kind: OutputKind,
     is_terminal: bool,
     unflushed: usize,
     flusher: Option<(SyncSender<()>, JoinHandle<io::Result<()>>)>,
@@ -80,9 +80,9 @@ impl Output {
     /// replaced. [`Guard::create`](super::Guard::create) also keeps it off a job's inputs.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let promise = Promise::of(path).with_context(|| trouble(path))?;
-        let target = Target::open(path).with_context(|| trouble(path))?;
-        Ok(Self { target, path: path.into(), promise, is_terminal: false, unflushed: 0, flusher: None })
+        let kind = OutputKind::of(path).with_context(|| error_context(path))?;
+        let target = Target::open(path).with_context(|| error_context(path))?;
+        Ok(Self { target, path: path.into(), kind, is_terminal: false, unflushed: 0, flusher: None })
     }
 
     /// Standard output.
@@ -90,7 +90,7 @@ impl Output {
         Self {
             target: Target::Stream(Box::new(io::stdout())),
             path: "to standard output".into(),
-            promise: Promise::default(),
+            kind: OutputKind::default(),
             is_terminal: io::stdout().is_terminal(),
             unflushed: 0,
             flusher: None,
@@ -99,12 +99,12 @@ impl Output {
 
     /// Whether text under this name is compressed.
     pub(crate) fn compresses(path: &Path) -> bool {
-        Promise::of(path).is_ok_and(|promise| promise.compression.is_some())
+        OutputKind::of(path).is_ok_and(|kind| kind.compression.is_some())
     }
 
     /// Whether the name asks for ARPA text, as `*.arpa` and `*.arpa.gz` do.
     pub fn is_arpa(&self) -> bool {
-        self.promise.is_arpa
+        self.kind.is_arpa
     }
 
     /// Fails if the name promises something other than a `.gram` file. Writing one checks this too;
@@ -115,15 +115,15 @@ impl Output {
 
     /// The same for any kind of file that is used in place. `pattern` is a good name for it.
     pub(crate) fn check_mapped(&self, kind: &str, pattern: &str) -> Result<()> {
-        let trouble = self.trouble();
+        let error_context = self.error_context();
         ensure!(
             !self.is_arpa(),
-            Error::settings(format_args!("{trouble}: this gives {kind}, not ARPA; name it {pattern}"))
+            Error::settings(format_args!("{error_context}: this gives {kind}, not ARPA; name it {pattern}"))
         );
         ensure!(
-            self.promise.compression.is_none(),
+            self.kind.compression.is_none(),
             Error::settings(format_args!(
-                "{trouble}: {kind} is used in place, so it is never compressed; name it {pattern}, \
+                "{error_context}: {kind} is used in place, so it is never compressed; name it {pattern}, \
                  or *.arpa.gz for a language model as compressed ARPA"
             ))
         );
@@ -135,22 +135,24 @@ impl Output {
         let mut text = self.into_text()?;
         let written = write(text.encoder.input());
         // A bare failure to write is this file's; any other already names its cause.
-        let outcome = written.map_err(|error| if error.is_bare_io() { error.context(&text.trouble) } else { error })?;
+        let outcome =
+            written.map_err(|error| if error.is_bare_io() { error.context(&text.error_context) } else { error })?;
         text.commit()?;
         Ok(outcome)
     }
 
     /// The same for text that comes in turns.
     pub(crate) fn into_text(self) -> Result<TextOutput> {
-        let (trouble, compression) = (self.trouble(), self.promise.compression);
-        let is_followed = !self.is_seekable() && compression.is_none();
-        let encoder = Encoder::new(BufWriter::with_capacity(1 << 20, self), compression).with_context(|| &trouble)?;
-        Ok(TextOutput { encoder, trouble, is_followed })
+        let (error_context, compression) = (self.error_context(), self.kind.compression);
+        let flushes_each_write = !self.is_seekable() && compression.is_none();
+        let encoder =
+            Compressor::new(BufWriter::with_capacity(1 << 20, self), compression).with_context(|| &error_context)?;
+        Ok(TextOutput { encoder, error_context, flushes_each_write })
     }
 
     /// The size of the file that [`write_text`](Self::write_text) would give.
     pub(crate) fn measure_text(&self, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<u64> {
-        let mut encoder = Encoder::new(ByteCounter(0), self.promise.compression)?;
+        let mut encoder = Compressor::new(ByteCounter(0), self.kind.compression)?;
         write(encoder.input())?;
         Ok(encoder.finish()?.0)
     }
@@ -160,7 +162,7 @@ impl Output {
     }
 
     pub(crate) fn is_compressed(&self) -> bool {
-        self.promise.compression.is_some()
+        self.kind.compression.is_some()
     }
 
     /// Waits until the file is on disk, then gives it its name.
@@ -176,15 +178,15 @@ impl Output {
                 Target::Stream(mut stream) => stream.flush(),
             }
         };
-        commit().with_context(|| trouble(&self.path))
+        commit().with_context(|| error_context(&self.path))
     }
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub(crate) fn trouble(&self) -> String {
-        trouble(&self.path)
+    pub(crate) fn error_context(&self) -> String {
+        error_context(&self.path)
     }
 
     pub(crate) fn is_seekable(&self) -> bool {
@@ -242,22 +244,22 @@ impl Write for Output {
 
 /// An [`Output`] of text, compressed if its name says so.
 pub(crate) struct TextOutput {
-    encoder: Encoder<BufWriter<Output>>,
-    trouble: String,
+    encoder: Compressor<BufWriter<Output>>,
+    error_context: String,
     /// Whether a reader may be waiting for each part.
-    is_followed: bool,
+    flushes_each_write: bool,
 }
 
 impl TextOutput {
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let out = self.encoder.input();
-        let written = out.write_all(bytes).and_then(|()| if self.is_followed { out.flush() } else { Ok(()) });
-        written.with_context(|| &self.trouble)
+        let written = out.write_all(bytes).and_then(|()| if self.flushes_each_write { out.flush() } else { Ok(()) });
+        written.with_context(|| &self.error_context)
     }
 
     pub fn commit(self) -> Result<()> {
         let output = self.encoder.finish().and_then(|buffer| Ok(buffer.into_inner()?));
-        output.with_context(|| &self.trouble)?.commit()
+        output.with_context(|| &self.error_context)?.commit()
     }
 }
 
@@ -274,6 +276,6 @@ impl Write for ByteCounter {
     }
 }
 
-fn trouble(path: &Path) -> String {
+fn error_context(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }

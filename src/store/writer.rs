@@ -146,7 +146,7 @@ impl ModelWriter {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         match &mut lock(&self.state).target {
             Target::Output(output) => {
-                output.seek(offset).and_then(|_| output.write_all(bytes)).with_context(|| output.trouble())
+                output.seek(offset).and_then(|_| output.write_all(bytes)).with_context(|| output.error_context())
             }
             Target::Temporary(file, _) => file
                 .seek(SeekFrom::Start(offset))

@@ -208,10 +208,10 @@ pub struct TopFeature {
 
 impl Classifier {
     /// At most so many n-grams for each class and member: by class, then member, then strength.
-    pub fn top_features(&self, most: usize) -> Result<Vec<TopFeature>> {
+    pub fn top_features(&self, max_ngrams: usize) -> Result<Vec<TopFeature>> {
         let mut all = Vec::new();
         for (member, name) in self.members.iter().zip(self.member_names()) {
-            for (class, ngrams) in member.top_ngrams(most)?.into_iter().skip(self.references()).enumerate() {
+            for (class, ngrams) in member.top_ngrams(max_ngrams)?.into_iter().skip(self.references()).enumerate() {
                 for (ngram, strength) in ngrams {
                     all.push(TopFeature { class, member: name.clone(), ngram, strength });
                 }

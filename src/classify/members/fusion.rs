@@ -237,12 +237,12 @@ impl Member for FusedMember {
         Box::new(NoEvidence)
     }
 
-    fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
+    fn top_ngrams(&self, max_ngrams: usize) -> Result<Vec<Vec<WeightedNgram>>> {
         let mut lists: Vec<Vec<WeightedNgram>> =
             postcard::from_bytes(&self.file.decompressed(self.summary.top_ngrams)?)
                 .map_err(|_| self.file.damaged("its n-grams cannot be read"))?;
         for list in &mut lists {
-            list.truncate(most);
+            list.truncate(max_ngrams);
         }
         Ok(lists)
     }

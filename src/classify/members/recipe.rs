@@ -98,9 +98,9 @@ impl Member for Nested {
         Box::new(self.0.predictor(Prior::Even))
     }
 
-    fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
-        let mut best = crate::learn::TopItems::new(self.0.labels().len(), most);
-        for feature in self.0.top_features(most)? {
+    fn top_ngrams(&self, max_ngrams: usize) -> Result<Vec<Vec<WeightedNgram>>> {
+        let mut best = crate::learn::TopItems::new(self.0.labels().len(), max_ngrams);
+        for feature in self.0.top_features(max_ngrams)? {
             best.offer(feature.class, feature.strength, || Some(feature.ngram));
         }
         Ok(best.finish())

@@ -149,11 +149,11 @@ impl Member for WithResources<VectorModel> {
         Box::new(self.model.scorer(&self.resources))
     }
 
-    fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
+    fn top_ngrams(&self, max_ngrams: usize) -> Result<Vec<Vec<WeightedNgram>>> {
         let VectorModel { fitted: Fitted::Linear(linear), space, .. } = &self.model else {
             return Ok(Vec::new());
         };
-        Ok(linear.top_columns(most, |column| space.name(column as u32, &self.resources)))
+        Ok(linear.top_columns(max_ngrams, |column| space.name(column as u32, &self.resources)))
     }
 }
 

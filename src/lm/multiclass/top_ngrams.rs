@@ -17,7 +17,7 @@ impl MulticlassModel {
     /// By class, at most so many n-grams with their strength: the log ratio of an n-gram's
     /// probability in the class to its mean in the others, times the root of the former. Like a
     /// z-score, this favours neither the very rare nor the merely frequent.
-    pub fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<(String, f32)>>> {
+    pub fn top_ngrams(&self, max_ngrams: usize) -> Result<Vec<Vec<(String, f32)>>> {
         self.file.verify()?;
         let symbols = self.table.words()?;
         let classes = self.saved.classes;
@@ -31,7 +31,7 @@ impl MulticlassModel {
         let candidates = ngrams.filter(|words| words.len() >= min_length && words.iter().all(is_ordinary));
 
         let mut scorer = self.scorer();
-        let mut best = TopItems::new(classes, most);
+        let mut best = TopItems::new(classes, max_ngrams);
         for batch in &candidates.chunks(BATCH) {
             let batch = batch.collect_vec();
             let totals = scorer.score_ngrams(batch.iter().map(|words| &words[..]));

@@ -37,9 +37,9 @@ macro_rules! with_limbs {
 }
 pub(crate) use with_limbs;
 
-/// The bits that hold every number from 0 to `most`.
-pub(crate) fn bits_for(most: usize) -> u32 {
-    usize::BITS - most.leading_zeros()
+/// The bits that hold every number from 0 to `max`.
+pub(crate) fn bits_for(max: usize) -> u32 {
+    usize::BITS - max.leading_zeros()
 }
 
 impl<const W: usize> Packed<W> {

@@ -20,15 +20,15 @@ pub(crate) struct Shards {
 
 impl Shards {
     /// `writers` is how many pages will be open for each shard at once.
-    pub fn new(frequencies: &[u64], most: usize, writers: usize, scratch: &Scratch) -> Self {
+    pub fn new(frequencies: &[u64], max_shards: usize, writers: usize, scratch: &Scratch) -> Self {
         let total: u64 = frequencies.iter().sum();
-        let most = (scratch.working_bytes() / PAGE_BYTES / writers).clamp(1, most);
-        let share = SHARD_RECORDS.max(total.div_ceil(most as u64));
+        let max_shards = (scratch.working_bytes() / PAGE_BYTES / writers).clamp(1, max_shards);
+        let share = SHARD_RECORDS.max(total.div_ceil(max_shards as u64));
         let mut bounds = vec![0];
         let mut of_word = Vec::with_capacity(frequencies.len());
         let mut filled = 0;
         for (word, frequency) in frequencies.iter().enumerate() {
-            if filled >= share && bounds.len() < most {
+            if filled >= share && bounds.len() < max_shards {
                 bounds.push(word as u32);
                 filled = 0;
             }

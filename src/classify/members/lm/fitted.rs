@@ -46,8 +46,8 @@ impl Member for LanguageModels {
         Box::new(LmScorer { rewriter: Rewriter::new(self.view, &self.resources), scorer: self.models.scorer() })
     }
 
-    fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
-        self.models.top_ngrams(most)
+    fn top_ngrams(&self, max_ngrams: usize) -> Result<Vec<Vec<WeightedNgram>>> {
+        self.models.top_ngrams(max_ngrams)
     }
 
     fn can_stand_alone(&self) -> bool {
@@ -108,8 +108,8 @@ impl Member for PackedModels {
         Box::new(LazyScorer { member: self, scorer: None })
     }
 
-    fn top_ngrams(&self, most: usize) -> Result<Vec<Vec<WeightedNgram>>> {
-        self.unpacked()?.top_ngrams(most)
+    fn top_ngrams(&self, max_ngrams: usize) -> Result<Vec<Vec<WeightedNgram>>> {
+        self.unpacked()?.top_ngrams(max_ngrams)
     }
 
     fn can_stand_alone(&self) -> bool {

@@ -120,14 +120,14 @@ impl Histogram {
     }
 
     /// With at most so many centres.
-    fn codebook(self, most: usize) -> Codebook {
+    fn codebook(self, max_centres: usize) -> Codebook {
         let cell = |(cell, (count, sum)): (u32, (u64, u64))| Cell {
             mean: f32::from_bits(cell << DROPPED_BITS | (sum / count) as u32),
             count: count as f64,
         };
         let cells = self.0.into_iter().map(cell).sorted_by(|a, b| a.mean.total_cmp(&b.mean)).collect_vec();
         let mut bins = Vec::from_iter((!cells.is_empty()).then(|| Bin::new(&cells, 0..cells.len())));
-        while bins.len() < most
+        while bins.len() < max_centres
             && let Some(worst) = bins.iter().position_max_by(|a, b| a.error.total_cmp(&b.error))
             && bins[worst].error > 0.0
         {

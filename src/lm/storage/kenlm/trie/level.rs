@@ -13,7 +13,7 @@ use crate::lm::storage::kenlm::{BackoffBits, SIGN, Weights};
 use crate::store::Array;
 
 /// The values that the codes of a quantised order stand for.
-pub(super) struct Centres {
+pub(super) struct Codebooks {
     pub probabilities: Array<[u8; 4]>,
     pub backoffs: Array<[u8; 4]>,
 }
@@ -21,12 +21,12 @@ pub(super) struct Centres {
 pub(super) struct Level {
     pub shape: Shape,
     entries: Array<u8>,
-    centres: Option<Centres>,
+    centres: Option<Codebooks>,
     pointer_table: Option<PointerTable>,
 }
 
 impl Level {
-    pub fn open(shape: Shape, centres: Option<Centres>, tables: &mut Tables) -> Result<Self> {
+    pub fn open(shape: Shape, centres: Option<Codebooks>, tables: &mut Tables) -> Result<Self> {
         let pointer_table = (shape.pointer_table > 0).then(|| PointerTable::open(shape, tables)).transpose()?;
         Ok(Self { shape, entries: tables.array(shape.bytes())?, centres, pointer_table })
     }

@@ -16,7 +16,7 @@ pub(crate) use writer::write;
 
 use std::ops::Range;
 
-use self::level::{Centres, Level};
+use self::level::{Codebooks, Level};
 use self::search::Search;
 use self::shape::{POINTER_VERSION, QUANTISATION_VERSION, Shape};
 use super::format::{Quantisation, TrieFormat};
@@ -106,9 +106,9 @@ fn read_quantisation(header: &Header, tables: &mut Tables) -> Result<Quantisatio
     Ok(bits)
 }
 
-fn read_centres(bits: Quantisation, is_top: bool, tables: &mut Tables) -> Result<Centres> {
+fn read_centres(bits: Quantisation, is_top: bool, tables: &mut Tables) -> Result<Codebooks> {
     let probabilities = tables.array(1 << bits.probability_bits)?;
-    Ok(Centres { probabilities, backoffs: tables.array(if is_top { 0 } else { 1 << bits.backoff_bits })? })
+    Ok(Codebooks { probabilities, backoffs: tables.array(if is_top { 0 } else { 1 << bits.backoff_bits })? })
 }
 
 /// The first table of pointers has the setting for all.
