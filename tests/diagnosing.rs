@@ -65,6 +65,8 @@ fn authors_are_pooled_as_classify_pools_them() {
     assert_eq!(summary.numbers("documents"), [60.0]);
     let classified = sandbox.rows("classify best.gram test.tsv --by-author --top 1");
     assert_eq!(Table::parse(&sandbox.text("p.tsv")).column("probability"), classified.column("probability"));
+    sandbox.write("spelled.tsv", "author\ttext\n Zoe\tx\nann\ty\nZOE\tz\n");
+    assert_eq!(sandbox.rows("classify best.gram spelled.tsv --by-author").column("id"), ["Zoe", "ann"]);
     sandbox.write("mixed.tsv", "label\tauthor\ttext\nc0\ta\tx\nc1\ta\ty\n");
     sandbox.refuses("evaluate mixed.tsv --model best.gram --by-author", &["another label"]);
 }

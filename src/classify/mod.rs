@@ -19,6 +19,7 @@ mod segmenting;
 pub(crate) use classifier::KIND;
 pub use classifier::{Classifier, HeldOutAccuracy};
 pub use dataset::{Dataset, MAX_CLASSES};
+pub(crate) use deciding::AuthorPools;
 pub use deciding::{CorpusRules, Decision, Pool, Shares, match_shares};
 pub use explanation::{Contrast, Explainer, Explanation, Span, TopFeature};
 pub(crate) use fitting::groups::Groups;

@@ -3,13 +3,13 @@
 mod pooling;
 mod shares;
 
-use self::pooling::AuthorPools;
+pub(crate) use self::pooling::AuthorPools;
 pub use self::pooling::Pool;
 pub use self::shares::{Shares, match_shares};
 use super::{Prediction, Predictor};
 use crate::corpus::Batches;
 use crate::error::{Result, ensure};
-use crate::text::tidy_label;
+use crate::text::{label_key, tidy_label};
 
 /// How the documents of a corpus bear on each other's labels. By default they do not.
 #[derive(Clone, Debug, Default)]
@@ -70,7 +70,7 @@ impl Predictor<'_> {
     }
 
     fn by_author(&self, corpus: impl Batches) -> Result<(Vec<String>, Vec<Prediction>)> {
-        let mut authors = AuthorPools::default();
+        let mut authors = AuthorPools::new();
         self.predict_corpus(
             corpus,
             |batch, predictions| Ok((batch.clone(), predictions)),
@@ -82,11 +82,11 @@ impl Predictor<'_> {
                             .fault(&document, "the document has no author")
                             .with_advice("name its column with `author`")
                     );
-                    authors.add(document.author, &prediction);
+                    authors.add(label_key(document.author), || tidy_label(document.author).into_owned(), &prediction);
                 }
                 Ok(())
             },
         )?;
-        Ok(authors.pools.into_iter().map(|(name, pool)| (name, pool.verdict(self.log_prior()))).unzip())
+        Ok(authors.verdicts(self.log_prior()))
     }
 }

@@ -1,9 +1,10 @@
 //! One prediction from all of an author's documents.
 
+use std::hash::Hash;
+
 use foldhash::HashMap;
 
 use crate::classify::Prediction;
-use crate::text::{label_key, tidy_label};
 
 /// The evidence of one author's documents.
 #[derive(Clone, Debug, Default)]
@@ -33,22 +34,31 @@ impl Pool {
     }
 }
 
-/// A pool for each author, however the name is spelled.
-#[derive(Default)]
-pub(super) struct AuthorPools {
-    /// In order of appearance, each with the first spelling of its name.
-    pub pools: Vec<(String, Pool)>,
-    places: HashMap<String, usize>,
+/// A pool for each author, with what is noted of their first document.
+pub(crate) struct AuthorPools<K, T> {
+    /// In order of appearance.
+    pools: Vec<(T, Pool)>,
+    places: HashMap<K, usize>,
 }
 
-impl AuthorPools {
-    pub fn add(&mut self, author: &str, prediction: &Prediction) {
-        let author = tidy_label(author);
-        let place = *self.places.entry(label_key(&author)).or_insert(self.pools.len());
+impl<K: Eq + Hash, T> AuthorPools<K, T> {
+    pub fn new() -> Self {
+        Self { pools: Vec::new(), places: HashMap::default() }
+    }
+
+    /// Returns the note on the author's first document.
+    pub fn add(&mut self, author: K, note: impl FnOnce() -> T, prediction: &Prediction) -> &T {
+        let place = *self.places.entry(author).or_insert(self.pools.len());
         if place == self.pools.len() {
-            self.pools.push((author.into_owned(), Pool::default()));
+            self.pools.push((note(), Pool::default()));
         }
-        self.pools[place].1.add(prediction);
+        let (first, pool) = &mut self.pools[place];
+        pool.add(prediction);
+        first
+    }
+
+    pub fn verdicts(self, log_prior: &[f64]) -> (Vec<T>, Vec<Prediction>) {
+        self.pools.into_iter().map(|(first, pool)| (first, pool.verdict(log_prior))).unzip()
     }
 }
 
@@ -70,12 +80,12 @@ mod tests {
     }
 
     #[test]
-    fn an_author_has_one_pool_however_spelled() {
-        let mut authors = AuthorPools::default();
-        for name in [" Zoe", "ann", "ZOE"] {
-            authors.add(name, &Prediction::from_logits(vec![0.0; 2], Vec::new()));
+    fn an_author_has_one_pool_under_the_first_note() {
+        let mut authors = AuthorPools::new();
+        for name in ["Zoe", "ann", "ZOE"] {
+            authors.add(name.to_lowercase(), || name, &Prediction::from_logits(vec![0.0; 2], Vec::new()));
         }
-        let sizes: Vec<_> = authors.pools.iter().map(|(name, pool)| (name.as_str(), pool.documents)).collect();
+        let sizes: Vec<_> = authors.pools.iter().map(|(name, pool)| (*name, pool.documents)).collect();
         assert_eq!(sizes, [("Zoe", 2), ("ann", 1)]);
     }
 }
