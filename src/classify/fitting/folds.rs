@@ -86,11 +86,11 @@ impl HoldOut {
 }
 
 impl Groups<'_> {
-    /// For each document, the fold from 1 up in which calibration holds it out, or 0 for never. No more folds are
-    /// used once they hold `enough` documents, of two classes or more.
-    pub(crate) fn for_calibration(&self, seed: u64, enough: usize) -> Vec<u16> {
+    /// For each document, the fold from 1 up in which calibration holds it out, or 0 for never. A fold has one part in
+    /// `count` at most. No more folds are used once they hold `enough` documents, of two classes or more.
+    pub(crate) fn for_calibration(&self, count: usize, seed: u64, enough: usize) -> Vec<u16> {
         let bytes: u64 = self.metadata.iter().map(|metadata| u64::from(metadata.bytes)).sum();
-        let mut folds = self.usable_folds(FOLDS.max(bytes.div_ceil(FOLD_BYTES) as usize), seed);
+        let mut folds = self.usable_folds(count.max(bytes.div_ceil(FOLD_BYTES) as usize), seed);
         let are_enough = |&used: &usize| self.are_enough(folds.iter().take(used).flatten(), enough);
         let used = (1..FOLDS).find(are_enough).unwrap_or(FOLDS);
         folds.truncate(used);
@@ -151,14 +151,14 @@ mod tests {
 
     #[test]
     fn no_fold_takes_all_of_a_class() {
-        let folds = Groups::new(&corpus()).for_calibration(0, usize::MAX);
+        let folds = Groups::new(&corpus()).for_calibration(FOLDS, 0, usize::MAX);
         assert_eq!(folds.iter().positions(|&fold| fold == 0).collect_vec(), [100]);
         assert_eq!(folds.iter().max(), Some(&5));
     }
 
     #[test]
     fn no_more_folds_are_used_than_hold_enough() {
-        let folds = Groups::new(&corpus()).for_calibration(0, 30);
+        let folds = Groups::new(&corpus()).for_calibration(FOLDS, 0, 30);
         assert_eq!(folds.iter().max(), Some(&2));
         assert_eq!(HoldOut::whole(folds).documents().len(), 40);
     }

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, izip};
 
-use super::folds::HoldOut;
+use super::folds::{FOLDS, HoldOut};
 use super::genres;
 use super::groups::Groups;
 use super::plan::Plan;
@@ -28,6 +28,8 @@ const ENOUGH_SCORES: usize = 10_000;
 const ENOUGH_DOCUMENTS: usize = 900;
 const ENOUGH_PER_CLASS: usize = 8;
 const ENOUGH_FOR_THRESHOLDS: usize = 3000;
+/// Thresholds need every document of a small corpus scored. Three fits do that as well as five, in half the time.
+const MULTI_LABEL_FOLDS: usize = 3;
 /// Calibration holds a score for each member, document and class. Past this many it samples the documents, since its
 /// time and memory would grow with the square of the classes.
 const MAX_CALIBRATION_SCORES: usize = 1 << 24;
@@ -200,7 +202,8 @@ impl Plan {
             // A network holds these out anyway, so it need not be trained a second time.
             HoldOut::whole(groups.for_validation(seed))
         } else {
-            HoldOut::whole(groups.for_calibration(seed, enough.min(max_documents)))
+            let folds = if data.is_multi_label() { MULTI_LABEL_FOLDS } else { FOLDS };
+            HoldOut::whole(groups.for_calibration(folds, seed, enough.min(max_documents)))
         };
         hold_out.limit(max_documents, seed);
         if hold_out.can_calibrate(data) { hold_out } else { HoldOut::nothing(data) }
