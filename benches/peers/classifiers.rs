@@ -5,7 +5,6 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use gramlet::corpus::{Columns, Options};
 use itertools::{Itertools, izip};
 
 use crate::Arguments;
@@ -16,9 +15,8 @@ const LARGE_BYTES: usize = 20_000_000;
 const RECIPES: [&str; 2] = ["best", "lm"];
 
 pub fn compare(bench: &Bench, train: &Path, test: &Path, arguments: &Arguments) -> Result<()> {
-    let Arguments { columns, learners, .. } = arguments;
-    let columns = Columns { text: columns.first().cloned(), label: columns.get(1).cloned(), ..Columns::default() };
-    let options = Options { labelled: true, columns, ..Options::default() };
+    let learners = &arguments.learners;
+    let options = arguments.labelled_options();
     let mut classes = BTreeMap::<String, [String; 2]>::new();
     let mut truth = Vec::new();
     bench.prepare(train, &options, "train.txt", |document, text| {

@@ -4,6 +4,7 @@
 
 mod classifiers;
 mod compact;
+mod interfaces;
 mod language_models;
 mod learners;
 mod measure;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
+use gramlet::corpus::{Columns, Options};
 
 use measure::Bench;
 
@@ -37,6 +39,9 @@ struct Arguments {
     /// The same with any number of labels a document
     #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
     multi_label: Vec<PathBuf>,
+    /// The same to time each job from the command line, the library and Python; PEER_PYTHON must have gramlet
+    #[arg(long, num_args = 2, value_names = ["TRAIN", "TEST"])]
+    interfaces: Vec<PathBuf>,
     /// The columns of text and label, for labelled tables with no header
     #[arg(long, num_args = 2, value_names = ["TEXT", "LABEL"])]
     columns: Vec<String>,
@@ -67,10 +72,17 @@ struct Arguments {
     bench: bool,
 }
 
+impl Arguments {
+    fn labelled_options(&self) -> Options {
+        let [text, label] = [0, 1].map(|index| self.columns.get(index).cloned());
+        Options { labelled: true, columns: Columns { text, label, ..Columns::default() }, ..Options::default() }
+    }
+}
+
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let Arguments { text, compact, transforms, next, labelled, multi_label, .. } = &arguments;
-    if [text, compact, transforms, next, labelled, multi_label].iter().all(|corpora| corpora.is_empty())
+    let Arguments { text, compact, transforms, next, labelled, multi_label, interfaces, .. } = &arguments;
+    if [text, compact, transforms, next, labelled, multi_label, interfaces].iter().all(|corpora| corpora.is_empty())
         && !arguments.clustering
     {
         println!("Give --text TRAIN TEST or --labelled TRAIN TEST to compare with the peers.");
@@ -91,6 +103,9 @@ fn main() -> Result<()> {
     }
     for pair in multi_label.chunks(2) {
         multi_label::compare(&bench, &pair[0], &pair[1])?;
+    }
+    for pair in interfaces.chunks(2) {
+        interfaces::time_all(&bench, &pair[0], &pair[1], &arguments.labelled_options())?;
     }
     if arguments.clustering {
         learners::compare_clustering(&bench)?;
