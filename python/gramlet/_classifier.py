@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Mapping, Sequence, Sized
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -186,13 +187,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         chosen = self._choices(only)
         labels = self._named(allowed_classes(self._model, chosen)).tolist()
         found = self._model.explain(text, chosen)
+        rows = numpy.frombuffer(found["scores"]).reshape(-1, len(labels)).copy()
         return Explanation(
             label=labels[found["best"]],
             probabilities=dict(zip(labels, found["probabilities"], strict=True)),
             tokens=found["tokens"],
-            scores=numpy.array(found["scores"]).reshape(-1, len(labels)),
-            baseline=numpy.array(found["baseline"]),
-            html=found["html"],
+            scores=rows[:-1],
+            baseline=rows[-1],
+            _colour=partial(self._model.coloured, text, chosen),
         )
 
     def top_features(self, top: int = 20) -> list[TopFeature]:

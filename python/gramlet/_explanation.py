@@ -1,5 +1,6 @@
 """What a classifier tells about one text."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -20,10 +21,11 @@ class Explanation:
     scores: NDArray[numpy.float64] = field(repr=False)
     #: What no token accounts for.
     baseline: NDArray[numpy.float64] = field(repr=False)
-    html: str = field(repr=False)
+    #: Colouring takes longer than explaining, and most explanations are never shown.
+    _colour: Callable[[], str] = field(repr=False)
 
     def _repr_html_(self) -> str:
-        return self.html
+        return self._colour()
 
 
 class Span(NamedTuple):

@@ -69,6 +69,11 @@ impl Classifier {
         python.detach(|| explaining::explain(&mut predictor, text)).map_err(exception)
     }
 
+    fn coloured(&self, python: Python, text: &str, choices: Choices) -> PyResult<String> {
+        let mut predictor = self.predictor(&choices)?;
+        python.detach(|| explaining::coloured(&mut predictor, text)).map_err(exception)
+    }
+
     /// Each with its class, member, n-gram and strength.
     fn top_features(&self, python: Python, count: usize) -> PyResult<Vec<(usize, String, String, f32)>> {
         let features = python.detach(|| self.0.top_features(count)).map_err(exception)?;

@@ -12,29 +12,35 @@ use crate::evaluate::html;
 pub struct Explained {
     best: usize,
     probabilities: Vec<f64>,
-    /// Each token with its start and end, and with a score for each class.
+    /// Each with its start and end.
     tokens: Vec<(String, usize, usize)>,
-    scores: Vec<f64>,
-    baseline: Vec<f64>,
-    html: String,
+    /// The bytes of a row for each token and then one for the baseline, with a score for each class.
+    scores: Vec<u8>,
 }
 
 pub fn explain(predictor: &mut Predictor, text: &str) -> Result<Explained> {
-    let (labels, file) = (predictor.labels().to_vec(), predictor.classifier().file());
+    let file = predictor.classifier().file();
     let mut explainer = predictor.explainer(text);
-    let prediction = explainer.prediction().clone();
     let (mut tokens, mut scores) = (Vec::new(), Vec::new());
     let baseline = explainer.for_each_span(|span| {
         tokens.push((span.text.into(), span.characters.start, span.characters.end));
-        scores.extend(span.scores);
+        scores.extend_from_slice(bytemuck::cast_slice(span.scores));
     });
-    let (heading, [winner, rival]) = html::heading(&prediction, &labels);
-    let mut coloured = Vec::new();
-    html::write_contrast(&explainer.contrast(winner, rival), [winner, rival], &labels, &mut coloured)?;
+    scores.extend_from_slice(bytemuck::cast_slice(&baseline));
+    file.check()?;
+    let prediction = explainer.prediction().clone();
+    Ok(Explained { best: prediction.class, probabilities: prediction.probabilities, tokens, scores })
+}
+
+pub fn coloured(predictor: &mut Predictor, text: &str) -> Result<String> {
+    let (labels, file) = (predictor.labels().to_vec(), predictor.classifier().file());
+    let explainer = predictor.explainer(text);
+    let (heading, [winner, rival]) = html::heading(explainer.prediction(), &labels);
+    let mut body = Vec::new();
+    html::write_contrast(&explainer.contrast(winner, rival), [winner, rival], &labels, &mut body)?;
     file.check()?;
     let page = html! {
-        div.gramlet { (html::scoped_style()) b { (heading) } (PreEscaped(String::from_utf8_lossy(&coloured))) }
+        div.gramlet { (html::scoped_style()) b { (heading) } (PreEscaped(String::from_utf8_lossy(&body))) }
     };
-    let (best, probabilities) = (prediction.class, prediction.probabilities);
-    Ok(Explained { best, probabilities, tokens, scores, baseline, html: page.0 })
+    Ok(page.0)
 }
