@@ -79,6 +79,20 @@ def test_labels_keep_their_type_and_order(names):
     assert fitted.predict(TESTS).tolist() == fitted.classes_[fitted.predict_proba(TESTS).argmax(1)].tolist() == expected
 
 
+def test_a_pickle_of_version_0_1_gives_its_rows():
+    fixtures = EXAMPLES.parent / "tests/fixtures/v1"
+    parameters = {"recipe": "lm", "lowercase": False, "seed": 0, "prior": "training", "threads": None}
+    files = {"vectors": None, "clusters": None, "lexicon": (), "pairs": None}
+    model = gramlet._native.Classifier((fixtures / "lm.gram").read_bytes())
+    fitted = {"_model": model, "classes_": numpy.array(["af", "de", "nl"]), "_columns": [0, 1, 2]}
+    saved = gramlet.Classifier.__new__(gramlet.Classifier)
+    vars(saved).update(parameters | files | fitted)
+    loaded = pickle.loads(pickle.dumps(saved))
+    texts, expected = (pandas.read_csv(fixtures / name, sep="\t", quoting=3) for name in ("test.tsv", "lm.tsv"))
+    assert loaded.predict(texts.text.fillna("")).tolist() == expected.label.tolist()
+    assert loaded.get_params() == gramlet.Classifier("lm").get_params()
+
+
 def columns_of(numbers):
     """The same whole numbers, in each way that a data frame may hold them."""
     yield numpy.array([numpy.int64(number) for number in numbers], dtype=object)
