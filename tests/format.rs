@@ -52,6 +52,7 @@ fn models_of_version_1_score_the_same() {
 fn models_of_version_2_score_the_same() {
     let language_models = named("*.gram", "words compact-words compact-characters", "score");
     let binaries = named("*.bin", "probing trie quantised compressed quantised-compressed", "score");
-    let classifiers = named("*.gram", "two-classes few-classes many-classes max-size", "classify --details --top 2");
+    let classifiers =
+        named("*.gram", "two-classes few-classes many-classes max-size multi-label", "classify --details --top 2");
     score_the_same("v2", language_models.chain(binaries).chain(classifiers));
 }
