@@ -63,6 +63,9 @@ fn word_lists_are_counted() {
     let counts = ["men", "women", "articles", "diminutives", "mine"]
         .map(|list| details.numbers(&format!("logistic_count_{list}"))[0]);
     assert_eq!(counts, [3.0, 1.0, 2.0, 1.0, 3.0]);
+    // This recipe does not name the list.
+    sandbox.write("women.txt", "kerel\n").run("train d.tsv --recipe abi-logreg --lexicon women.txt -o m.gram");
+    assert_eq!(sandbox.rows("classify m.gram t --details").numbers("logistic_count_women"), [2.0]);
     sandbox
         .write("mine.txt", "fine\na*b\n")
         .refuses("train d.tsv --recipe lm-lexicon --lexicon mine.txt -o m.gram", &["mine.txt, line 2"]);

@@ -147,9 +147,9 @@ impl Resources {
         self.vectors.get(word).map(Vec::as_slice)
     }
 
-    /// The names of the user's own word lists.
+    /// The names of the word lists that the user has made or added to.
     pub fn own_lists(&self) -> &[String] {
-        &self.lexicon.names[Lexicon::BUILT_IN..]
+        &self.lexicon.own_lists
     }
 
     /// One thread's function from a batch to the same with normalised text, if there is a normaliser.

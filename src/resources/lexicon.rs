@@ -29,11 +29,12 @@ pub(crate) struct Lexicon {
     prefixes: WordMap<Vec<u32>>,
     suffixes: WordMap<Vec<u32>>,
     longest_affix: usize,
+    /// The lists that the user has made or added to. Only training asks.
+    #[serde(skip)]
+    pub own_lists: Vec<String>,
 }
 
 impl Lexicon {
-    pub const BUILT_IN: usize = DUTCH.len();
-
     pub fn load(paths: &[impl AsRef<Path>]) -> Result<Self> {
         let mut lexicon = Self { names: DUTCH.map(|(name, _)| name.into()).into(), ..Self::default() };
         let mut words = Words::new(true);
@@ -56,6 +57,9 @@ impl Lexicon {
                 let list = lexicon.names.iter().position(|known| known == name).unwrap_or(lexicon.names.len());
                 if list == lexicon.names.len() {
                     lexicon.names.push(name.into());
+                }
+                if !lexicon.own_lists.iter().any(|own| own == name) {
+                    lexicon.own_lists.push(name.into());
                 }
                 added = !pattern.contains('\t') && lexicon.add(list as u32, pattern, &mut words);
                 ensure!(
