@@ -4,7 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Mapping, Sequence, Sized
-from functools import partial
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -110,6 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return settings
 
     def _adopt(self, model: _native.Classifier, targets: _labels.Targets) -> "Classifier":
+        self.__dict__.pop("_places", None)
         self._model = model
         self.classes_ = targets.classes
         self._gives_matrix = targets.is_matrix
@@ -118,7 +119,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._columns = [known.get(name, -1) for name in _labels.names(targets.classes.tolist())]
         return self
 
-    @property
+    @cached_property
     def _places(self) -> NDArray[numpy.intp]:
         """By the model's class, its place in `classes_`."""
         return numpy.argsort(self._columns)[-self._model.class_count :]

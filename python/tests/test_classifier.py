@@ -93,6 +93,16 @@ def test_a_pickle_of_version_0_1_gives_its_rows():
     assert loaded.get_params() == gramlet.Classifier("lm").get_params()
 
 
+def test_nothing_of_an_earlier_call_or_fit_stays():
+    classifier = gramlet.Classifier("lm").fit(TEXTS, LABELS)
+    whole = classifier.explain(TESTS[0]).probabilities
+    assert list(classifier.explain(TESTS[0], only=["de", "nl"]).probabilities) == ["de", "nl"]
+    assert classifier.explain(TESTS[0]).probabilities == whole
+    rename = {"nl": 10, "af": 2, "de": -1}
+    classifier.fit(TEXTS, [rename[label] for label in LABELS])
+    assert classifier.predict(TESTS).tolist() == [rename[label] for label in TRUTH]
+
+
 def columns_of(numbers):
     """The same whole numbers, in each way that a data frame may hold them."""
     yield numpy.array([numpy.int64(number) for number in numbers], dtype=object)

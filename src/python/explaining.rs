@@ -19,7 +19,6 @@ pub struct Explained {
 }
 
 pub fn explain(predictor: &mut Predictor, text: &str) -> Result<Explained> {
-    let file = predictor.classifier().file();
     let mut explainer = predictor.explainer(text);
     let (mut tokens, mut scores) = (Vec::new(), Vec::new());
     let baseline = explainer.for_each_span(|span| {
@@ -27,18 +26,16 @@ pub fn explain(predictor: &mut Predictor, text: &str) -> Result<Explained> {
         scores.extend_from_slice(bytemuck::cast_slice(span.scores));
     });
     scores.extend_from_slice(bytemuck::cast_slice(&baseline));
-    file.check()?;
     let prediction = explainer.prediction().clone();
     Ok(Explained { best: prediction.class, probabilities: prediction.probabilities, tokens, scores })
 }
 
 pub fn coloured(predictor: &mut Predictor, text: &str) -> Result<String> {
-    let (labels, file) = (predictor.labels().to_vec(), predictor.classifier().file());
+    let labels = predictor.labels().to_vec();
     let explainer = predictor.explainer(text);
     let (heading, [winner, rival]) = html::heading(explainer.prediction(), &labels);
     let mut body = Vec::new();
     html::write_contrast(&explainer.contrast(winner, rival), [winner, rival], &labels, &mut body)?;
-    file.check()?;
     let page = html! {
         div.gramlet { (html::scoped_style()) b { (heading) } (PreEscaped(String::from_utf8_lossy(&body))) }
     };

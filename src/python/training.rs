@@ -120,7 +120,7 @@ pub fn evaluate(
         Testing { prior, shares, adapts: asked.adapt, reject, min_confidence, by_author, ..Testing::default() };
     let within = if asked.in_genre { Some(Protocol::InGenre(folds)) } else { folds.map(Protocol::Folds) };
     let protocols = within.into_iter().chain(asked.cross_genre.then_some(Protocol::CrossGenre));
-    let model = model.map(|model| model.0.clone());
+    let model = model.map(|model| model.model.clone());
     job::run(python, settings.threads, move || {
         let (mut findings, mut warnings) = (Vec::new(), Vec::new());
         if let Some(classifier) = model {
