@@ -17,7 +17,7 @@ use super::train::TrainingFlags;
 use super::{note, results, usage_error};
 use crate::classify::{Classifier, Dataset, Plan};
 use crate::corpus::{Batches, Options, with_gold_labels};
-use crate::evaluate::{Experiment, Finding, Protocol, Testing, write_report};
+use crate::evaluate::{Experiment, Finding, Protocol, Protocols, Testing, write_report};
 use crate::filter::rows::Notation;
 use crate::recipe::Recipe;
 use crate::store::Guard;
@@ -131,8 +131,8 @@ impl Evaluate {
         } else if self.confusion {
             results::print_confusion(&rows, self.style)
         } else {
-            let coverage = self.deciding.reject.is_some() || self.deciding.min_confidence > 0.0;
-            Ok(Printer::default().print(&results::summary(&rows, Extras { coverage, top: self.top }, self.style))?)
+            let extras = Extras { coverage: self.testing().can_abstain(), top: self.top };
+            Ok(Printer::default().print(&results::summary(&rows, extras, self.style))?)
         }
     }
 
@@ -180,25 +180,13 @@ impl Evaluate {
     }
 
     fn protocols(&self) -> Result<Vec<Protocol>> {
+        let Self { in_genre, cross_genre, matrix, .. } = *self;
+        let test = !self.test.is_empty();
         let folds = self.folds.map(usize::from);
-        let mut protocols = Vec::new();
-        if self.in_genre {
-            if folds.is_none() && self.test.is_empty() {
-                return Err(usage_error("--in-genre needs --test or --folds"));
-            }
-            protocols.push(Protocol::InGenre(folds));
-        } else if let Some(folds) = folds {
-            protocols.push(Protocol::Folds(folds));
-        } else if !self.test.is_empty() {
-            protocols.push(Protocol::Test);
+        if in_genre && folds.is_none() && !test {
+            return Err(usage_error("--in-genre needs --test or --folds"));
         }
-        if self.cross_genre {
-            protocols.push(Protocol::CrossGenre);
-        }
-        if self.matrix {
-            protocols.push(Protocol::Matrix);
-        }
-        Ok(protocols)
+        Ok(Protocols { test, folds, in_genre, cross_genre, matrix }.list())
     }
 
     fn experiment(&self) -> Result<Experiment> {

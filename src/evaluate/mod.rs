@@ -17,7 +17,7 @@ pub use label_sets::{SetSummary, SetVerdict};
 pub use metrics::{ClassFigures, Summary};
 pub use mistakes::Mistake;
 pub use outcome::{Outcome, Testing, Verdict};
-pub use protocol::{Experiment, Protocol, Trial};
+pub use protocol::{Experiment, Protocol, Protocols, Trial};
 #[cfg(feature = "cli")]
 pub(crate) use report::html;
 #[cfg(feature = "html")]

@@ -132,6 +132,11 @@ impl VerdictRecorder<'_> {
 }
 
 impl Testing {
+    /// Whether a document may be left without an answer.
+    pub fn can_abstain(&self) -> bool {
+        self.reject.is_some() || self.min_confidence > 0.0
+    }
+
     /// Visits each prediction with the index of its document, or of its author's first.
     fn predict(
         &self,

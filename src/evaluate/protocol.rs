@@ -38,6 +38,34 @@ impl Protocol {
     }
 }
 
+/// The protocols that are asked for, as the flags of `gramlet evaluate` ask for them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Protocols {
+    /// Whether there are test documents.
+    pub test: bool,
+    /// Cross-validates in so many folds, in place of using test documents.
+    pub folds: Option<usize>,
+    /// Applies either of those to each genre by itself.
+    pub in_genre: bool,
+    /// Adds [`Protocol::CrossGenre`].
+    pub cross_genre: bool,
+    /// Adds [`Protocol::Matrix`].
+    pub matrix: bool,
+}
+
+impl Protocols {
+    /// In the order in which their results are shown.
+    pub fn list(self) -> Vec<Protocol> {
+        let within = match self.folds {
+            folds if self.in_genre => Some(Protocol::InGenre(folds)),
+            Some(folds) => Some(Protocol::Folds(folds)),
+            None => self.test.then_some(Protocol::Test),
+        };
+        let across = [self.cross_genre.then_some(Protocol::CrossGenre), self.matrix.then_some(Protocol::Matrix)];
+        std::iter::once(within).chain(across).flatten().collect()
+    }
+}
+
 /// All the documents of an evaluation, read in the order main, test, extra.
 pub struct Experiment {
     /// The documents.

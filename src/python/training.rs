@@ -12,7 +12,7 @@ use crate::classify::{self, Adaptation, Plan, Training};
 use crate::cli::results::{Extras, summary};
 use crate::cli::rows::Style;
 use crate::error::{Error, Result};
-use crate::evaluate::{Experiment, Finding, Protocol, Testing};
+use crate::evaluate::{Experiment, Finding, Protocols, Testing};
 use crate::recipe::Recipe;
 use crate::resources::Files;
 use crate::store::{Limits, parse_size};
@@ -113,13 +113,12 @@ pub fn evaluate(
     settings: Settings,
     asked: Evaluation,
 ) -> PyResult<(String, Vec<String>)> {
-    let Evaluation { folds, reject, min_confidence, by_author, top, .. } = asked;
+    let Evaluation { folds, in_genre, cross_genre, reject, min_confidence, by_author, top, .. } = asked;
     let shares = asked.expect_shares.map(|shares| shares.parse()).transpose().map_err(exception)?;
     let prior = choice("prior", &asked.prior)?;
     let testing =
         Testing { prior, shares, adapts: asked.adapt, reject, min_confidence, by_author, ..Testing::default() };
-    let within = if asked.in_genre { Some(Protocol::InGenre(folds)) } else { folds.map(Protocol::Folds) };
-    let protocols = within.into_iter().chain(asked.cross_genre.then_some(Protocol::CrossGenre));
+    let protocols = Protocols { folds, in_genre, cross_genre, ..Protocols::default() }.list();
     let model = model.map(|model| model.model.clone());
     job::run(python, settings.threads, move || {
         let (mut findings, mut warnings) = (Vec::new(), Vec::new());
@@ -137,7 +136,7 @@ pub fn evaluate(
                 }
             }
         }
-        let extras = Extras { coverage: reject.is_some() || min_confidence > 0.0, top };
+        let extras = Extras { coverage: testing.can_abstain(), top };
         Ok((String::from_utf8_lossy(&summary(&findings, extras, Style { json: true })).into(), warnings))
     })
 }
