@@ -160,10 +160,7 @@ impl Classifier {
     /// Writes one class's language model: as ARPA if the output's name says so, and else as `.gram`.
     /// `member` is a name such as `word2`, and may be left out if there is only one. The loader gives the layout and the limits.
     pub fn extract(&self, label: &str, member: Option<&str>, loader: &Loader, output: Output) -> Result<()> {
-        let class = self.labels().iter().position(|known| label_key(known) == label_key(label));
-        let class = class.ok_or_else(|| {
-            Error::settings(format_args!("there is no class {label:?}")).with_advice("`gramlet info` lists them")
-        })?;
+        let class = self.classes([label])?[0];
         let members = self.member_names().into_iter().zip(self.members.iter());
         let candidates = members.filter(|(_, member)| member.can_stand_alone()).collect_vec();
         ensure!(!candidates.is_empty(), Error::settings("the classifier has no language model that can stand alone"));
