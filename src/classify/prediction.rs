@@ -71,3 +71,15 @@ impl Prediction {
         self.top(2).last().map_or(self.class, |(class, _)| class)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prediction_abstains_only_below_the_minimum() {
+        let tie = Prediction::from_logits(vec![0.0, 0.0], Vec::new());
+        assert_eq!(tie.confident_class(0.5), Some(0));
+        assert_eq!(tie.confident_class(0.51), None);
+    }
+}

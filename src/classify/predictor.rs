@@ -335,13 +335,6 @@ mod tests {
     use crate::store::Limits;
 
     #[test]
-    fn a_prediction_abstains_only_below_the_minimum() {
-        let tie = Prediction::from_logits(vec![0.0, 0.0], Vec::new());
-        assert_eq!(tie.confident_class(0.5), Some(0));
-        assert_eq!(tie.confident_class(0.51), None);
-    }
-
-    #[test]
     fn many_texts_get_the_predictions_of_one_at_a_time() {
         let data = Dataset::from_pairs([("red fox", "a"), ("blue hen", "b")], &Limits::default()).unwrap();
         let classifier = Recipe::load("lm").unwrap().plan.fit(&data, &Training::default(), None).unwrap();
