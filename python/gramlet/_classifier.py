@@ -160,7 +160,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         chosen = self._choices(only, reject)
         if self._model.is_multi_label:
-            matrix = self._by_place(label_sets(self._model, X, chosen, self.threads), self._choices())
+            matrix = self._by_place(label_sets(self._model, X, chosen, self.threads), chosen)
             return matrix if self._gives_matrix else [self.classes_[row > 0].tolist() for row in matrix]
         found = verdicts(self._model, X, chosen, 1, self.threads)
         labels = self._named(found.best)

@@ -57,9 +57,7 @@ def verdicts(
 
 
 def label_sets(model: _native.Classifier, texts: Texts, chosen: Choices, threads: int | None) -> NDArray[numpy.intp]:
-    """A row for each text, with 1 for each of the classifier's classes that it is given and else 0."""
-    allowed = allowed_classes(model, chosen)
-    rows = numpy.frombuffer(model.label_sets(readable(texts), chosen, threads)).reshape(-1, 1 + len(allowed))
-    given = numpy.zeros((len(rows), model.class_count), numpy.intp)
-    given[:, allowed] = rows[:, 1:]
-    return given
+    """A row for each text and a column for each class that is allowed, with 1 where it is given and else 0."""
+    width = 1 + len(allowed_classes(model, chosen))
+    rows = numpy.frombuffer(model.label_sets(readable(texts), chosen, threads)).reshape(-1, width)
+    return rows[:, 1:].astype(numpy.intp)

@@ -17,7 +17,7 @@ from pyspark.sql.pandas.functions import arrow_udf
 from . import _native
 from ._model import Model, Normalisation
 from ._texts import Path
-from ._verdicts import Only, choices, label_sets, verdicts
+from ._verdicts import Only, allowed_classes, choices, label_sets, verdicts
 
 __all__ = ["classify", "score"]
 
@@ -86,7 +86,8 @@ def classify(
             "probability": probabilities.max(axis=1),
         }
         if classifier.is_multi_label:
-            rows, given = label_sets(classifier, texts, chosen, 1).nonzero()
+            rows, places = label_sets(classifier, texts, chosen, 1).nonzero()
+            given = allowed_classes(classifier, chosen)[places]
             offsets = rows.searchsorted(numpy.arange(len(texts) + 1))
             columns["labels"] = pyarrow.ListArray.from_arrays(offsets, labels.take(given))
         return columns
