@@ -3,23 +3,26 @@
 use crate::common::*;
 use itertools::Itertools;
 
-/// The built-in recipes that this build can fit. A neural one is a file, with tiny networks and one of each kind.
-fn recipes(sandbox: &Sandbox) -> Vec<String> {
+/// The built-in recipes that are neural, or those that are not. A neural one is a file, with tiny networks and one of
+/// each kind.
+fn recipes(sandbox: &Sandbox, neural: bool) -> Vec<String> {
     let tiny: toml::Table = TINY_NETWORK.parse().unwrap();
-    let usable = |name: &str| {
+    let wanted = |name: &str| {
         let mut recipe: toml::Table = sandbox.run(&format!("recipes {name}")).parse().unwrap();
         let members = recipe["member"].as_array_mut().unwrap();
         if members[0].get("neural").is_none() {
-            return Some(name.to_owned());
+            return (!neural).then(|| name.to_owned());
         }
         members.dedup();
         for member in members {
             member["neural"].as_table_mut().unwrap().extend(tiny.clone());
         }
         sandbox.write(&format!("{name}.toml"), recipe.to_string());
-        cfg!(feature = "neural").then(|| format!("{name}.toml"))
+        neural.then(|| format!("{name}.toml"))
     };
-    sandbox.rows("recipes").column("recipe").into_iter().filter_map(usable).collect()
+    let recipes = sandbox.rows("recipes").column("recipe").into_iter().filter_map(wanted).collect_vec();
+    assert!(!recipes.is_empty());
+    recipes
 }
 
 #[test]
@@ -127,12 +130,22 @@ fn duplicates_and_authors_do_not_leak_into_calibration_or_folds() {
 }
 
 #[test]
-fn every_recipe_keeps_the_contract() {
+fn ordinary_recipes_keep_the_contract() {
+    assert_the_contract(false);
+}
+
+#[cfg(feature = "neural")]
+#[test]
+fn neural_recipes_keep_the_contract() {
+    assert_the_contract(true);
+}
+
+fn assert_the_contract(neural: bool) {
     let sandbox = Sandbox::new();
     sandbox
         .write("d.tsv", labelled(1, 3, 300) + "tiny\tg0\tone document\n")
         .write("test.tsv", labelled(2, 3, 60) + "c0\tg0\t\n");
-    for recipe in recipes(&sandbox) {
+    for recipe in recipes(&sandbox, neural) {
         sandbox.write("copy.toml", sandbox.run(&format!("recipes {recipe}")));
         sandbox.run(&format!("train d.tsv --recipe {recipe} -o a.gram --threads 1"));
         sandbox.run(&format!("train d.tsv --recipe {recipe} -o b.gram --threads 3 --memory 1M"));
@@ -157,23 +170,30 @@ fn every_recipe_keeps_the_contract() {
 }
 
 #[test]
-fn with_shuffled_labels_every_recipe_scores_at_chance() {
+fn with_shuffled_labels_ordinary_recipes_score_at_chance() {
+    assert_chance(false);
+}
+
+#[cfg(feature = "neural")]
+#[test]
+fn with_shuffled_labels_neural_recipes_score_at_chance() {
+    assert_chance(true);
+}
+
+fn assert_chance(neural: bool) {
     let sandbox = Sandbox::new();
+    let recipes = recipes(&sandbox, neural);
     let mut random = Random(5);
     let rows = labelled(1, 2, 600).lines().skip(1).map(|row| format!("c{}{}\n", random.below(2), &row[2..])).join("");
     sandbox.write("d.tsv", format!("label\tgenre\ttext\n{rows}"));
-    let summary = sandbox
-        .rows(&format!("evaluate d.tsv --folds 2 --cross-genre --recipe {}", recipes(&sandbox).join(" --recipe ")));
+    let summary =
+        sandbox.rows(&format!("evaluate d.tsv --folds 2 --cross-genre --recipe {}", recipes.join(" --recipe ")));
     let accuracies = summary
         .numbers("accuracy")
         .into_iter()
         .zip(summary.numbers("documents"))
         .filter(|&(_, documents)| documents == 600.0);
-    assert_close(
-        &accuracies.map(|(accuracy, _)| accuracy).collect_vec(),
-        &vec![0.5; 2 * recipes(&sandbox).len()],
-        0.07,
-    );
+    assert_close(&accuracies.map(|(accuracy, _)| accuracy).collect_vec(), &vec![0.5; 2 * recipes.len()], 0.07);
 }
 
 #[test]
