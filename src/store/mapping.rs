@@ -16,6 +16,8 @@ use crate::parallel::lock;
 
 /// A look at the file costs as much as scoring a sentence, and copying over one takes longer than this.
 const MICROSECONDS_BETWEEN_LOOKS: u64 = 50;
+/// Look-ups land all over a model, so they are much quicker if it is mapped in pages of this size.
+pub(super) const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// Its bytes can change at any time, as after `cp` over the file. So no value read from them may be
 /// trusted as an index, and results count only once [`check`](Self::check) has passed after them.
@@ -72,7 +74,7 @@ impl Mapping {
 
     /// The copy starts on a page, as a file does.
     pub(super) fn copy_of(bytes: &[u8], name: &str) -> io::Result<Self> {
-        let mut map = MmapMut::map_anon(bytes.len())?;
+        let mut map = zeroed_pages(bytes.len())?;
         map.copy_from_slice(bytes);
         Ok(Self { watch: None, map: map.make_read_only()?, name: name.into() })
     }
@@ -116,8 +118,63 @@ impl Deref for Mapping {
     }
 }
 
+/// Memory that belongs to no file, in huge pages where the system has them.
+pub(crate) fn zeroed_pages(bytes: usize) -> io::Result<MmapMut> {
+    let map = MmapMut::map_anon(bytes)?;
+    // It is only for speed, so it may fail.
+    #[cfg(target_os = "linux")]
+    let _ = map.advise(memmap2::Advice::HugePage);
+    Ok(map)
+}
+
 fn map(file: &File) -> io::Result<Mmap> {
     // SAFETY: gramlet never changes a model in place. If another program does, the bytes are only
     // ever read as plain numbers behind bounds checks, and the shield keeps their pages readable.
-    unsafe { Mmap::map(file) }
+    let map = unsafe { Mmap::map(file) }?;
+    #[cfg(target_os = "linux")]
+    ask_for_huge_pages(&map);
+    Ok(map)
+}
+
+/// Without this advice, Linux reads a file from disk into small pages, and keeps it in them for later runs.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(map: &Mmap) {
+    // Each fault then reads megabytes, which is a waste for a file that cannot stay in memory.
+    if map.len() >= HUGE_PAGE_BYTES && map.len() as u64 <= super::scratch::free_memory() {
+        let _ = map.advise(memmap2::Advice::HugePage);
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    /// Whether the kernel lists the advice among the mapping's flags. See `proc_pid_smaps(5)`.
+    fn asks_for_huge_pages(mapping: &Mapping) -> bool {
+        let address = mapping.as_ptr().addr();
+        let ends_after_it = |line: &str| {
+            let Some((_, after_start)) = line.split_once('-') else { return false };
+            let end = after_start.split(' ').next().unwrap();
+            usize::from_str_radix(end, 16).unwrap() > address
+        };
+        let regions = std::fs::read_to_string("/proc/self/smaps").unwrap();
+        let mut region = regions.lines().skip_while(|line| !ends_after_it(line));
+        let flags = region.find_map(|line| line.strip_prefix("VmFlags:")).unwrap();
+        flags.split_whitespace().any(|flag| flag == "hg")
+    }
+
+    fn file_of(bytes: u64) -> Mapping {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(bytes).unwrap();
+        Mapping::open(file.path()).unwrap()
+    }
+
+    #[test]
+    fn huge_pages_are_asked_for_unless_the_file_is_larger_than_memory() {
+        let kernel_has_them = Path::new("/sys/kernel/mm/transparent_hugepage").exists();
+        let file = file_of(HUGE_PAGE_BYTES as u64);
+        assert_eq!(asks_for_huge_pages(&file), kernel_has_them);
+        assert_eq!(asks_for_huge_pages(&Mapping::copy_of(&file, "a copy").unwrap()), kernel_has_them);
+        assert!(!asks_for_huge_pages(&file_of(2 * crate::store::scratch::free_memory())));
+    }
 }

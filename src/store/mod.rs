@@ -19,7 +19,7 @@ pub use file::ModelFile;
 pub(crate) use file::Section;
 pub(crate) use foreign::foreign_format;
 pub use guard::Guard;
-pub(crate) use mapping::Mapping;
+pub(crate) use mapping::{Mapping, zeroed_pages};
 pub(crate) use name::Compression;
 pub use output::Output;
 pub(crate) use output::TextOutput;

@@ -8,13 +8,10 @@ use bytemuck::Pod;
 use serde::Serialize;
 
 use super::file::{ALIGNMENT, Header, MAGIC, Manifest, VERSION};
+use super::mapping::HUGE_PAGE_BYTES;
 use super::{Mapping, ModelFile, Output, Scratch, Section, SpillBuffer};
 use crate::error::{Context, Result};
 use crate::parallel::lock;
-
-/// Writes that cover whole huge pages let the system cache and map the file in huge pages, which
-/// makes opening and probing it much faster.
-const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// Higher levels gain a few percent, in several times as long.
 const COMPRESSION_LEVEL: i32 = 5;
@@ -23,6 +20,7 @@ const MAX_LISTING_BYTES: usize = 72;
 
 pub(crate) struct ModelWriter {
     state: Mutex<State>,
+    /// Writes that cover whole huge pages let the system cache the file in those.
     block_bytes: usize,
     scratch: Arc<Scratch>,
 }

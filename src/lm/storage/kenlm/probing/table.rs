@@ -5,6 +5,7 @@ use memmap2::MmapMut;
 use super::{KEY_BYTES, slot_count, u32_at};
 use crate::cpu::prefetch;
 use crate::error::{Context, Result};
+use crate::store::zeroed_pages;
 
 /// A slot has a key, and then one or two values of 32 bits.
 pub(super) struct Table {
@@ -21,11 +22,8 @@ pub(super) struct Table {
 impl Table {
     pub fn new(count: u64, multiplier: f32, slot_bytes: usize) -> Result<Self> {
         let slots = usize::try_from(slot_count(count, multiplier)).unwrap_or(usize::MAX);
-        let bytes = MmapMut::map_anon(slots.saturating_mul(slot_bytes))
+        let bytes = zeroed_pages(slots.saturating_mul(slot_bytes))
             .with_context(|| format!("cannot hold a probing table of {slots} slots in memory"))?;
-        // It only makes filling quicker, so it may fail.
-        #[cfg(target_os = "linux")]
-        let _ = bytes.advise(memmap2::Advice::HugePage);
         Ok(Self { bytes, slot_bytes, slots, multiplier, count, entries: 0, has_grown: false })
     }
 
